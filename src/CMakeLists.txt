@@ -1,0 +1,21 @@
+# One target per layer. Each may use only the layers before it.
+function(tamarack_add_layer name)
+  cmake_parse_arguments(layer "" "" "FOLDERS;USES" ${ARGN})
+  list(TRANSFORM layer_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer_FOLDERS})
+  if(NOT TAMARACK_ENABLE_HDF5)
+    list(FILTER sources EXCLUDE REGEX "/io/hdf5_[^/]*$")
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PUBLIC tamarack_options ${layer_USES})
+endfunction()
+
+tamarack_add_layer(tamarack_base FOLDERS core cluster formula table
+  USES FastFloat::fast_float LAPACK::LAPACK $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
+tamarack_add_layer(tamarack_engine FOLDERS effects design solve model USES tamarack_base Kokkos::kokkoskernels)
+tamarack_add_layer(tamarack_io FOLDERS io USES tamarack_base ${TAMARACK_CSV_LIBRARY} $<TARGET_NAME_IF_EXISTS:HDF5::HDF5>)
+target_include_directories(tamarack_io SYSTEM PRIVATE ${TAMARACK_CSV_INCLUDE_DIR})
+if(TAMARACK_ENABLE_HDF5)
+  tamarack_add_layer(tamarack_workflow FOLDERS workflow USES tamarack_engine tamarack_io nlohmann_json::nlohmann_json)
+endif()

@@ -1,0 +1,104 @@
+// Kokkos under the project's names. Every difference between Kokkos versions stays in this file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <Kokkos_Core.hpp>
+
+#include "core/index.hpp"
+#include "core/memory.hpp"
+
+#if KOKKOS_VERSION < 30700
+#include <Kokkos_MathematicalFunctions.hpp>
+#endif
+
+namespace tamarack {
+
+#if KOKKOS_VERSION < 30700
+namespace math = Kokkos::Experimental;
+#else
+namespace math = Kokkos;
+#endif
+
+using ExecutionSpace = Kokkos::DefaultExecutionSpace;
+using MemorySpace = ExecutionSpace::memory_space;
+
+inline constexpr bool device_is_host = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
+
+template <class T, class Space = MemorySpace>
+using Array = Kokkos::View<T*, Kokkos::LayoutRight, Space>;
+template <class T, class Space = MemorySpace>
+using Matrix = Kokkos::View<T**, Kokkos::LayoutRight, Space>;
+template <class T>
+using HostArray = Array<T, Kokkos::HostSpace>;
+template <class T>
+using HostMatrix = Matrix<T, Kokkos::HostSpace>;
+
+/// Unlike `&matrix(row, 0)`, this is valid for a matrix with no columns.
+template <class View>
+KOKKOS_INLINE_FUNCTION auto row_of(const View& matrix, Index row) {
+  return matrix.data() + row * static_cast<Index>(matrix.extent(1));
+}
+
+/// An uninitialised View.
+template <class View, class... Extents>
+View allocate(const std::string& label, Extents... extents) {
+  View view(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tamarack::" + label), extents...);
+  if constexpr (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>) {
+    prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
+  }
+  return view;
+}
+
+/// The same View where `Space` is its own memory, and a finished copy elsewhere.
+template <class Space, class View>
+auto mirror_in(const ExecutionSpace& space, const View& view) {
+  using Mirror = Kokkos::View<typename View::non_const_data_type, Kokkos::LayoutRight, Space>;
+  if constexpr (std::is_same_v<typename View::memory_space, Space>) {
+    space.fence();
+    return Mirror(view);
+  } else {
+    const Mirror mirror(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tamarack::mirror"), view.layout());
+    Kokkos::deep_copy(space, mirror, view);
+    space.fence();
+    return mirror;
+  }
+}
+
+template <class View>
+auto on_device(const ExecutionSpace& space, const View& view) {
+  return mirror_in<MemorySpace>(space, view);
+}
+
+template <class View>
+auto on_host(const ExecutionSpace& space, const View& view) {
+  return mirror_in<Kokkos::HostSpace>(space, view);
+}
+
+template <class T>
+Array<T> upload(const ExecutionSpace& space, const std::string& label, const T* values, Index count) {
+  auto copy = allocate<Array<T>>(label, count);
+  Kokkos::deep_copy(space, copy, HostArray<const T>(values, count));
+  space.fence();
+  return copy;
+}
+
+template <class T>
+Array<T> upload(const ExecutionSpace& space, const std::string& label, const std::vector<T>& values) {
+  return upload(space, label, values.data(), std::ssize(values));
+}
+
+/// Calls `body(part, span)` on the host's threads, for `host_parts()` even parts of [0, count). It must not throw.
+inline int host_parts() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
+
+template <class Body>
+void for_host_parts(const std::string& label, Index count, const Body& body) {
+  const Kokkos::DefaultHostExecutionSpace host;
+  const int parts = host_parts();
+  Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
+                       [&](int part) { body(part, Span{count * part / parts, count * (part + 1) / parts}); });
+  host.fence();
+}
+
+}  // namespace tamarack

@@ -1,0 +1,65 @@
+#include "core/lapack.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include <tamarack/error.hpp>
+
+// The Fortran names are the one interface that every BLAS has. Each character argument has a trailing length.
+// A row-major matrix is its transpose to Fortran, so sides, triangles and transposes are mirrored below.
+// NOLINTBEGIN(readability-identifier-naming,readability-named-parameter)
+extern "C" {
+void dsyrk_(const char*, const char*, const int*, const int*, const double*, const double*, const int*, const double*,
+            double*, const int*, std::size_t, std::size_t);
+void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
+            const double*, const int*, const double*, double*, const int*, std::size_t, std::size_t);
+void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
+void dtrtri_(const char*, const char*, const int*, double*, const int*, int*, std::size_t, std::size_t);
+void dgesdd_(const char*, const int*, const int*, double*, const int*, double*, double*, const int*, double*,
+             const int*, double*, const int*, int*, int*, std::size_t);
+}
+// NOLINTEND(readability-identifier-naming,readability-named-parameter)
+
+namespace tamarack::lapack {
+namespace {
+constexpr double one = 1;
+constexpr double zero = 0;
+}  // namespace
+
+void add_products(int size, int length, const double* panel, int panel_stride, double* sums, int sums_stride) {
+  dsyrk_("U", "T", &size, &length, &one, panel, &panel_stride, &one, sums, &sums_stride, 1, 1);
+}
+
+void multiply(bool transpose, int size, int columns, const double* square, const double* matrix, double* result) {
+  dgemm_("N", transpose ? "T" : "N", &columns, &size, &size, &one, matrix, &columns, square, &size, &zero, result,
+         &columns, 1, 1);
+}
+
+bool invert_cholesky_factor(int size, double* matrix, int stride) {
+  int info = 0;
+  dpotrf_("U", &size, matrix, &stride, &info, 1);
+  if (info == 0) dtrtri_("U", "N", &size, matrix, &stride, &info, 1, 1);
+  return info == 0;
+}
+
+SingularSystem singular_system(int rows, int columns, std::vector<double> matrix) {
+  const auto size = static_cast<std::size_t>(columns);
+  rows = std::max(rows, columns);  // rows of zeros bring out the null space
+  matrix.resize(rows * size);
+  SingularSystem system{std::vector<double>(size), std::vector<double>(size * size)};
+  std::vector<double> left(rows * size);
+  std::vector<int> indices(8 * size);
+  int info = 0;
+  const auto decompose = [&](double* work, int length) {
+    dgesdd_("S", &columns, &rows, matrix.data(), &columns, system.values.data(), system.vectors.data(), &columns,
+            left.data(), &columns, work, &length, indices.data(), &info, 1);
+  };
+  double wanted = 0;
+  decompose(&wanted, -1);
+  std::vector<double> work(static_cast<std::size_t>(wanted));
+  decompose(work.data(), static_cast<int>(wanted));
+  if (info != 0) throw Error("the singular value decomposition of a penalty did not converge");
+  return system;
+}
+
+}  // namespace tamarack::lapack

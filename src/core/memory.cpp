@@ -1,0 +1,67 @@
+#include "core/memory.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "core/index.hpp"
+
+namespace tamarack {
+namespace {
+
+/// A limit on any ancestor of a control group binds it too.
+double tightest_limit(const std::filesystem::path& root, std::filesystem::path group, const char* file) {
+  double tightest = infinity;
+  while (true) {
+    if (double limit = 0; std::ifstream(root / group / file) >> limit) tightest = std::min(tightest, limit);
+    if (group.empty()) return tightest;
+    group = group.parent_path();
+  }
+}
+
+double control_group_limit() {
+  double limit = infinity;
+  std::ifstream memberships("/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    const std::string group = line.substr(line.find(":/") + 2);
+    if (line.starts_with("0::/")) limit = std::min(limit, tightest_limit("/sys/fs/cgroup", group, "memory.max"));
+    if (line.find(":memory:/") != std::string::npos) {
+      limit = std::min(limit, tightest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+  }
+  return limit;
+}
+
+}  // namespace
+
+void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  if (std::align(huge_page, huge_page, data, bytes) != nullptr) {
+    madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+double usable_memory() {
+  const double machine = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  rlimit process{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &process);
+  return std::min({machine, static_cast<double>(process.rlim_cur), control_group_limit()});
+}
+
+std::string describe_bytes(double bytes) {
+  constexpr std::array units{"bytes", "kB", "MB", "GB", "TB", "PB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.3g} {}", bytes, units.at(unit));
+}
+
+}  // namespace tamarack

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace tamarack {
+
+/// Page faults on fresh memory can cost more than the work done in it, and huge pages take 512 times fewer.
+void prefer_huge_pages(void* data, std::size_t bytes);
+
+/// The machine's memory in bytes, or the limit of this process or of its control group where that is less.
+double usable_memory();
+
+/// Such as "1.5 GB".
+std::string describe_bytes(double bytes);
+
+}  // namespace tamarack

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/kokkos.hpp"
+
+namespace tamarack {
+
+/// A Kokkos team that shares a task. See worker.hpp for what each loop promises.
+///
+/// Every loop has a barrier on both sides: code between loops may read what the last one wrote, and the next one may
+/// overwrite it.
+struct TeamWorker {
+  using Member = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
+  const Member& member;
+
+  template <class Body>
+  KOKKOS_INLINE_FUNCTION void each(int count, const Body& body) const {
+    member.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(member, count), body);
+    member.team_barrier();
+  }
+
+  template <class Body>
+  KOKKOS_INLINE_FUNCTION void lanes(int count, const Body& body) const {
+    each(count, body);
+  }
+
+  template <class Body>
+  KOKKOS_INLINE_FUNCTION void grid(int rows, int columns, const Body& body) const {
+    member.team_barrier();
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(member, Index{rows} * columns),
+                         [&](Index i) { body(static_cast<int>(i / columns), static_cast<int>(i % columns)); });
+    member.team_barrier();
+  }
+
+  template <class Body>
+  KOKKOS_INLINE_FUNCTION void once(const Body& body) const {
+    each(1, [&](int) { body(); });
+  }
+
+  template <class Term>
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double sum(int count, const Term& term) const {
+    double result = 0;
+    member.team_barrier();
+    Kokkos::parallel_reduce(
+        Kokkos::TeamThreadRange(member, count), [&](int i, double& partial) { partial += term(i); }, result);
+    return result;
+  }
+
+  template <class Term>
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double max(int count, const Term& term) const {
+    double result = 0;
+    member.team_barrier();
+    Kokkos::parallel_reduce(
+        Kokkos::TeamThreadRange(member, count),
+        [&](int i, double& partial) {
+          const double value = term(i);
+          if (value > partial) partial = value;
+        },
+        Kokkos::Max<double>(result));
+    return result;
+  }
+
+  KOKKOS_INLINE_FUNCTION static void add(double& sum, double term) { Kokkos::atomic_add(&sum, term); }
+};
+
+}  // namespace tamarack

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "effects/registry.hpp"
+
+namespace tamarack {
+
+/// One effect: a term by itself, or a factor of a tensor product.
+struct Margin {
+  AnyEffect effect;
+  Extrapolation extrapolation = Extrapolation::continued;
+  int first_axis = 0;
+  int axes = 0;
+};
+
+struct Term {
+  std::string label;  ///< such as "s(temp)", and unique in the formula
+  int first_margin = 0;
+  int margins = 0;
+  std::size_t position = 0;
+};
+
+/// A checked formula: typed terms, before any data.
+struct Formula {
+  /// Throws a UsageError that points at the first mistake.
+  static Formula parse(const std::string& text);
+
+  std::string text;
+  std::string target;
+  std::vector<Input> inputs;
+  std::vector<Axis> axes;
+  std::vector<Margin> margins;
+  std::vector<std::optional<double>> stated_ap;  ///< per margin, its `te`'s included
+  std::vector<Term> terms;
+};
+
+/// `ap` is at most this far from 0, which keeps λ·T and its square within double precision.
+inline constexpr double widest_ap = 100;
+
+}  // namespace tamarack

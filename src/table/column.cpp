@@ -1,0 +1,76 @@
+#include "table/column.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+
+namespace tamarack {
+
+Column::Column(std::vector<std::int32_t> codes, std::vector<std::string> texts) : Column(std::move(codes), -1) {
+  texts_ = std::make_shared<const std::vector<std::string>>(std::move(texts));
+}
+
+double Column::value(Index row) const {
+  double result = missing;
+  view_.visit([&](const auto* values) { result = view_.decode(values[row]); });
+  return result;
+}
+
+Column Column::as_numbers(const std::string& name) const {
+  if (!is_text()) return *this;
+  std::vector<std::optional<double>> parsed(texts().size());
+  std::ranges::transform(texts(), parsed.begin(), [](const std::string& text) { return parse_value(trim(text)); });
+  const auto* codes = static_cast<const std::int32_t*>(view_.data);
+  std::vector<double> numbers(size_, missing);
+  for (Index row = 0; row < size_; ++row) {
+    if (codes[row] < 0) continue;
+    const std::optional<double>& number = parsed[codes[row]];
+    if (!number) {
+      throw Error("column " + in_quotes(name) + " must hold numbers, but row " + std::to_string(row + 1) + " has " +
+                  in_quotes(texts()[codes[row]]));
+    }
+    numbers[row] = *number;
+  }
+  return Column(std::move(numbers));
+}
+
+Column Column::as_labels() const {
+  Column result = *this;
+  view_.visit([&]<class T>(const T* values) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+      std::vector<Index> too_long(host_parts());
+      for_host_parts("long_integers", size_, [&](int part, Span rows) {
+        Index count = 0;
+        for (Index row = rows.begin; row < rows.end; ++row) {
+          count += std::fabs(view_.decode(values[row])) >= exact_integers ? 1 : 0;
+        }
+        too_long[part] = count;
+      });
+      if (std::ranges::max(too_long) == 0) return;
+      TextColumnBuilder texts;
+      for (Index row = 0; row < size_; ++row) {
+        std::isnan(view_.decode(values[row])) ? texts.add_missing() : texts.add(std::to_string(values[row]));
+      }
+      result = std::move(texts).finish();
+    }
+  });
+  return result;
+}
+
+void TextColumnBuilder::add(std::string_view text) {
+  if (!codes_.empty() && codes_.back() >= 0 && texts_[codes_.back()] == text) return codes_.push_back(codes_.back());
+  auto entry = known_.find(text);
+  if (entry == known_.end()) {
+    if (std::ssize(texts_) == std::numeric_limits<std::int32_t>::max()) {
+      throw Error("a text column has more than the limit of 2^31 distinct values");
+    }
+    entry = known_.emplace(text, static_cast<std::int32_t>(texts_.size())).first;
+    texts_.emplace_back(text);
+  }
+  codes_.push_back(entry->second);
+}
+
+}  // namespace tamarack

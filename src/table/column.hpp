@@ -1,0 +1,112 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/kokkos.hpp"
+
+namespace tamarack {
+
+enum class Storage : std::uint8_t { float64, float32, int64, uint64, int32 };
+
+template <class T>
+constexpr Storage storage_of() {
+  if (std::is_same_v<T, double>) return Storage::float64;
+  if (std::is_same_v<T, float>) return Storage::float32;
+  if (std::is_same_v<T, std::int64_t>) return Storage::int64;
+  return std::is_same_v<T, std::uint64_t> ? Storage::uint64 : Storage::int32;
+}
+
+/// Values in the type that they came in, so that a file or a simulation's array is read in place.
+struct ColumnView {
+  const void* data = nullptr;
+  Storage storage = Storage::float64;
+  double fill = missing;  ///< a value that stands for "missing", as NaN always does
+
+  /// Calls `body` with a typed pointer. Being constexpr, it takes host and device code alike.
+  template <class Body>
+  constexpr void visit(const Body& body) const {
+    switch (storage) {
+      case Storage::float64:
+        return body(static_cast<const double*>(data));
+      case Storage::float32:
+        return body(static_cast<const float*>(data));
+      case Storage::int64:
+        return body(static_cast<const std::int64_t*>(data));
+      case Storage::uint64:
+        return body(static_cast<const std::uint64_t*>(data));
+      case Storage::int32:
+        return body(static_cast<const std::int32_t*>(data));
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double decode(T stored) const {
+    const auto value = static_cast<double>(stored);
+    return value == fill ? missing : value;
+  }
+};
+
+/// A column in host memory. Text is stored as codes into `texts()`, with -1 for missing.
+class Column {
+ public:
+  Column() = default;
+
+  /// `owner` keeps the values alive; it is null if the caller does.
+  template <class T>
+  Column(const T* values, Index size, std::shared_ptr<const void> owner, double fill = missing)
+      : view_{values, storage_of<T>(), fill}, size_(size), owner_(std::move(owner)) {}
+
+  template <class T>
+  explicit Column(std::vector<T> values, double fill = missing) : size_(std::ssize(values)) {
+    auto kept = std::make_shared<const std::vector<T>>(std::move(values));
+    view_ = {kept->data(), storage_of<T>(), fill};
+    owner_ = std::move(kept);
+  }
+
+  Column(std::vector<std::int32_t> codes, std::vector<std::string> texts);
+
+  [[nodiscard]] Index size() const { return size_; }
+  [[nodiscard]] const ColumnView& view() const { return view_; }
+  [[nodiscard]] bool is_text() const { return texts_ != nullptr; }
+  [[nodiscard]] const std::vector<std::string>& texts() const { return *texts_; }
+
+  /// The number in a row, or the code of its text; NaN if missing.
+  [[nodiscard]] double value(Index row) const;
+
+  /// Itself, or its texts read as numbers. An error names `name` and the row of a text that is none.
+  [[nodiscard]] Column as_numbers(const std::string& name) const;
+
+  /// Itself, or as text if it holds integers too long for a double to tell apart.
+  [[nodiscard]] Column as_labels() const;
+
+ private:
+  ColumnView view_;
+  Index size_ = 0;
+  std::shared_ptr<const void> owner_;
+  std::shared_ptr<const std::vector<std::string>> texts_;
+};
+
+/// Builds a text column a row at a time.
+class TextColumnBuilder {
+ public:
+  void add(std::string_view text);
+  void add_missing() { codes_.push_back(-1); }
+  Column finish() && { return {std::move(codes_), std::move(texts_)}; }
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  };
+  std::unordered_map<std::string, std::int32_t, Hash, std::equal_to<>> known_;
+  std::vector<std::int32_t> codes_;
+  std::vector<std::string> texts_;
+};
+
+/// Doubles hold every integer below this.
+inline constexpr double exact_integers = 9007199254740992.0;
+
+}  // namespace tamarack

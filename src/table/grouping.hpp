@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/labels.hpp"
+#include "table/table.hpp"
+
+namespace tamarack {
+
+/// Names the groups, which are sorted by their keys. With no key there is one group, "all".
+struct GroupKeys {
+  std::vector<std::string> columns;
+  std::vector<Labels> labels;                    ///< per key
+  std::vector<std::vector<std::int32_t>> codes;  ///< per key, each group's place in that key's labels
+
+  [[nodiscard]] Index size() const { return codes.empty() ? 1 : std::ssize(codes[0]); }
+
+  /// The keys' labels, joined by commas.
+  [[nodiscard]] std::string name(Index group) const;
+};
+
+/// Which rows each group has, in the table's order.
+struct Grouping {
+  std::vector<Span> groups;  ///< positions in `order`
+  HostArray<Index> order;    ///< rows by position; empty when each group's rows are adjacent, so positions are rows
+  Index without_key = 0;     ///< rows whose key is missing
+  Index unknown = 0;         ///< rows of no known group
+
+  [[nodiscard]] Index row(Index position) const { return order.size() == 0 ? position : order(position); }
+};
+
+/// Finds the groups of a table, and names them in `keys`, whose `columns` are given.
+Grouping discover_groups(const Table& table, GroupKeys& keys);
+
+/// Sorts a table's rows into known groups.
+Grouping match_groups(const Table& table, const GroupKeys& keys);
+
+}  // namespace tamarack

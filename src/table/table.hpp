@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "table/column.hpp"
+
+namespace tamarack {
+
+/// Named columns of one length. Copies share their values.
+class Table {
+ public:
+  Table() = default;
+  explicit Table(Index rows) : rows_(rows) {}
+
+  void add(const std::string& name, Column column);
+
+  [[nodiscard]] Index rows() const { return rows_ < 0 ? 0 : rows_; }
+  [[nodiscard]] bool has(const std::string& name) const;
+  [[nodiscard]] const Column& operator[](const std::string& name) const;
+  [[nodiscard]] const std::vector<std::pair<std::string, Column>>& columns() const { return columns_; }
+
+ private:
+  std::vector<std::pair<std::string, Column>> columns_;
+  Index rows_ = -1;  ///< until a column tells
+};
+
+/// What a job asks of one column, so that a reader can skip the rest.
+struct ColumnRequest {
+  enum class Use : std::uint8_t { presence, numbers, labels };  ///< each needs more of the column than the one before
+  std::string name;
+  Use use = Use::numbers;
+  bool optional = false;
+};
+
+/// Merges requests for one name, and drops optional ones that are absent. An error names any other that `source` lacks.
+std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& requests,
+                                            const std::vector<std::string>& available, const std::string& source);
+
+}  // namespace tamarack

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+add_library(tamarack_test_main OBJECT support/main.cpp)
+target_include_directories(tamarack_test_main PUBLIC .)
+target_compile_definitions(tamarack_test_main PUBLIC TAMARACK_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(tamarack_test_main PUBLIC tamarack_base GTest::gmock)
+
+# One program per folder. Tests are not discovered at build time, since a GPU build loads only where there is a driver.
+function(tamarack_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT TAMARACK_ENABLE_HDF5)
+    list(FILTER sources EXCLUDE REGEX "/hdf5_[^/]*$")
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE tamarack_test_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+endfunction()
+
+tamarack_add_tests(engine tamarack_engine tamarack_io)
+tamarack_add_tests(io tamarack_io)
+if(TAMARACK_ENABLE_HDF5)
+  add_subdirectory(program)
+endif()
