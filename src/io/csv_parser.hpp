@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include <csv.h>
+#include <fmt/format.h>
+#include <tamarack/error.hpp>
+
+#include "core/index.hpp"
+
+namespace tamarack {
+
+/// Throws an Error about one line of a file.
+[[noreturn]] inline void reject_line(const std::string& source, Index line, std::string_view cause) {
+  throw Error(fmt::format("{}, line {}: {}", source, line, cause));
+}
+
+/// Splits bytes with libcsv, and calls `sink.field(text, quoted_na, line)` and `sink.end_row(line)`.
+/// Blank lines are skipped.
+template <class Sink>
+class CsvParser {
+ public:
+  CsvParser(std::string source, Sink& sink) : source_(std::move(source)), sink_(sink) {
+    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+    // libcsv grows its buffer by this step, so a small one makes an unclosed quote take quadratic time.
+    csv_set_blk_size(&parser_, std::size_t{1} << 20U);
+  }
+  ~CsvParser() { csv_free(&parser_); }
+  CsvParser(const CsvParser&) = delete;
+  CsvParser& operator=(const CsvParser&) = delete;
+  CsvParser(CsvParser&&) = delete;
+  CsvParser& operator=(CsvParser&&) = delete;
+
+  /// Returns the last few bytes, which may start a quoted NA: pass them again, before the next ones.
+  [[nodiscard]] std::string_view feed(std::string_view bytes) {
+    // libcsv does not say which fields had quotes, so it is stopped just before it ends such a field.
+    constexpr std::string_view quoted_na = "\"NA\"";
+    while (const void* found = memmem(bytes.data(), bytes.size(), quoted_na.data(), quoted_na.size())) {
+      const std::size_t length = static_cast<const char*>(found) - bytes.data() + quoted_na.size();
+      parse(bytes.substr(0, length));
+      quoted_na_ = true;
+      bytes.remove_prefix(length);
+    }
+    const std::size_t length = bytes.size() - std::min(bytes.size(), quoted_na.size() - 1);
+    parse(bytes.substr(0, length));
+    return bytes.substr(length);
+  }
+
+  /// Takes what `feed` last returned.
+  void finish(std::string_view rest) {
+    parse(rest);
+    check(csv_fini(&parser_, on_field, on_row, this) == 0, "a quote is never closed; is the file cut short?");
+  }
+
+ private:
+  void parse(std::string_view bytes) {
+    check(csv_parse(&parser_, bytes.data(), bytes.size(), on_field, on_row, this) == bytes.size(),
+          "a quote is misplaced or never closed; a field with a quote in it goes in quotes, with that quote doubled");
+  }
+
+  void check(bool parsed, std::string_view cause) {
+    if (failure_) std::rethrow_exception(failure_);
+    if (parsed) return;
+    if (csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
+    reject_line(source_, line_, cause);
+  }
+
+  /// An exception must not unwind through C.
+  template <class Step>
+  void guard(const Step& step) noexcept {
+    if (failure_) return;
+    try {
+      step();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  static void on_field(void* data, std::size_t size, void* context) noexcept {
+    auto& self = *static_cast<CsvParser*>(context);
+    const std::string_view text(static_cast<const char*>(data), size);
+    self.guard([&] { self.sink_.field(text, self.quoted_na_, self.line_); });
+    if (text.find('\n') != std::string_view::npos) self.line_ += std::ranges::count(text, '\n');
+    self.quoted_na_ = false;
+    self.in_row_ = true;
+  }
+
+  static void on_row(int terminator, void* context) noexcept {
+    auto& self = *static_cast<CsvParser*>(context);
+    if (self.in_row_) self.guard([&] { self.sink_.end_row(self.line_); });
+    const bool ends_crlf = !self.in_row_ && self.after_return_ && terminator == '\n';
+    self.line_ += ends_crlf ? 0 : 1;
+    self.after_return_ = terminator == '\r';
+    self.in_row_ = false;
+  }
+
+  std::string source_;
+  Sink& sink_;
+  csv_parser parser_{};
+  std::exception_ptr failure_;
+  Index line_ = 1;
+  bool quoted_na_ = false;
+  bool in_row_ = false;
+  bool after_return_ = false;
+};
+
+}  // namespace tamarack

@@ -1,0 +1,59 @@
+#include "io/descriptor.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <tamarack/error.hpp>
+#include <unistd.h>
+
+#include "core/text.hpp"
+
+namespace tamarack {
+
+Descriptor::Descriptor(int number, std::string name, std::string_view action)
+    : number_(number), name_(std::move(name)) {
+  if (number_ < 0) throw_system_error(action, name_);
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Descriptor Descriptor::to_read(const std::string& path) {
+  if (path == standard_stream) return {dup(STDIN_FILENO), "standard input", "read"};
+  return {open(path.c_str(), O_RDONLY | O_CLOEXEC), describe_path(path), "read"};
+}
+
+std::size_t Descriptor::read(char* buffer, std::size_t capacity) const {
+  std::size_t filled = 0;
+  while (filled < capacity) {
+    const ssize_t count = ::read(number_, buffer + filled, capacity - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw_system_error("read", name_);
+    if (count > 0) filled += count;
+  }
+  return filled;
+}
+
+void Descriptor::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) throw_system_error("write", name_);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void Descriptor::close() {
+  if (::close(std::exchange(number_, -1)) != 0) throw_system_error("write", name_);
+}
+
+std::string describe_path(const std::string& path) { return "'" + printable(path) + "'"; }
+
+void throw_system_error(std::string_view action, const std::string& name) {
+  const std::string reason = std::generic_category().message(errno);
+  throw Error(fmt::format("cannot {} {}: {}", action, name, reason));
+}
+
+}  // namespace tamarack

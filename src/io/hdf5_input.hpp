@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/index.hpp"
+#include "io/hdf5_handle.hpp"
+
+namespace tamarack::hdf5 {
+
+/// A group, a dataset or an attribute of a file that is being read. Every error names it.
+class Object {
+ public:
+  Object(hid_t id, std::string name) : name_(std::move(name)), handle_(id, failure()) {}
+
+  [[nodiscard]] hid_t id() const { return handle_.id(); }
+  /// For messages, such as "'x' in 'data.h5'".
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string failure() const { return "cannot read " + name_; }
+
+  [[nodiscard]] bool has_attribute(const std::string& name) const;
+  [[nodiscard]] Object attribute(const std::string& name) const;
+
+  // Of a group.
+  [[nodiscard]] bool is_group() const { return H5Iget_type(id()) == H5I_GROUP; }
+  [[nodiscard]] std::vector<std::string> members() const;
+  [[nodiscard]] Object member(const std::string& path) const;
+
+  // Of a dataset or an attribute.
+  [[nodiscard]] Handle type() const;
+  [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
+  [[nodiscard]] std::vector<Index> shape() const;
+
+  /// The number of values. Throws if memory cannot hold them at `bytes_each`.
+  [[nodiscard]] Index count(std::size_t bytes_each) const;
+
+  /// All the values, converted to `memory_type`.
+  void read(hid_t memory_type, void* values) const;
+
+  template <class T>
+  [[nodiscard]] std::vector<T> numbers() const {
+    std::vector<T> values(count(sizeof(T)));
+    read(native_type<T>(), values.data());
+    return values;
+  }
+
+  void for_each_text(const std::function<void(std::string_view)>& visit) const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+
+  /// The only value.
+  [[nodiscard]] double number() const;
+  [[nodiscard]] std::string text() const;
+
+ private:
+  [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
+  [[nodiscard]] Handle space() const;
+  void require_one_value() const;
+
+  std::string name_;
+  Handle handle_;
+};
+
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+
+  [[nodiscard]] const Object& root() const { return root_; }
+
+  /// The open file's descriptor if `object` lies in this file, which an external link's does not.
+  [[nodiscard]] std::optional<int> descriptor_holding(const Object& object) const;
+
+ private:
+  QuietErrors quiet_;
+  Handle file_;
+  Object root_;
+};
+
+/// Whether `path` is a regular file with HDF5's signature.
+bool is_hdf5(const std::string& path);
+
+}  // namespace tamarack::hdf5
