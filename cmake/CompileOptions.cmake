@@ -19,6 +19,11 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     $<$<BOOL:${TAMARACK_ENABLE_WERROR}>:-Werror>)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports overlaps that do not exist in std::string's operator+.
+  target_compile_options(tamarack_options INTERFACE -Wno-restrict)
+endif()
+
 if(Kokkos_ENABLE_CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # nvcc only warns when a kernel calls host code.
   target_compile_options(tamarack_options INTERFACE --expt-relaxed-constexpr

@@ -19,6 +19,16 @@ struct FitOptions {
   double gamma = 1.4;  ///< the weight of edf in the GCV score
 };
 
+/// The columns that fitting and predicting both read.
+inline std::vector<ColumnRequest> input_columns(const Formula& formula, const FitOptions& options) {
+  using Use = ColumnRequest::Use;
+  std::vector<ColumnRequest> requests;
+  requests.reserve(formula.inputs.size() + options.group.size());
+  for (const Input& input : formula.inputs) requests.push_back({input.column, input.has_levels() ? Use::labels : Use::numbers});
+  for (const std::string& key : options.group) requests.push_back({key, Use::labels});
+  return requests;
+}
+
 /// What a fit leaves for each group: one row each. Floats are NaN where nothing was computed.
 template <class Space>
 struct GroupFits {

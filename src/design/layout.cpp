@@ -1,0 +1,75 @@
+#include "design/layout.hpp"
+
+#include "core/dense.hpp"
+
+namespace tamarack {
+namespace {
+
+/// Tiles stay in cache, unless BLAS takes their panel: it needs long ones to reach its speed.
+int choose_tile_rows(int slots, int dense_slots) {
+  constexpr int cached_values = 8192;
+  constexpr int most_values = 1 << 22;
+  const int wanted = dense_slots >= blas_panel_size ? std::min(512, most_values / slots) : cached_values / slots;
+  return std::clamp(wanted / 64 * 64, 64, dense_slots >= blas_panel_size ? 512 : 256);
+}
+
+}  // namespace
+
+std::vector<TermLayout> lay_out_terms(const Basis& basis) {
+  const Formula& formula = basis.formula();
+  std::vector<TermLayout> terms;
+  for (Index i = 0; i < std::ssize(formula.terms); ++i) {
+    const Term& term = formula.terms[i];
+    const int first_axis = formula.margins[term.first_margin].first_axis;
+    const Margin& last = formula.margins[term.first_margin + term.margins - 1];
+    terms.push_back({term.first_margin, term.margins, first_axis, last.first_axis + last.axes - first_axis,
+                     basis.term_shape(i), static_cast<int>(basis.columns(i).begin)});
+  }
+  int slot = 1;
+  for (TermLayout& term : terms) {
+    if (term.shape.is_dense()) term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.columns));
+  }
+  ++slot;
+  int run = 0;
+  for (TermLayout& term : terms) {
+    if (term.shape.is_dense()) continue;
+    term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.nonzeros()));
+    term.run = std::exchange(run, run + static_cast<int>(term.shape.runs));
+  }
+  return terms;
+}
+
+Layout::Layout(const ExecutionSpace& space, const Basis& basis)
+    : axes(upload(space, "axes", basis.formula().axes)),
+      constants(upload(space, "constants", basis.constants())),
+      size(basis.size()),
+      inputs(static_cast<int>(basis.formula().inputs.size())),
+      dense_slots(2),
+      slots(2) {
+  const auto raise = [](int& most, Index value) { most = std::max(most, static_cast<int>(value)); };
+  std::vector<MarginLayout> margin_list;
+  for (const Margin& margin : basis.formula().margins) {
+    const Index i = std::ssize(margin_list);
+    margin_list.push_back({margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i)});
+    raise(most_axes, margin.axes);
+    raise(most_temporaries, std::visit([](const auto& effect) { return effect.temporaries(); }, margin.effect));
+    if (margin.extrapolation >= Extrapolation::linear) raise(most_sloped, basis.margin_shape(i).nonzeros());
+  }
+  const std::vector<TermLayout> term_list = lay_out_terms(basis);
+  for (const TermLayout& term : term_list) {
+    slots += static_cast<int>(term.shape.nonzeros());
+    dense_slots += term.shape.is_dense() ? static_cast<int>(term.shape.columns) : 0;
+    runs += term.shape.is_dense() ? 0 : static_cast<int>(term.shape.runs);
+    Index product = 1;
+    for (int i = 0; term.margins > 1 && i < term.margins; ++i) {
+      const Index nonzeros = margin_list[term.first_margin + i].shape.nonzeros();
+      raise(most_factor, std::max(product, nonzeros));
+      product *= nonzeros;
+    }
+  }
+  margins = upload(space, "margins", margin_list);
+  terms = upload(space, "terms", term_list);
+  tile_rows = choose_tile_rows(slots + most_temporaries, dense_slots);
+}
+
+}  // namespace tamarack

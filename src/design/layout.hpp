@@ -1,0 +1,61 @@
+#pragma once
+
+#include "effects/basis.hpp"
+
+namespace tamarack {
+
+struct MarginLayout {
+  Margin margin;
+  Shape shape;
+  Index constants = 0;
+  Index state = 0;
+};
+
+struct TermLayout {
+  int first_margin = 0;
+  int margins = 0;
+  int first_axis = 0;
+  int axes = 0;
+  Shape shape;
+  int column = 0;  ///< its first coefficient
+  int slot = 0;    ///< its first non-zero in a tile
+  int run = 0;     ///< its first run in a tile, unless it is dense
+};
+
+/// A Basis as kernels read it, with the place of each term's non-zeros in a tile.
+///
+/// A tile has one slot per non-zero of a row. The dense ones come first and together, as a panel for BLAS: the
+/// intercept, the dense terms, and one for the target.
+struct Layout {
+  Layout() = default;
+  Layout(const ExecutionSpace& space, const Basis& basis);
+
+  Array<Axis> axes;
+  Array<MarginLayout> margins;
+  Array<TermLayout> terms;
+  Array<double> constants;
+
+  int size = 1;  ///< D
+  int inputs = 0;
+  int dense_slots = 0;
+  int slots = 0;
+  int runs = 0;
+  int tile_rows = 0;
+
+  // The most that any one margin or term needs.
+  int most_axes = 0;
+  int most_temporaries = 0;
+  int most_sloped = 0;  ///< non-zeros of a margin that extrapolates along its slope
+  int most_factor = 0;  ///< non-zeros of a tensor's margin, or of the product of all but its last
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int target_slot() const { return dense_slots - 1; }
+
+  /// The padding keeps a tile's slots out of each other's cache sets.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index stride() const { return tile_rows + lane_count; }
+};
+
+/// The terms of `Layout`, on the host.
+std::vector<TermLayout> lay_out_terms(const Basis& basis);
+
+}  // namespace tamarack

@@ -1,0 +1,87 @@
+#include "design/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+
+namespace tamarack {
+namespace {
+
+/// The stored values that have a level, each with its index, in rising order.
+std::vector<std::pair<double, double>> levels_by_value(const Column& column, const Labels& levels) {
+  std::vector<std::pair<double, double>> pairs;
+  if (column.is_text()) {
+    for (const std::int32_t level : levels.locate({{}, column.texts()})) pairs.emplace_back(pairs.size(), level);
+    return pairs;
+  }
+  for (Index level = 0; level < levels.size(); ++level) {
+    double value = levels.is_text() ? parse_number(levels.texts[level]).value_or(missing) : levels.numbers[level];
+    if (column.view().storage == Storage::float32 && std::fabs(value) < 1e38) value = static_cast<float>(value);
+    if (!std::isnan(value)) pairs.emplace_back(value, level);
+  }
+  std::ranges::sort(pairs);
+  return pairs;
+}
+
+}  // namespace
+
+Rows::Rows(const ExecutionSpace& space, const Table& table, const Formula& formula, const Grouping& grouping)
+    : space_(space) {
+  for (const Input& input : formula.inputs) {
+    const Column& column = table[input.column];
+    const ColumnView view = keep(input.column, input.has_levels() ? column.as_labels() : column.as_numbers(input.column));
+    inputs_.push_back({view, input.has_levels()});
+  }
+  source_.inputs = upload(space, "inputs", inputs_);
+  source_.order = on_device(space, grouping.order);
+}
+
+ColumnView Rows::keep(const std::string& name, Column column) {
+  ColumnView view = column.view();
+  if (!device_is_host) {
+    Index bytes = 0;
+    view.visit([&](const auto* values) { bytes = column.size() * sizeof(*values); });
+    view.data = copies_.emplace_back(upload(space_, "column", static_cast<const char*>(view.data), bytes)).data();
+  }
+  names_.push_back(name);
+  columns_.push_back(std::move(column));
+  return view;
+}
+
+void Rows::add_target(const Table& table, const std::string& target, const std::string& weights) {
+  source_.target = keep(target, table[target].as_numbers(target));
+  if (!weights.empty()) source_.weights = keep(weights, table[weights].as_numbers(weights));
+}
+
+void Rows::index_levels(const std::vector<InputFacts>& facts) {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!inputs_[i].has_levels) continue;
+    const auto pairs = levels_by_value(columns_[i], facts[i].levels);
+    const int count = static_cast<int>(pairs.size());
+    std::vector<double> table(2 * pairs.size());
+    bool consecutive = true;
+    for (int place = 0; place < count; ++place) {
+      std::tie(table[place], table[count + place]) = pairs[place];
+      consecutive = consecutive && table[place] == std::floor(table[0]) + place;
+    }
+    const double* values = level_tables_.emplace_back(upload(space_, "levels", table)).data();
+    inputs_[i].levels = {values, values + count, count, consecutive};
+  }
+  source_.inputs = upload(space_, "inputs", inputs_);
+}
+
+void Rows::reject(Index row) const {
+  const std::string place = " in row " + std::to_string(row + 1);
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (std::isinf(columns_[i].value(row))) {
+      throw Error("column " + in_quotes(names_[i]) + " has an infinite value" + place);
+    }
+  }
+  throw Error("column " + in_quotes(names_.back()) + " has a negative weight" + place);
+}
+
+}  // namespace tamarack

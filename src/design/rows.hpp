@@ -1,0 +1,96 @@
+#pragma once
+
+#include <vector>
+
+#include "core/worker.hpp"
+#include "effects/formula.hpp"
+#include "table/grouping.hpp"
+
+namespace tamarack {
+
+/// Maps a column's stored values to level indices.
+struct LevelIndex {
+  static constexpr double unseen = -1;
+
+  const double* values = nullptr;  ///< sorted
+  const double* levels = nullptr;
+  int count = 0;
+  bool consecutive = false;  ///< the values are successive integers
+
+  /// NaN stays NaN.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double find(double value) const {
+    if (is_missing(value) || count == 0) return is_missing(value) ? value : unseen;
+    int place = 0;
+    if (consecutive) {
+      place = static_cast<int>(clamped(value - values[0], 0.0, count - 1.0));
+    } else {
+      for (int length = count; length > 1; length -= length / 2) {
+        place += values[place + length / 2] <= value ? length / 2 : 0;
+      }
+    }
+    return values[place] == value ? levels[place] : unseen;
+  }
+};
+
+struct InputColumn {
+  ColumnView values;
+  bool has_levels = false;
+  LevelIndex levels{};
+};
+
+/// A table as kernels read it: by position, so that each group's rows are adjacent.
+struct RowSource {
+  Array<InputColumn> inputs;
+  ColumnView target;  ///< null if absent, as `weights` may be
+  ColumnView weights;
+  Array<Index> order;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index row(Index position) const {
+    return order.size() == 0 ? position : order(position);
+  }
+
+  /// Reads `count` positions from `first` on, and pads them to whole lanes with NaN.
+  KOKKOS_INLINE_FUNCTION void load(const Worker& worker, const ColumnView column, Index first, int count,
+                                   double* out) const {
+    column.visit([&](const auto* values) {
+      if (order.size() == 0) {
+        worker.lanes(count, [=](int i) { out[i] = column.decode(values[first + i]); });
+      } else {
+        const Index* rows = order.data() + first;
+        worker.lanes(count, [=](int i) { out[i] = column.decode(values[rows[i]]); });
+      }
+    });
+    worker.each(round_up(count, lane_count) - count, [=](int i) { out[count + i] = missing; });
+  }
+};
+
+/// Owns the columns behind a RowSource, and their copies on the device where it has its own memory.
+class Rows {
+ public:
+  Rows(const ExecutionSpace& space, const Table& table, const Formula& formula, const Grouping& grouping);
+
+  /// For training. `weights` is empty if there are none.
+  void add_target(const Table& table, const std::string& target, const std::string& weights);
+
+  /// Until this is called, inputs with levels have no level index.
+  void index_levels(const std::vector<InputFacts>& facts);
+
+  [[nodiscard]] const RowSource& source() const { return source_; }
+  [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
+
+  /// Throws an Error that names the column and the cause, for a row with an infinite value or a negative weight.
+  [[noreturn]] void reject(Index row) const;
+
+ private:
+  ColumnView keep(const std::string& name, Column column);
+
+  ExecutionSpace space_;
+  std::vector<std::string> names_;
+  std::vector<Column> columns_;  ///< the inputs, the target and the weights
+  std::vector<InputColumn> inputs_;
+  std::vector<Array<char>> copies_;
+  std::vector<Array<double>> level_tables_;
+  RowSource source_;
+};
+
+}  // namespace tamarack

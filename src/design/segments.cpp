@@ -1,0 +1,56 @@
+#include "design/segments.hpp"
+
+#include <numeric>
+
+namespace tamarack {
+namespace {
+
+struct AddExtras : WithoutScratch {
+  static constexpr Index block = 4096;
+  Array<Segment> extras;
+  Matrix<double> results;
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
+    const Index first = item * block;
+    const int count = static_cast<int>(lesser<Index>(block, results.extent(1) - first));
+    for (std::size_t i = 0; i < extras.size(); ++i) {
+      double* sum = row_of(results, extras(i).member) + first;
+      const double* part = row_of(results, extras(i).output) + first;
+      worker.lanes(count, [=](int j) { sum[j] += part[j]; });
+    }
+  }
+};
+
+}  // namespace
+
+Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& members, const std::vector<Span>& positions,
+                   Index spare) {
+  constexpr Index shortest = 2048;
+  Index total = 0;
+  for (const Index group : members) total += positions[group].size();
+  const Index longest = std::max(shortest, divide_up(total, std::max<Index>(1, spare)));
+  for (Index member = 0; member < std::ssize(members); ++member) {
+    const Span rows = positions[members[member]];
+    const Index parts = std::max<Index>(1, divide_up(rows.size(), longest));
+    for (Index part = 0; part < parts; ++part) {
+      const Span own{rows.begin + rows.size() * part / parts, rows.begin + rows.size() * (part + 1) / parts};
+      all_.push_back({members[member], member, part == 0 ? member : std::ssize(members) + std::ssize(extras_), own});
+      if (part > 0) extras_.push_back(all_.back());
+    }
+  }
+  on_device_ = upload(space, "segments", all_);
+}
+
+void Segments::add_extras(Workers& workers, const Matrix<double>& results) const {
+  if (extras_.empty()) return;
+  workers.run("add_segments", divide_up(static_cast<Index>(results.extent(1)), AddExtras::block),
+              AddExtras{{}, upload(workers.space(), "extra_segments", extras_), results});
+}
+
+std::vector<Index> list_of(Span span) {
+  std::vector<Index> list(span.size());
+  std::iota(list.begin(), list.end(), span.begin);
+  return list;
+}
+
+}  // namespace tamarack

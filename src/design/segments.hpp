@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "core/worker.hpp"
+
+namespace tamarack {
+
+/// Part of one group's rows: what a worker takes at a time.
+struct Segment {
+  Index group;
+  Index member;  ///< the group's place in the list that was split
+  Index output;  ///< where its partial result goes: `member` for a group's first segment, else past all members
+  Span positions;
+};
+
+/// Groups cut so that every worker has work: not at all when they are many, and by rows when they are few.
+/// Partial results join in a fixed order, so a run repeats exactly.
+class Segments {
+ public:
+  /// `members` lists groups, and `positions` is by group. There are at most `spare` more segments than groups.
+  Segments(const ExecutionSpace& space, const std::vector<Index>& members, const std::vector<Span>& positions,
+           Index spare);
+
+  [[nodiscard]] Index size() const { return std::ssize(all_); }
+  [[nodiscard]] const Array<Segment>& on_device() const { return on_device_; }
+
+  /// The segments that are not a group's first.
+  [[nodiscard]] const std::vector<Segment>& extras() const { return extras_; }
+
+  /// Adds each extra segment's row of `results` to its group's.
+  void add_extras(Workers& workers, const Matrix<double>& results) const;
+
+ private:
+  std::vector<Segment> all_;
+  std::vector<Segment> extras_;
+  Array<Segment> on_device_;
+};
+
+/// Enough spare segments to even out the load, where partial results are small.
+inline Index ample_spare(const Workers& workers) { return workers.count() == 1 ? 0 : Index{4} * workers.count(); }
+
+/// The numbers in a span.
+std::vector<Index> list_of(Span span);
+
+}  // namespace tamarack

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "design/layout.hpp"
+
+namespace tamarack {
+
+/// Non-zeros on a tile of rows: `values[slot * stride + row]` and `starts[run * stride + row]`.
+struct Nonzeros {
+  double* values;
+  int* starts;
+};
+
+/// Why a row has no design, in rising priority. Stored as doubles, to share SIMD lanes with the values.
+struct Fault {
+  static constexpr double none = 0;
+  static constexpr double unseen_level = 1;
+  static constexpr double missing_input = 2;
+  static constexpr double infinite_input = 3;
+};
+
+/// A worker's memory for a few rows of Φ in compact form. It is the only part of Φ that ever exists.
+struct Tile {
+  Index stride;
+  double* inputs;
+  double* faults;
+  double* root_weights;
+  Nonzeros design;
+  int* zeros;  ///< the starts of a dense effect
+
+  // For evaluating one margin or term.
+  double* coordinates;
+  double* steps;
+  Nonzeros factors[3];
+  Dual* dual_coordinates;
+  Dual* dual_values;
+  Dual* temporaries;
+
+  KOKKOS_FUNCTION Tile(const Layout& layout, Arena& arena)
+      : stride(layout.stride()),
+        inputs(arena.take<double>(layout.inputs * stride)),
+        faults(arena.take<double>(stride)),
+        root_weights(arena.take<double>(stride)),
+        design(take(arena, layout.slots, layout.runs)),
+        zeros(arena.take<int>(stride)),
+        coordinates(arena.take<double>(layout.most_axes * stride)),
+        steps(arena.take<double>(layout.most_axes * stride)),
+        factors{take(arena, layout.most_factor, layout.most_factor), take(arena, layout.most_factor, layout.most_factor),
+                take(arena, layout.most_factor, layout.most_factor)},
+        dual_coordinates(arena.take<Dual>(layout.most_axes * stride)),
+        dual_values(arena.take<Dual>(layout.most_sloped * stride)),
+        temporaries(arena.take<Dual>(layout.most_temporaries * stride)) {}
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double* slot(int index) const { return design.values + index * stride; }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int* run(int index) const { return design.starts + index * stride; }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Nonzeros of(const TermLayout& term) const {
+    return {slot(term.slot), term.shape.is_dense() ? zeros : run(term.run)};
+  }
+
+ private:
+  KOKKOS_FUNCTION Nonzeros take(Arena& arena, int values, int starts) const {
+    return {arena.take<double>(values * stride), arena.take<int>(starts * stride)};
+  }
+};
+
+/// What a group's basis depends on.
+struct GroupFrame {
+  const double* ranges;
+  const double* state;
+};
+
+}  // namespace tamarack

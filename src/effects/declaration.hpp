@@ -1,0 +1,47 @@
+#pragma once
+
+#include "effects/input.hpp"
+#include "formula/parameters.hpp"
+
+namespace tamarack {
+
+/// What a basis does past the edges of its range, in the order of the formula's names.
+enum class Extrapolation : std::uint8_t { continued, constant, linear, saturation };
+
+/// One coordinate of an effect: which input it comes from, and how that is scaled.
+struct Axis {
+  enum class Scale : std::uint8_t {
+    unit,  ///< u in [-1, 1]
+    own,   ///< the input's own units
+    level  ///< the level's index
+  };
+  int input = 0;
+  int range_input = 0;  ///< the input whose training range sets the scale
+  Scale scale = Scale::unit;
+  double min = missing;  ///< NaN where the group's own is used
+  double max = missing;
+};
+
+/// An effect's constructor reads its parameters from this, and says which inputs it takes, in order.
+class Declaration : public Parameters {
+ public:
+  Declaration(const std::string& formula, const Expression& call, std::vector<Input>& inputs, std::vector<Axis>& axes);
+
+  [[nodiscard]] const std::string& column() const { return call().operands[0].name; }
+
+  /// The call's own input, with `min=` and `max=`.
+  void take_number(Axis::Scale scale = Axis::Scale::unit, Input::Kind kind = Input::Kind::number);
+
+  /// The call's own input, as a category.
+  void take_levels(Input::Kind kind, std::vector<std::string> stated, int most);
+
+  Extrapolation extrapolation = Extrapolation::continued;  ///< the effect's default
+
+ private:
+  int index_of(const Input& input);
+
+  std::vector<Input>& inputs_;
+  std::vector<Axis>& axes_;
+};
+
+}  // namespace tamarack

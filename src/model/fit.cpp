@@ -1,0 +1,129 @@
+#include "model/fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <tamarack/error.hpp>
+
+#include "cluster/partition.hpp"
+#include "core/text.hpp"
+#include "design/facts.hpp"
+#include "model/solve_groups.hpp"
+
+namespace tamarack {
+namespace {
+
+using HostFits = GroupFits<Kokkos::HostSpace>;
+
+/// The share of a rank's memory that the solver may take. The rest is for the table and the system.
+constexpr double solver_share = 0.75;
+
+Status first_status(const Formula& formula, const GroupTotals& totals, const double* ranges) {
+  if (totals.rows == 0) return Status::empty;
+  const bool inverted = std::ranges::any_of(formula.axes, [&](const Axis& axis) { return AxisRange(axis, ranges).is_inverted(); });
+  return inverted ? Status::outside_range : Status::ok;
+}
+
+/// What is known before any solve.
+HostFits start_fits(const Basis& basis, const Survey& survey, const std::vector<Span>& positions,
+                    const FitOptions& options) {
+  const Formula& formula = basis.formula();
+  HostFits fits = allocate_fits<Kokkos::HostSpace>(basis, std::ssize(positions));
+  fits.ranges = survey.ranges;
+  for_host_parts("start_fits", std::ssize(positions), [&](int /*part*/, Span groups) {
+    for (Index group = groups.begin; group < groups.end; ++group) {
+      fits.status(group) = first_status(formula, survey.totals(group), row_of(survey.ranges, group));
+      fits.solver(group) = Solver::none;
+      fits.iterations(group) = 0;
+      fits.rows(group) = survey.totals(group).rows;
+      fits.dropped(group) = positions[group].size() - fits.rows(group);
+      fits.edf(group) = fits.gcv(group) = fits.sigma(group) = missing;
+      for (const auto* field : {&fits.state, &fits.coefficients, &fits.term_means}) {
+        std::fill_n(row_of(*field, group), field->extent(1), missing);
+      }
+      std::ranges::transform(formula.stated_ap, row_of(fits.ap, group),
+                             [&](const auto& ap) { return ap.value_or(options.ap.value_or(missing)); });
+    }
+  });
+  return fits;
+}
+
+HostFits gather_fits(const Basis& basis, HostFits own, Index groups, const Communicator& ranks) {
+  if (ranks.size() == 1) return own;
+  HostFits all;
+  ranks.together([&] { all = allocate_fits<Kokkos::HostSpace>(basis, ranks.is_root() ? groups : 0); });
+  const auto gather = [&](auto, auto, const auto& mine, const auto& joined) {
+    ranks.gather(mine.data(), mine.size() * sizeof(*mine.data()), joined.data());
+  };
+  for_each_field(basis, gather, own, all);
+  return all;
+}
+
+}  // namespace
+
+void check_options(const Formula& formula, const FitOptions& options) {
+  if (options.ap && !(std::fabs(*options.ap) <= widest_ap)) {
+    throw UsageError("ap must be from " + format_number(-widest_ap) + " to " + format_number(widest_ap));
+  }
+  if (!(options.jitter >= 0 && options.jitter <= 1e100)) throw UsageError("jitter must be from 0 to 1e100");
+  for (const std::string& key : options.group) {
+    if (std::ranges::count(options.group, key) > 1) throw UsageError("the group key " + in_quotes(key) + " is given twice");
+    if (key == formula.target) throw UsageError("the target " + in_quotes(key) + " cannot be a group key");
+  }
+  for (const Term& term : formula.terms) {
+    const auto first = formula.stated_ap.begin() + term.first_margin;
+    if (options.ap || std::all_of(first, first + term.margins, [](const auto& ap) { return ap.has_value(); })) continue;
+    reject_formula(formula.text, term.position,
+                   in_quotes(term.label) + " has no penalty: give it one, such as ap=-4, or give --ap for all such terms");
+  }
+}
+
+std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options) {
+  using Use = ColumnRequest::Use;
+  std::vector<ColumnRequest> requests = input_columns(formula, options);
+  requests.insert(requests.begin(), {formula.target});
+  if (!options.weights.empty()) requests.push_back({options.weights});
+  if (!options.time.empty()) requests.push_back({options.time, Use::presence});
+  return requests;
+}
+
+Model fit(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options,
+          const Communicator& ranks) {
+  check_options(formula, options);
+  if (table.rows() == 0) throw Error("the table has no rows");
+  Model model{options, {}, {options.group, {}, {}}, {}};
+  Workers workers(space);
+  std::vector<Span> positions;
+  std::unique_ptr<Rows> rows;
+  Survey survey;
+  ranks.together([&] {
+    const Grouping grouping = discover_groups(table, model.keys);
+    const Span share = share_of(grouping.groups, ranks.rank(), ranks.size());
+    positions.assign(grouping.groups.begin() + share.begin, grouping.groups.begin() + share.end);
+    model.rows_without_key = grouping.without_key;
+    rows = std::make_unique<Rows>(space, table, formula, grouping);
+    rows->add_target(table, formula.target, options.weights);
+    survey = survey_groups(workers, *rows, table.rows(), positions);
+  });
+  Index usable = 0;
+  for (Index group = 0; group < std::ssize(positions); ++group) usable += survey.totals(group).rows;
+  if (ranks.sum(usable) == 0) {
+    throw Error("no row is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
+  }
+  std::vector<InputFacts> facts = gather_facts(formula, *rows, survey.usable, ranks);
+
+  ranks.together([&] {
+    model.basis = Basis(formula, std::move(facts));
+    const Plan plan = make_plan(std::ssize(positions), model.basis.size(), workers.count(),
+                                solver_share * usable_memory() / ranks.ranks_on_node());
+    rows->index_levels(model.basis.facts());
+    model.fits = start_fits(model.basis, survey, positions, options);
+    const Design design{Layout(space, model.basis), rows->source(), on_device(space, model.fits.ranges),
+                        on_device(space, model.fits.state), on_device(space, survey.totals)};
+    solve_groups(space, model.basis, design, positions, options, plan, model.fits);
+  });
+  model.fits = gather_fits(model.basis, model.fits, model.groups(), ranks);
+  return model;
+}
+
+}  // namespace tamarack

@@ -1,0 +1,78 @@
+#include "solve/direct.hpp"
+
+#include "solve/cholesky.hpp"
+
+namespace tamarack {
+namespace {
+
+using Stage = Progress::Stage;
+
+struct SolveTask {
+  /// The Gram matrix's rounding error, near 1e-15, reaches the solution times the trace of A⁻¹.
+  static constexpr double largest_trusted_trace = 1e7;
+  /// Below this share of y's sum of squares, the residual's has lost too many digits to cancellation.
+  static constexpr double least_trusted_residual = 1e-5;
+  static constexpr double first_shift = 1e-14;
+  static constexpr double last_shift = 1e-10;
+
+  Systems systems;
+  Array<Index> members;
+
+  KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(systems.side()); }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
+    const System system = systems[members(item)];
+    Progress progress = system.progress;
+    const int size = system.size;
+    const double squares = system.target_squares();
+    const double explained = system.apply_inverse(worker, system.right, system.solution, spare);
+
+    double* inverse_diagonal = spare;
+    worker.lanes(size, [=](int j) { inverse_diagonal[j] = 0; });
+    for (int i = 0; i < size; ++i) {
+      worker.lanes(i + 1, [=, row = system.matrix + i * system.side](int j) { inverse_diagonal[j] += row[j] * row[j]; });
+    }
+    const double trace = worker.sum(size, [=](int i) { return inverse_diagonal[i]; });
+    const double shrunk = worker.sum(size, [&](int i) {
+      const double share = (system.penalty[i] + progress.shift) * inverse_diagonal[i];
+      return system.scale[i] == 0 ? 1 : share;
+    });
+    const double roughness =
+        worker.sum(size, [&](int i) { return system.penalty[i] * system.solution[i] * system.solution[i]; });
+    progress.edf = size - shrunk - progress.nullity;
+    progress.rss = greater(0.0, squares - explained - roughness);
+
+    if (is_finite(trace + explained + squares)) {
+      const bool trusted = trace <= largest_trusted_trace && progress.rss >= least_trusted_residual * squares;
+      progress.stage = squares == 0 || (trusted && !progress.inexact_factor) ? Stage::done : Stage::check;
+    } else {
+      retry_or_fail(worker, system, progress);
+    }
+    worker.once([&] { system.progress = progress; });
+  }
+
+  /// Rounding can leave A indefinite. A shift gives a factor all the same, and refinement takes the shift back out.
+  KOKKOS_FUNCTION static void retry_or_fail(const Worker& worker, const System& system, Progress& progress) {
+    const bool overflowed =
+        !is_finite(worker.sum(system.size + 1, [&](int i) { return system.gram[i * system.side + i]; }));
+    progress.shift = progress.shift == 0 ? first_shift : 30 * progress.shift;
+    if (!overflowed && progress.shift <= last_shift) return;
+    progress.stage = Stage::done;
+    progress.status = overflowed ? Status::overflow : Status::unsettled;
+  }
+};
+
+}  // namespace
+
+void solve_from_grams(Workers& workers, const Systems& systems) {
+  while (true) {
+    const std::vector<Index> pending = members_at(workers.space(), systems, Stage::factor, Stage::factor);
+    if (pending.empty()) return;
+    const Array<Index> members = upload(workers.space(), "pending_members", pending);
+    assemble_systems(workers, systems, members);
+    invert_cholesky_factors(workers, systems.matrices, members, systems.layout.size, systems.side());
+    workers.run("solve", std::ssize(pending), SolveTask{systems, members});
+  }
+}
+
+}  // namespace tamarack

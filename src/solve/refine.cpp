@@ -1,0 +1,149 @@
+// Forming the Gram matrix squares the condition number. Residuals taken from the rows themselves win those digits back.
+// One correction nearly always does. Where it does not, conjugate gradients take over, with the factor as their
+// preconditioner, and a group is `ok` only once a whole run of them leaves it where it was.
+#include "solve/refine.hpp"
+
+#include "design/residual.hpp"
+#include "solve/null_space.hpp"
+
+namespace tamarack {
+namespace {
+
+using Stage = Progress::Stage;
+
+/// What refinement keeps for a member, beside its System.
+struct Search {
+  static constexpr int vector_count = 3;
+  double* residual;
+  double* direction;
+  double* start;  ///< the solution before this run of conjugate gradients
+
+  KOKKOS_FUNCTION Search(const Matrix<double>& searches, Index member, Index side)
+      : residual(row_of(searches, member)), direction(residual + side), start(direction + side) {}
+};
+
+struct RefineTask {
+  Systems systems;
+  Array<Index> members;
+  Matrix<double> searches;
+  Matrix<double> exchange;  ///< by item: the vectors for a pass over the rows, or what it gave
+
+  KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(Index{2} * systems.side()); }
+};
+
+struct ProposeTask : RefineTask {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
+    const Index member = members(item);
+    const System system = systems[member];
+    const bool checking = system.progress.stage == Stage::check;
+    double* vector = row_of(exchange, item);
+    systems.to_coefficients(worker, member, checking ? system.solution : Search(searches, member, system.side).direction,
+                            vector, spare);
+    worker.once([&] { vector[system.size] = checking ? 1 : 0; });
+  }
+};
+
+struct AdvanceTask : RefineTask {
+  static constexpr double negligible = 1e-9;
+  static constexpr double small = 1e-7;
+  static constexpr double tolerance = 1e-6;
+  static constexpr int most_rounds = 4;
+  static constexpr int most_steps = 30;
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
+    const Index member = members(item);
+    const System system = systems[member];
+    const Search search(searches, member, system.side);
+    Progress progress = system.progress;
+    const bool checking = progress.stage == Stage::check;
+    double* product = row_of(exchange, item);
+    const double* vector = checking ? system.solution : search.direction;
+    if (checking) progress.rss = product[system.size];
+    systems.spectra.rotate(worker, systems.layout, member, false, product, 1, spare);
+    worker.lanes(system.size, [&](int i) { product[i] = system.scale[i] * product[i] - system.penalty[i] * vector[i]; });
+    checking ? check(worker, system, search, product, spare, progress)
+             : step(worker, system, search, product, spare, progress);
+    ++progress.passes;
+    worker.once([&] { system.progress = progress; });
+  }
+
+  /// The size of a change, relative to y or to the solution if that is larger.
+  template <class Change>
+  [[nodiscard]] KOKKOS_FUNCTION double relative(const Worker& worker, const System& system,
+                                                const Change& change) const {
+    const double largest = worker.max(system.size, [&](int i) { return math::fabs(system.solution[i]); });
+    return worker.max(system.size, [&](int i) { return math::fabs(change(i)); }) /
+           greater(largest, math::sqrt(system.target_squares()));
+  }
+
+  KOKKOS_FUNCTION void check(const Worker& worker, const System& system, const Search& search, const double* residual,
+                             double* spare, Progress& progress) const {
+    const double energy = system.apply_inverse(worker, residual, search.direction, spare);
+    const double correction = relative(worker, system, [&](int i) { return search.direction[i]; });
+    const bool fits = energy <= small * small * system.target_squares();
+    const bool trusted = !progress.inexact_factor && correction <= small;
+    bool settled = trusted;
+    if (progress.may_damp) {
+      settled = settled || (progress.rounds > 0 && energy <= tolerance * tolerance * system.target_squares());
+    } else if (progress.rounds > 0 && !trusted) {
+      settled = fits && relative(worker, system, [&](int i) { return residual[i]; }) <= NullSpace::signal_level &&
+                relative(worker, system, [&](int i) { return system.solution[i] - search.start[i]; }) <= tolerance;
+    }
+    if (trusted || progress.may_damp) {
+      worker.lanes(system.size, [&](int i) { system.solution[i] += search.direction[i]; });
+    } else {
+      worker.lanes(system.size, [&](int i) {
+        search.residual[i] = residual[i];
+        search.start[i] = system.solution[i];
+      });
+      progress.stage = Stage::search;
+      progress.residual_energy = energy;
+      progress.steps = 0;
+    }
+    if (settled || progress.rounds++ == most_rounds) {
+      progress.stage = Stage::done;
+      progress.status = settled && is_finite(energy) ? Status::ok : Status::unsettled;
+    }
+  }
+
+  /// `product` is -A·direction.
+  KOKKOS_FUNCTION void step(const Worker& worker, const System& system, const Search& search, const double* product,
+                            double* spare, Progress& progress) const {
+    const double curvature = -worker.sum(system.size, [&](int i) { return search.direction[i] * product[i]; });
+    const double length = curvature > 0 ? progress.residual_energy / curvature : 0;
+    const double moved = relative(worker, system, [&](int i) { return length * search.direction[i]; });
+    worker.lanes(system.size, [&](int i) {
+      system.solution[i] += length * search.direction[i];
+      search.residual[i] += length * product[i];
+    });
+    double* correction = spare + system.side;
+    const double energy = system.apply_inverse(worker, search.residual, correction, spare);
+    const double turn = energy / progress.residual_energy;
+    worker.lanes(system.size, [&](int i) { search.direction[i] = correction[i] + turn * search.direction[i]; });
+    progress.residual_energy = energy;
+    if (!(moved > negligible) || ++progress.steps == most_steps) progress.stage = Stage::check;
+  }
+};
+
+}  // namespace
+
+void refine_systems(Workers& workers, const Design& design, const Systems& systems, const std::vector<Index>& groups,
+                    const std::vector<Span>& positions) {
+  const ExecutionSpace& space = workers.space();
+  std::vector<Index> members = members_at(space, systems, Stage::check, Stage::search);
+  if (members.empty()) return;
+  const Index side = systems.side();
+  const auto searches = allocate<Matrix<double>>("searches", groups.size(), Search::vector_count * side);
+  const auto vectors = allocate<Matrix<double>>("refine_vectors", members.size(), side);
+  const auto products = allocate<Matrix<double>>("refine_products", members.size() + ample_spare(workers), side);
+  for (; !members.empty(); members = members_at(space, systems, Stage::check, Stage::search)) {
+    std::vector<Index> active(members.size());
+    std::ranges::transform(members, active.begin(), [&](Index member) { return groups[member]; });
+    const Array<Index> listed = upload(space, "refined_members", members);
+    workers.run("propose", std::ssize(members), ProposeTask{{systems, listed, searches, vectors}});
+    residual_products(workers, design, Segments(space, active, positions, ample_spare(workers)), vectors, products);
+    workers.run("advance", std::ssize(members), AdvanceTask{{systems, listed, searches, products}});
+  }
+}
+
+}  // namespace tamarack

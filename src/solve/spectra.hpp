@@ -1,0 +1,81 @@
+// Systems are solved in the eigenbasis of their penalty. There the penalty is diagonal, so however stiff it is, it
+// cannot drown the data in its own null space. A tensor's eigenbasis is the Kronecker product of its margins'.
+#pragma once
+
+#include <vector>
+
+#include "core/dense.hpp"
+#include "design/layout.hpp"
+
+namespace tamarack {
+
+/// One margin's unit penalty, diagonalised.
+struct Spectrum {
+  const double* values;
+  const double* vectors;  ///< as rows; null if the penalty is diagonal already
+  double largest;
+};
+
+/// The spectra of a batch of groups, for kernels.
+struct Spectra {
+  struct Place {
+    Index values;
+    Index vectors;  ///< -1 for none
+    double largest;
+  };
+  Array<double> numbers;
+  Array<Place> places;  ///< by member, then margin
+  Index member_stride = 0;  ///< 0 if all members share theirs
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Spectrum of(Index member, int margin) const {
+    const Place& place = places(member * member_stride + margin);
+    return {numbers.data() + place.values, place.vectors < 0 ? nullptr : numbers.data() + place.vectors, place.largest};
+  }
+
+  /// Takes the rows of a matrix with `width` columns into the eigenbasis, or back. `spare` holds one term's rows.
+  KOKKOS_FUNCTION void rotate(const Worker& worker, const Layout& layout, Index member, bool back, double* matrix,
+                              int width, double* spare) const {
+    for (int t = 0; t < layout.term_count(); ++t) {
+      const TermLayout& term = layout.terms(t);
+      const Index total = term.shape.columns * width;
+      double* rows = matrix + Index{term.column} * width;
+      Index block = total;
+      for (int margin = term.first_margin; total > 0 && margin < term.first_margin + term.margins; ++margin) {
+        const int size = static_cast<int>(layout.margins(margin).shape.columns);
+        const double* vectors = of(member, margin).vectors;
+        const int inner = static_cast<int>(block / size);
+        for (Index first = 0; vectors != nullptr && first < total; first += block) {
+          multiply(worker, back, size, inner, vectors, rows + first, spare);
+          worker.lanes(size * inner, [=](int i) { rows[first + i] = spare[i]; });
+        }
+        block = inner;
+      }
+    }
+  }
+};
+
+/// Diagonalises penalties on the host. A group whose penalty is that of the group before it costs nothing.
+class SpectraBuilder {
+ public:
+  SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state);
+
+  Spectra build(const ExecutionSpace& space, const std::vector<Index>& groups);
+
+ private:
+  /// A margin's latest spectrum, and what it was made from.
+  struct Latest {
+    std::vector<double> key;
+    lapack::SingularSystem eigen;
+  };
+
+  /// True if the margin's spectrum changed.
+  bool update(Index margin, Index group);
+
+  const Basis& basis_;
+  HostMatrix<double> ranges_;
+  HostMatrix<double> state_;
+  std::vector<Latest> latest_;
+  Spectra shared_;  ///< kept when no penalty varies
+};
+
+}  // namespace tamarack

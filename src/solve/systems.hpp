@@ -1,0 +1,108 @@
+#pragma once
+
+#include "design/gram.hpp"
+#include "design/survey.hpp"
+#include "solve/spectra.hpp"
+#include "solve/status.hpp"
+
+namespace tamarack {
+
+/// How far one group's solve has come.
+struct Progress {
+  enum class Stage : std::uint8_t {
+    factor,  ///< needs a factorisation, perhaps another with a larger shift
+    check,   ///< needs its residual from the rows
+    search,  ///< is in a run of conjugate gradients
+    done
+  };
+  Stage stage = Stage::factor;
+  Status status = Status::ok;
+  bool may_damp = false;  ///< some penalty is below the range where the answer must be exact
+  bool inexact_factor = false;
+  int nullity = 0;
+  int rounds = 0;
+  int steps = 0;
+  int passes = 0;
+  double shift = 0;
+  double edf = 0;
+  double rss = 0;
+  double residual_energy = 0;  ///< rᵀM⁻¹r
+};
+
+/// One group's penalised system A·x = b, in the eigenbasis of its penalty and scaled to a diagonal near 1.
+struct System {
+  int size;
+  Index side;
+  double* gram;     ///< [Φ, y]ᵀW[Φ, y]
+  double* matrix;   ///< A, and later the inverse of its Cholesky factor, in the lower triangle
+  double* means;    ///< of Φ's own columns
+  double* scale;    ///< 0 for a coordinate that is held at zero
+  double* penalty;  ///< the penalty's share of A's diagonal
+  double* right;
+  double* solution;
+  Progress& progress;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double target_squares() const { return gram[size * side + size]; }
+
+  /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
+  KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
+                                       double* spare) const {
+    for (int i = 0; i < size; ++i) {
+      const double* row = matrix + i * side;
+      const double total = worker.sum(i + 1, [=](int j) { return row[j] * vector[j]; });
+      worker.once([=] { spare[i] = total; });
+    }
+    worker.lanes(size, [=](int j) { result[j] = 0; });
+    for (int i = 0; i < size; ++i) {
+      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { result[j] += row[j] * spare[i]; });
+    }
+    return worker.sum(size, [=](int i) { return spare[i] * spare[i]; });
+  }
+};
+
+/// The systems of a batch of groups, its members.
+struct Systems {
+  static constexpr int vector_count = 5;
+
+  Layout layout;
+  Matrix<double> ranges;  ///< by group, as `totals` and `ap` are
+  Array<GroupTotals> totals;
+  Matrix<double> ap;
+  double jitter = 0;
+
+  Array<Index> groups;  ///< by member, as all below are
+  Spectra spectra{};
+  Matrix<double> grams;
+  Matrix<double> matrices;
+  Matrix<double> vectors;
+  Array<Progress> progress;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int side() const { return gram_side(layout.size); }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION System operator[](Index member) const {
+    const Index n = side();
+    double* own = row_of(vectors, member);
+    return {layout.size, n,           row_of(grams, member), row_of(matrices, member), own,
+            own + n,     own + 2 * n, own + 3 * n,           own + 4 * n,              progress(member)};
+  }
+
+  /// From a solution's coordinates to coefficients of Φ.
+  KOKKOS_FUNCTION void to_coefficients(const Worker& worker, Index member, const double* coordinates,
+                                       double* coefficients, double* spare) const {
+    const double* scale = (*this)[member].scale;
+    worker.lanes(layout.size, [=](int i) { coefficients[i] = scale[i] * coordinates[i]; });
+    spectra.rotate(worker, layout, member, true, coefficients, 1, spare);
+  }
+};
+
+/// The members that are at one of the given stages.
+std::vector<Index> members_at(const ExecutionSpace& space, const Systems& systems, Progress::Stage first,
+                              Progress::Stage last);
+
+/// Takes the Gram matrices into the eigenbasis, and starts each member's Progress.
+void rotate_grams(Workers& workers, const Systems& systems);
+
+/// Builds A and b. Directions that nothing fixes are tied to zero, so A is positive definite.
+void assemble_systems(Workers& workers, const Systems& systems, const Array<Index>& members);
+
+}  // namespace tamarack
