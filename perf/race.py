@@ -1,0 +1,88 @@
+"""Time Tamarack beside its peers, in one run, and compare each ratio with its target.
+
+    python race.py PATH/TO/tamarack [NAME ...] [--all-peers] [--seed N] [--scale X]
+
+Tamarack is timed as a whole process, reading the table and writing the model. A peer is timed on its fit alone.
+perf/run installs what the peers need and runs this on build/bin/tamarack.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from workloads import WORKLOADS, read, write
+
+# Workload: (how many times faster than the fastest peer, the peers with the fastest first).
+# TAM 1.2.6 did not finish `cells` or `long` in 150 s.
+RACES = {
+    "load": (10, ["scipy", "tam", "mgcv", "pygam"]),
+    "tuned": (20, ["mgcv", "tam"]),
+    "meters": (15, ["scipy", "mgcv", "tam"]),
+    "cells": (12, ["scipy"]),
+    "long": (25, ["scipy", "mgcv"]),
+    "dense": (2, ["scipy", "tam"]),
+    "surface": (5, ["scipy"]),
+    "forest": (10, ["scipy"]),
+}
+ERROR_MARGIN = 1.15  # speed counts only at the peer's accuracy; random bases differ from draw to draw
+
+
+def wall(command: list[str | Path]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def peers_of(name: str, all_peers: bool) -> list[str]:
+    _, peers = RACES[name]
+    return peers if all_peers else peers[:1]
+
+
+def race(program: Path, name: str, all_peers: bool, seed: int, scale: float) -> bool:
+    target, _ = RACES[name]
+    with tempfile.TemporaryDirectory() as folder:
+        data, model, out = (Path(folder, file) for file in ("data.h5", "model.h5", "out.h5"))
+        table = WORKLOADS[name].table(seed, scale)
+        write(table, data)
+        options = ["--formula", WORKLOADS[name].formula, "--group", "g", "--time", "t"]
+        seconds = statistics.median(wall([program, "fit", data, *options, "-o", model]) for _ in range(3))
+        predict = wall([program, "predict", model, data, "-o", out])
+        error = np.sqrt(np.mean((read(out)["prediction"] - table["truth"]) ** 2))
+        results = {}
+        for peer in peers_of(name, all_peers):
+            command: list[str | Path] = [sys.executable, Path(__file__).with_name("peers.py"), peer, name, data]
+            results[peer] = json.loads(subprocess.check_output(command).splitlines()[-1])
+            print(f"  {peer}: {results[peer]}")
+    fastest = min(results, key=lambda peer: results[peer]["fit"])
+    ratio, allowed = results[fastest]["fit"] / seconds, ERROR_MARGIN * results[fastest]["error"]
+    print(
+        f"{name}: {ratio:.1f}x {fastest} (target {target}x); fit {seconds:.3f} s, predict {predict:.3f} s;"
+        f" error {error:.4f} (at most {allowed:.4f})"
+    )
+    return bool(ratio >= target and error <= allowed)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("names", nargs="*", default=list(RACES))
+    parser.add_argument("--all-peers", action="store_true")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--list-peers", action="store_true", help="print the peers that would run, and stop")
+    args = parser.parse_args()
+    if unknown := [name for name in args.names if name not in RACES]:
+        parser.error(f"there is no workload '{unknown[0]}'; the workloads are: {' '.join(RACES)}")
+    if args.list_peers:
+        print(*sorted({peer for name in args.names for peer in peers_of(name, args.all_peers)}), sep="\n")
+        sys.exit()
+    met = [race(args.program.resolve(), name, args.all_peers, args.seed, args.scale) for name in args.names]
+    sys.exit(not all(met))
