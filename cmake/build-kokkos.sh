@@ -6,13 +6,14 @@
 set -euo pipefail
 
 flavour=${1:?usage: build-kokkos.sh openmp|checked|cuda|hip}
-cache=${TAMARACK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tamarack}
-sources=$cache/kokkos-sources
-prefix=$cache/kokkos-$flavour
+# shellcheck source=cmake/packages.sh
+source "$(dirname "$0")/packages.sh"
+sources=$TAMARACK_CACHE/kokkos-sources
+prefix=$TAMARACK_CACHE/kokkos-$flavour
 
 # A private source list and state, so that none of the system's apt files change.
 fetch_sources() {
-  local work=$cache/download
+  local work=$TAMARACK_CACHE/download
   rm -rf "$work" && mkdir -p "$work"/{lists/partial,parts,unpacked}
   # shellcheck disable=SC2016
   apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
@@ -40,7 +41,7 @@ adapt_to_cuda_13() {
 }
 
 install_package() {
-  local name=$1 build=$cache/build-$flavour-$1
+  local name=$1 build=$TAMARACK_CACHE/build-$flavour-$1
   shift
   rm -rf "$build"
   cmake -S "$sources/$name" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$prefix" \
@@ -74,8 +75,8 @@ build() {
 }
 
 if [ ! -e "$prefix/complete" ]; then
-  mkdir -p "$cache"
-  log=$cache/kokkos-$flavour.log
+  mkdir -p "$TAMARACK_CACHE"
+  log=$TAMARACK_CACHE/kokkos-$flavour.log
   echo "Building Kokkos and Kokkos Kernels ($flavour) from Debian's trilinos sources into $prefix" >&2
   trap '[ $? -eq 0 ] || { tail -n 30 "$log"; echo "The Kokkos build failed; see $log"; } >&2' EXIT
   (build) >"$log" 2>&1

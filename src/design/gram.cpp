@@ -151,7 +151,8 @@ struct GramTask {
 
 void add_pieces(std::vector<Piece>& pieces, int slot, Index width, int run, int position) {
   for (int done = 0; done < width; done += Piece::widest) {
-    pieces.push_back({slot + done, static_cast<int>(std::min<Index>(Piece::widest, width - done)), run, position + done});
+    pieces.push_back(
+        {slot + done, static_cast<int>(std::min<Index>(Piece::widest, width - done)), run, position + done});
   }
 }
 

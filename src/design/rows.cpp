@@ -33,7 +33,8 @@ Rows::Rows(const ExecutionSpace& space, const Table& table, const Formula& formu
     : space_(space) {
   for (const Input& input : formula.inputs) {
     const Column& column = table[input.column];
-    const ColumnView view = keep(input.column, input.has_levels() ? column.as_labels() : column.as_numbers(input.column));
+    const ColumnView view =
+        keep(input.column, input.has_levels() ? column.as_labels() : column.as_numbers(input.column));
     inputs_.push_back({view, input.has_levels()});
   }
   source_.inputs = upload(space, "inputs", inputs_);

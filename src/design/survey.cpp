@@ -74,7 +74,8 @@ struct SurveyTask {
     const double* weights = tile.weights;
     const double* y = tile.values + Index{columns() - 1} * tile_rows;
     const auto note = [&](int finding, double value) {
-      worker.once([=] { found[finding] = finding < sum_count ? found[finding] + value : greater(found[finding], value); });
+      worker.once(
+          [=] { found[finding] = finding < sum_count ? found[finding] + value : greater(found[finding], value); });
     };
     const double rows = worker.sum(padded, [=](int i) { return mask[i] == 0 ? 1.0 : 0.0; });
     note(rows_sum, rows);
@@ -115,7 +116,8 @@ Survey survey_groups(Workers& workers, const Rows& rows, Index table_rows, const
   const auto inputs = static_cast<Index>(rows.source().inputs.size());
   const Index width = first_range + 2 * (inputs + 1);
   const Segments segments(workers.space(), list_of({0, groups}), positions, ample_spare(workers));
-  const SurveyTask task{rows.source(), segments.on_device(), allocate<Matrix<double>>("findings", segments.size(), width),
+  const SurveyTask task{rows.source(), segments.on_device(),
+                        allocate<Matrix<double>>("findings", segments.size(), width),
                         allocate<Array<std::uint8_t>>("usable", table_rows)};
   Index covered = 0;
   for (const Span& span : positions) covered += span.size();

@@ -43,7 +43,8 @@ struct Shared {
 
 void reject_unknown_term(const std::string& text, const Expression& call) {
   if (!call.is_call) {
-    reject_formula(text, call.position, in_quotes(call.name) + " is not a term; write l(...), s(...) or c(...) around it");
+    reject_formula(text, call.position,
+                   in_quotes(call.name) + " is not a term; write l(...), s(...) or c(...) around it");
   }
   const auto names = Catalogue<AnyEffect>::names();
   if (std::ranges::find(names, call.name) == names.end()) {
@@ -64,7 +65,8 @@ std::string add_effect(Formula& formula, const Expression& call, const Shared& i
   const int axes = static_cast<int>(formula.axes.size()) - first_axis;
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
     if (formula.inputs[formula.axes[axis].input].column == formula.target) {
-      reject_formula(formula.text, call.position, "the target " + in_quotes(formula.target) + " cannot be its own input");
+      reject_formula(formula.text, call.position,
+                     "the target " + in_quotes(formula.target) + " cannot be its own input");
     }
   }
   formula.margins.push_back({effect, shared.extrapolation.value_or(term.extrapolation), first_axis, axes});

@@ -59,7 +59,8 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
       for (Index i = 0; i < columns.size(); ++i) {
         const Index own = i / inner % unit.size;
         for (Index other = 0; other < unit.size; ++other) {
-          penalty(columns.begin + i, columns.begin + i + (other - own) * inner) += lambda * dense[own * unit.size + other];
+          penalty(columns.begin + i, columns.begin + i + (other - own) * inner) +=
+              lambda * dense[own * unit.size + other];
         }
       }
     }
@@ -71,8 +72,8 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
 
 Explanation explain(const ExecutionSpace& space, const Model& model, const Table& table, Index group) {
   if (const Status status = model.fits.status(group); status != Status::ok) {
-    throw Error("group " + in_quotes(model.keys.name(group)) + " has no fit: " +
-                std::string(status_reasons.at(static_cast<std::size_t>(status))));
+    throw Error("group " + in_quotes(model.keys.name(group)) +
+                " has no fit: " + std::string(status_reasons.at(static_cast<std::size_t>(status))));
   }
   const NewRows input(space, model, table);
   const Span positions = input.grouping.groups[group];

@@ -20,7 +20,8 @@ constexpr double solver_share = 0.75;
 
 Status first_status(const Formula& formula, const GroupTotals& totals, const double* ranges) {
   if (totals.rows == 0) return Status::empty;
-  const bool inverted = std::ranges::any_of(formula.axes, [&](const Axis& axis) { return AxisRange(axis, ranges).is_inverted(); });
+  const bool inverted =
+      std::ranges::any_of(formula.axes, [&](const Axis& axis) { return AxisRange(axis, ranges).is_inverted(); });
   return inverted ? Status::outside_range : Status::ok;
 }
 
@@ -67,14 +68,16 @@ void check_options(const Formula& formula, const FitOptions& options) {
   }
   if (!(options.jitter >= 0 && options.jitter <= 1e100)) throw UsageError("jitter must be from 0 to 1e100");
   for (const std::string& key : options.group) {
-    if (std::ranges::count(options.group, key) > 1) throw UsageError("the group key " + in_quotes(key) + " is given twice");
+    if (std::ranges::count(options.group, key) > 1)
+      throw UsageError("the group key " + in_quotes(key) + " is given twice");
     if (key == formula.target) throw UsageError("the target " + in_quotes(key) + " cannot be a group key");
   }
   for (const Term& term : formula.terms) {
     const auto first = formula.stated_ap.begin() + term.first_margin;
     if (options.ap || std::all_of(first, first + term.margins, [](const auto& ap) { return ap.has_value(); })) continue;
-    reject_formula(formula.text, term.position,
-                   in_quotes(term.label) + " has no penalty: give it one, such as ap=-4, or give --ap for all such terms");
+    reject_formula(
+        formula.text, term.position,
+        in_quotes(term.label) + " has no penalty: give it one, such as ap=-4, or give --ap for all such terms");
   }
 }
 

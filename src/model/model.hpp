@@ -24,7 +24,8 @@ inline std::vector<ColumnRequest> input_columns(const Formula& formula, const Fi
   using Use = ColumnRequest::Use;
   std::vector<ColumnRequest> requests;
   requests.reserve(formula.inputs.size() + options.group.size());
-  for (const Input& input : formula.inputs) requests.push_back({input.column, input.has_levels() ? Use::labels : Use::numbers});
+  for (const Input& input : formula.inputs)
+    requests.push_back({input.column, input.has_levels() ? Use::labels : Use::numbers});
   for (const std::string& key : options.group) requests.push_back({key, Use::labels});
   return requests;
 }

@@ -14,8 +14,11 @@ struct NewRows {
   NewRows(const ExecutionSpace& space, const Model& model, const Table& table)
       : grouping(match_groups(table, model.keys)), rows(space, table, model.basis.formula(), grouping) {
     rows.index_levels(model.basis.facts());
-    design = {Layout(space, model.basis), rows.source(), on_device(space, model.fits.ranges),
-              on_device(space, model.fits.state), {}};
+    design = {Layout(space, model.basis),
+              rows.source(),
+              on_device(space, model.fits.ranges),
+              on_device(space, model.fits.state),
+              {}};
   }
 };
 

@@ -40,7 +40,8 @@ struct PredictTask {
       const double* faults = scratch.tile.faults;
       if (worker.max(count, [=](int row) { return faults[row]; }) == Fault::none) return;
       found.unseen_level += worker.sum(count, [=](int row) { return faults[row] == Fault::unseen_level ? 1.0 : 0.0; });
-      found.missing_input += worker.sum(count, [=](int row) { return faults[row] == Fault::missing_input ? 1.0 : 0.0; });
+      found.missing_input +=
+          worker.sum(count, [=](int row) { return faults[row] == Fault::missing_input ? 1.0 : 0.0; });
       found.first_infinite_row = lesser(found.first_infinite_row, -worker.max(count, [&](int row) {
         return faults[row] == Fault::infinite_input ? -static_cast<double>(design.source.row(first + row)) : -infinity;
       }));
@@ -166,11 +167,12 @@ Predictions predict(const ExecutionSpace& space, const Model& model, const Table
                               allocate<Matrix<double>>("predictions", names.size(), table.rows()), found);
   });
   const Grouping& grouping = input->grouping;
-  if (ranks.size() > 1) gather_outputs(grouping, own, fitted_groups(model, grouping, {0, model.groups()}), *outputs, ranks);
+  if (ranks.size() > 1)
+    gather_outputs(grouping, own, fitted_groups(model, grouping, {0, model.groups()}), *outputs, ranks);
 
-  Predictions predictions{Table(table.rows()),
-                          {ranks.sum(found.missing_input) + grouping.without_key, ranks.sum(found.unseen_level),
-                           grouping.unknown, 0}};
+  Predictions predictions{
+      Table(table.rows()),
+      {ranks.sum(found.missing_input) + grouping.without_key, ranks.sum(found.unseen_level), grouping.unknown, 0}};
   for (Index group = 0; group < model.groups(); ++group) {
     if (model.fits.status(group) != Status::ok) predictions.unpredicted.unfitted_group += grouping.groups[group].size();
   }

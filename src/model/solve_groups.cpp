@@ -21,7 +21,8 @@ struct RecordTask {
     const GroupTotals totals = systems.totals(group);
     double* coefficients = row_of(fits.coefficients, group);
     systems.to_coefficients(worker, member, system.solution, coefficients, spare);
-    worker.lanes(system.size, [=](int i) { coefficients[i] = coefficients[i] * totals.scale + (i == 0 ? totals.centre : 0); });
+    worker.lanes(system.size,
+                 [=](int i) { coefficients[i] = coefficients[i] * totals.scale + (i == 0 ? totals.centre : 0); });
 
     const bool finite = worker.sum(system.size, [=](int i) { return 0 * coefficients[i]; }) == 0;
     const Status status = progress.status == Status::ok && !finite ? Status::overflow : progress.status;
@@ -82,7 +83,8 @@ void solve_groups(const ExecutionSpace& space, const Basis& basis, const Design&
                   allocate<Array<Progress>>("progress", most)};
 
   for (Index first = 0; first < std::ssize(pending); first += most) {
-    const std::vector<Index> groups(pending.begin() + first, pending.begin() + std::min(first + most, std::ssize(pending)));
+    const std::vector<Index> groups(pending.begin() + first,
+                                    pending.begin() + std::min(first + most, std::ssize(pending)));
     systems.groups = upload(space, "batch_groups", groups);
     systems.spectra = spectra.build(space, groups);
     accumulate_grams(workers, design, order, Segments(space, groups, positions, plan.spare_segments), systems.grams);

@@ -41,8 +41,8 @@ using Block = Kokkos::View<Pack**, Kokkos::LayoutStride, MemorySpace, Kokkos::Me
 KOKKOS_FUNCTION void subtract_product([[maybe_unused]] const Worker& worker, const Block& a, const Block& b,
                                       const Block& c) {
 #ifdef TAMARACK_TEAM_WORKERS
-  batched::TeamGemm<Worker::Member, Plain, Transposed, batched::Algo::Gemm::Unblocked>::invoke(worker.member, -1.0, a, b,
-                                                                                               1.0, c);
+  batched::TeamGemm<Worker::Member, Plain, Transposed, batched::Algo::Gemm::Unblocked>::invoke(worker.member, -1.0, a,
+                                                                                               b, 1.0, c);
   worker.member.team_barrier();
 #else
   batched::SerialGemm<Plain, Transposed, batched::Algo::Gemm::Blocked>::invoke(-1.0, a, b, 1.0, c);

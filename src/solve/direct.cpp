@@ -30,7 +30,8 @@ struct SolveTask {
     double* inverse_diagonal = spare;
     worker.lanes(size, [=](int j) { inverse_diagonal[j] = 0; });
     for (int i = 0; i < size; ++i) {
-      worker.lanes(i + 1, [=, row = system.matrix + i * system.side](int j) { inverse_diagonal[j] += row[j] * row[j]; });
+      worker.lanes(i + 1,
+                   [=, row = system.matrix + i * system.side](int j) { inverse_diagonal[j] += row[j] * row[j]; });
     }
     const double trace = worker.sum(size, [=](int i) { return inverse_diagonal[i]; });
     const double shrunk = worker.sum(size, [&](int i) {

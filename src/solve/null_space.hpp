@@ -11,6 +11,8 @@ struct NullSpace {
   static constexpr double rounding_level = 2e-13;
   /// A right-hand side above this, relative to y, is not.
   static constexpr double signal_level = 1e-10;
+  /// Any weight gives the same solution. Refinement takes a light one, whose rounding error stays below faint signals.
+  static constexpr double light_tie = 1e-6;
 
   int* loose;
   int* swept;
@@ -30,12 +32,16 @@ struct NullSpace {
     // The intercept is eliminated first, so that it takes no part in the norm.
     worker.grid(count, count, [&](int a, int b) {
       const double* row = system.matrix + loose[greater(a, b)] * system.side;
-      block[Index{a} * count + b] = row[loose[lesser(a, b)]] - row[0] * system.matrix[loose[lesser(a, b)] * system.side];
+      block[Index{a} * count + b] =
+          row[loose[lesser(a, b)]] - row[0] * system.matrix[loose[lesser(a, b)] * system.side];
     });
-    sweep(worker, count);
+    const double least_pivot = sweep(worker, count);
     const int nullity = find_basis(worker, count);
-    for (int k = 0; k < nullity; ++k) add_outer(worker, system, count, vectors + Index{k} * count, 1);
-    const bool freed = nullity > 0 && !system.progress.may_damp && free_signal(worker, system, count, nullity);
+    for (int k = 0; k < nullity; ++k) tie(worker, system, count, vectors + Index{k} * count, light_tie, 1);
+    // A small pivot magnifies the rounding error in the null vectors, and with it what they seem to carry.
+    const double least_signal = greater(signal_level, 1e-14 / math::sqrt(least_pivot));
+    const bool freed =
+        nullity > 0 && !system.progress.may_damp && free_signal(worker, system, count, nullity, least_signal);
     worker.once([&] {
       system.progress.nullity = nullity - (freed ? 1 : 0);
       system.progress.inexact_factor = freed || system.progress.shift > 0;
@@ -43,8 +49,9 @@ struct NullSpace {
   }
 
  private:
-  /// Gauss–Jordan elimination with diagonal pivoting, until only rounding error is left.
-  KOKKOS_FUNCTION void sweep(const Worker& worker, int count) const {
+  /// Gauss–Jordan elimination with diagonal pivoting, until only rounding error is left. Returns the last pivot.
+  [[nodiscard]] KOKKOS_FUNCTION double sweep(const Worker& worker, int count) const {
+    double last = 1;
     worker.lanes(count, [&](int a) { swept[a] = 0; });
     while (true) {
       int best = -1;
@@ -52,7 +59,8 @@ struct NullSpace {
       for (int a = 0; a < count; ++a) {
         if (swept[a] == 0 && block[Index{a} * count + a] > pivot) pivot = block[Index{best = a} * count + a];
       }
-      if (best < 0) return;
+      if (best < 0) return last;
+      last = pivot;
       double* pivot_row = block + Index{best} * count;
       worker.each(count, [&](int a) { column[a] = a == best ? 0 : block[Index{a} * count + best]; });
       worker.lanes(count, [=](int b) { pivot_row[b] /= pivot; });
@@ -85,18 +93,22 @@ struct NullSpace {
     return found;
   }
 
-  KOKKOS_FUNCTION void add_outer(const Worker& worker, const System& system, int count, const double* vector,
-                                 double weight) const {
+  /// Adds a multiple of vvᵀ to the system that refinement solves, and another to the matrix that is factored.
+  KOKKOS_FUNCTION void tie(const Worker& worker, const System& system, int count, const double* vector, double refined,
+                           double factored) const {
     worker.each(count, [&](int a) {
-      double* row = system.matrix + loose[a] * system.side;
-      for (int b = 0; b <= a; ++b) row[loose[b]] += weight * vector[a] * vector[b];
+      for (int b = 0; b <= a; ++b) {
+        const double product = vector[a] * vector[b];
+        system.matrix[loose[a] * system.side + loose[b]] += factored * product;
+        (b == a ? system.ties[loose[a]] : system.matrix[loose[b] * system.side + loose[a]]) += refined * product;
+      }
     });
   }
 
   /// A direction that y depends on is not null, but only too faint for the Gram matrix to see. It is let go again, for
   /// refinement to find from the rows.
-  [[nodiscard]] KOKKOS_FUNCTION bool free_signal(const Worker& worker, const System& system, int count,
-                                                 int nullity) const {
+  [[nodiscard]] KOKKOS_FUNCTION bool free_signal(const Worker& worker, const System& system, int count, int nullity,
+                                                 double least_signal) const {
     double squares = 0;
     worker.lanes(count, [&](int a) { column[a] = 0; });
     for (int k = 0; k < nullity; ++k) {
@@ -107,8 +119,8 @@ struct NullSpace {
       worker.lanes(count, [&](int a) { column[a] += signal * vector[a]; });
       squares += signal * signal;
     }
-    if (squares <= signal_level * signal_level * system.target_squares()) return false;
-    add_outer(worker, system, count, column, (rounding_level - 1) / squares);
+    if (squares <= least_signal * least_signal * system.target_squares()) return false;
+    tie(worker, system, count, column, -light_tie / squares, (rounding_level - 1) / squares);
     return true;
   }
 };

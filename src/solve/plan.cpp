@@ -32,7 +32,8 @@ Plan make_plan(Index groups, int coefficients, int workers, double memory) {
   const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 16.0 : 1.0) * workers;
   const double spare = workers == 1 ? 0 : (small ? 4.0 : 1.0) * workers;
   Plan plan;
-  plan.batch_groups = std::clamp(static_cast<Index>(std::min(wanted, free / (8 * matrix))), Index{1}, std::max<Index>(groups, 1));
+  plan.batch_groups =
+      std::clamp(static_cast<Index>(std::min(wanted, free / (8 * matrix))), Index{1}, std::max<Index>(groups, 1));
   plan.spare_segments = static_cast<Index>(std::min(spare, (free - 4 * matrix) / (8 * matrix)));
   plan.worker_memory = free / 4;
   return plan;

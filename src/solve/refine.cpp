@@ -37,8 +37,8 @@ struct ProposeTask : RefineTask {
     const System system = systems[member];
     const bool checking = system.progress.stage == Stage::check;
     double* vector = row_of(exchange, item);
-    systems.to_coefficients(worker, member, checking ? system.solution : Search(searches, member, system.side).direction,
-                            vector, spare);
+    systems.to_coefficients(
+        worker, member, checking ? system.solution : Search(searches, member, system.side).direction, vector, spare);
     worker.once([&] { vector[system.size] = checking ? 1 : 0; });
   }
 };
@@ -47,6 +47,8 @@ struct AdvanceTask : RefineTask {
   static constexpr double negligible = 1e-9;
   static constexpr double small = 1e-7;
   static constexpr double tolerance = 1e-6;
+  /// A solution this many times y cancels so heavily in Φθ that residuals no longer vouch for it.
+  static constexpr double largest_solution = 1e7;
   static constexpr int most_rounds = 4;
   static constexpr int most_steps = 30;
 
@@ -60,33 +62,41 @@ struct AdvanceTask : RefineTask {
     const double* vector = checking ? system.solution : search.direction;
     if (checking) progress.rss = product[system.size];
     systems.spectra.rotate(worker, systems.layout, member, false, product, 1, spare);
-    worker.lanes(system.size, [&](int i) { product[i] = system.scale[i] * product[i] - system.penalty[i] * vector[i]; });
+    worker.each(system.size, [&](int i) {
+      product[i] = system.scale[i] * product[i] - system.penalty[i] * vector[i] - system.tied(i, vector);
+    });
     checking ? check(worker, system, search, product, spare, progress)
              : step(worker, system, search, product, spare, progress);
     ++progress.passes;
     worker.once([&] { system.progress = progress; });
   }
 
+  [[nodiscard]] KOKKOS_FUNCTION static double largest(const Worker& worker, const System& system) {
+    return worker.max(system.size, [&](int i) { return math::fabs(system.solution[i]); });
+  }
+
   /// The size of a change, relative to y or to the solution if that is larger.
   template <class Change>
-  [[nodiscard]] KOKKOS_FUNCTION double relative(const Worker& worker, const System& system,
-                                                const Change& change) const {
-    const double largest = worker.max(system.size, [&](int i) { return math::fabs(system.solution[i]); });
-    return worker.max(system.size, [&](int i) { return math::fabs(change(i)); }) /
-           greater(largest, math::sqrt(system.target_squares()));
+  [[nodiscard]] KOKKOS_FUNCTION static double relative(const Worker& worker, const System& system,
+                                                       const Change& change) {
+    const double reference = greater(largest(worker, system), math::sqrt(system.target_squares()));
+    return worker.max(system.size, [&](int i) { return math::fabs(change(i)); }) / reference;
   }
 
   KOKKOS_FUNCTION void check(const Worker& worker, const System& system, const Search& search, const double* residual,
                              double* spare, Progress& progress) const {
     const double energy = system.apply_inverse(worker, residual, search.direction, spare);
     const double correction = relative(worker, system, [&](int i) { return search.direction[i]; });
-    const bool fits = energy <= small * small * system.target_squares();
-    const bool trusted = !progress.inexact_factor && correction <= small;
+    const double norm = math::sqrt(system.target_squares());
+    const bool fits = math::sqrt(energy) <= tolerance * norm && largest(worker, system) <= largest_solution * norm;
+    const bool trusted = fits && !progress.inexact_factor && correction <= small;
     bool settled = trusted;
     if (progress.may_damp) {
-      settled = settled || (progress.rounds > 0 && energy <= tolerance * tolerance * system.target_squares());
+      settled = settled || (progress.rounds > 0 && fits);
     } else if (progress.rounds > 0 && !trusted) {
-      settled = fits && relative(worker, system, [&](int i) { return residual[i]; }) <= NullSpace::signal_level &&
+      // A tie that pulls on the solution holds down a direction that the data do fix.
+      const double pull = relative(worker, system, [&](int i) { return system.tied(i, system.solution); });
+      settled = fits && pull <= NullSpace::signal_level &&
                 relative(worker, system, [&](int i) { return system.solution[i] - search.start[i]; }) <= tolerance;
     }
     if (trusted || progress.may_damp) {

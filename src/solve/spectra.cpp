@@ -51,8 +51,8 @@ Spectra SpectraBuilder::build(const ExecutionSpace& space, const std::vector<Ind
       }
       const auto& [values, vectors] = latest_[margin].eigen;
       const Index first = std::ssize(numbers);
-      places.push_back({first, vectors.empty() ? -1 : first + std::ssize(values),
-                        values.empty() ? 0 : std::ranges::max(values)});
+      places.push_back(
+          {first, vectors.empty() ? -1 : first + std::ssize(values), values.empty() ? 0 : std::ranges::max(values)});
       numbers.insert(numbers.end(), values.begin(), values.end());
       numbers.insert(numbers.end(), vectors.begin(), vectors.end());
     }

@@ -24,7 +24,7 @@ struct Spectra {
     double largest;
   };
   Array<double> numbers;
-  Array<Place> places;  ///< by member, then margin
+  Array<Place> places;      ///< by member, then margin
   Index member_stride = 0;  ///< 0 if all members share theirs
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Spectrum of(Index member, int margin) const {

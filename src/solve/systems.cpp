@@ -69,8 +69,12 @@ struct AssembleTask {
     double* matrix = system.matrix;
     const int size = system.size;
     const double shift = system.progress.shift;
-    worker.grid(size, size, [=](int i, int j) { matrix[i * side + j] = scale[i] * gram[i * side + j] * scale[j]; });
+    worker.grid(size, size, [=](int i, int j) {
+      const double scaled = scale[i] * gram[i * side + j] * scale[j];
+      matrix[i * side + j] = j <= i ? scaled : 0.0;
+    });
     worker.each(size, [&](int i) {
+      system.ties[i] = 0;
       system.right[i] = scale[i] * gram[size * side + i];
       system.penalty[i] = scale[i] * system.penalty[i] * scale[i];
       matrix[i * side + i] += scale[i] == 0 ? 1 : system.penalty[i] + shift;
@@ -78,7 +82,8 @@ struct AssembleTask {
 
     int count = 0;
     for (int i = 1; i < size; ++i) {
-      if (scratch.firm[i] == 0 && scale[i] != 0) worker.once([&, place = count++] { scratch.null_space.loose[place] = i; });
+      if (scratch.firm[i] == 0 && scale[i] != 0)
+        worker.once([&, place = count++] { scratch.null_space.loose[place] = i; });
     }
     scratch.null_space.remove(worker, system, count);
   }

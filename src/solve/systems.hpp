@@ -40,9 +40,19 @@ struct System {
   double* penalty;  ///< the penalty's share of A's diagonal
   double* right;
   double* solution;
+  double* ties;  ///< the diagonal of the ZZᵀ in A (see null_space.hpp); the rest is above the diagonal of `matrix`
   Progress& progress;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double target_squares() const { return gram[size * side + size]; }
+
+  /// Row i of ZZᵀ·vector.
+  [[nodiscard]] KOKKOS_FUNCTION double tied(int i, const double* vector) const {
+    double total = ties[i] * vector[i];
+    for (int j = 0; ties[i] != 0 && j < size; ++j) {
+      if (j != i) total += matrix[lesser(i, j) * side + greater(i, j)] * vector[j];
+    }
+    return total;
+  }
 
   /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
   KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
@@ -62,7 +72,7 @@ struct System {
 
 /// The systems of a batch of groups, its members.
 struct Systems {
-  static constexpr int vector_count = 5;
+  static constexpr int vector_count = 6;
 
   Layout layout;
   Matrix<double> ranges;  ///< by group, as `totals` and `ap` are
@@ -82,8 +92,8 @@ struct Systems {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION System operator[](Index member) const {
     const Index n = side();
     double* own = row_of(vectors, member);
-    return {layout.size, n,           row_of(grams, member), row_of(matrices, member), own,
-            own + n,     own + 2 * n, own + 3 * n,           own + 4 * n,              progress(member)};
+    return {layout.size, n,           row_of(grams, member), row_of(matrices, member), own, own + n, own + 2 * n,
+            own + 3 * n, own + 4 * n, own + 5 * n,           progress(member)};
   }
 
   /// From a solution's coordinates to coefficients of Φ.

@@ -93,7 +93,8 @@ TEST(AwkwardData, ARigidSplineIsTheLeastSquaresLine) {
 TEST(AwkwardData, ACyclicTermKeepsHours0And23Apart) {
   for (const double step : {1.0, 0.5}) {
     const Values hours = generate(static_cast<Index>(24 / step), [=](Index i) { return step * i; });
-    const Data data{{"hour", hours}, {"y", generate(std::ssize(hours), [&](Index i) { return std::sin(pi * hours[i] / 12); })}};
+    const Data data{{"hour", hours},
+                    {"y", generate(std::ssize(hours), [&](Index i) { return std::sin(pi * hours[i] / 12); })}};
     const Model model = fit(data, "y ~ f(hour, m=3, cyclic=True)", with_ap(-30));
     EXPECT_EQ(model.basis.facts()[0].period, 24);
     EXPECT_LT(distance(predict(model, Data{{"hour", {0, 23, 24, 24e9 + 6}}}), {0, -std::sin(pi / 12), 0, 1}), 1e-12);
@@ -121,7 +122,8 @@ TEST(AwkwardData, InfiniteValuesAndNegativeWeightsAreErrors) {
     Data data = sample(1, 5000, 3);
     data[column][4000] = infinity;
     data[column][41] = -infinity;
-    EXPECT_THAT([&] { fit(data, rich, weighted(grouped())); }, fails_with("'" + column + "' has an infinite value in row 42"));
+    EXPECT_THAT([&] { fit(data, rich, weighted(grouped())); },
+                fails_with("'" + column + "' has an infinite value in row 42"));
   }
   Data data = sample(1, 50);
   const Model model = fit(data, rich);
@@ -141,7 +143,8 @@ TEST(AwkwardData, ALoneBoundPastAllTheDataFailsTheGroup) {
 }
 
 TEST(AwkwardData, AModelTooLargeForMemoryIsRefused) {
-  EXPECT_THAT([] { fit(sample(1, 50), "y ~ te(s(x, k=200), s(z, k=200), s(v, k=200), f(t, m=5))"); }, fails_with("of memory"));
+  EXPECT_THAT([] { fit(sample(1, 50), "y ~ te(s(x, k=200), s(z, k=200), s(v, k=200), f(t, m=5))"); },
+              fails_with("of memory"));
 }
 
 TEST(AwkwardData, ManyGroupsCrossBatchesUnchanged) {

@@ -24,7 +24,8 @@ Values splines(int intervals, int degree, double u) {
 }
 
 Values harmonics(Index count, double angle) {
-  return generate(2 * count, [=](Index j) { return j < count ? std::cos((j + 1) * angle) : std::sin((j - count + 1) * angle); });
+  return generate(2 * count,
+                  [=](Index j) { return j < count ? std::cos((j + 1) * angle) : std::sin((j - count + 1) * angle); });
 }
 
 TEST(Effects, Linear) {
@@ -46,12 +47,14 @@ TEST(Effects, Fourier) {
 }
 
 TEST(Effects, Chebyshev) {
-  expect_columns("p(x, deg=9)", inside(), [](double u) { return generate(9, [=](Index j) { return std::cos((j + 1) * std::acos(u)); }); });
+  expect_columns("p(x, deg=9)", inside(),
+                 [](double u) { return generate(9, [=](Index j) { return std::cos((j + 1) * std::acos(u)); }); });
   EXPECT_EQ(penalty_diagonal(explain_at("p(x, deg=3, s=1)", {0})), (Values{2, 5, 10}));
 }
 
 TEST(Effects, CategoriesOnACircle) {
-  expect_columns("c(x, topo='fourier')", evenly(9, -1, 1), [](double u) { return harmonics(4, 2 * pi * (4 * u + 4) / 9); });
+  expect_columns("c(x, topo='fourier')", evenly(9, -1, 1),
+                 [](double u) { return harmonics(4, 2 * pi * (4 * u + 4) / 9); });
 }
 
 TEST(Effects, ExtrapolationModes) {

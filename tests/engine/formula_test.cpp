@@ -91,7 +91,8 @@ TEST(Formula, MutationsParseOrAreRefused) {
   for (int trial = 0; trial < 2000; ++trial) {
     std::string text = valid;
     for (Index edit = draws.below(3); edit >= 0; --edit) {
-      text.replace(draws.below(std::ssize(text)), draws.below(3), draws.below(3), valid[draws.below(std::ssize(valid))]);
+      text.replace(draws.below(std::ssize(text)), draws.below(3), draws.below(3),
+                   valid[draws.below(std::ssize(valid))]);
     }
     try {
       parsed += Formula::parse(text).terms.empty() ? 0 : 1;

@@ -122,7 +122,8 @@ TEST_P(Invariance, DesignTimesCoefficientsIsThePrediction) {
   const Values product = generate(static_cast<Index>(full.design.extent(0)), [&](Index row) {
     return std::inner_product(full.coefficients.begin(), full.coefficients.end(), row_of(full.design, row), 0.0);
   });
-  EXPECT_LT(distance(product, rows_where({{"p", expected}}, [&](Index row) { return test["g"][row] == 3; })["p"]), 1e-11);
+  EXPECT_LT(distance(product, rows_where({{"p", expected}}, [&](Index row) { return test["g"][row] == 3; })["p"]),
+            1e-11);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Invariance, testing::Range(0U, 16U));

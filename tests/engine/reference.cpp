@@ -34,7 +34,7 @@ Values predictions_of(const HostMatrix<double>& design, const std::vector<Line>&
 
 Reference solve_in_quad(const Model& model, const Data& train, const Data& test) {
   // Far below any penalty that must be exact, and far above the rounding of a design whose columns sum to 1.
-  constexpr double tie_breaker = 1e-21;
+  constexpr double tie_breaker = 1e-24;
   const Explanation full = explain(model, train);
   const std::size_t size = full.coefficients.size();
   const Values& y = train.at("y");
