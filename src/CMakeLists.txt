@@ -13,6 +13,7 @@ endfunction()
 
 tamarack_add_layer(tamarack_base FOLDERS core cluster formula table
   USES FastFloat::fast_float LAPACK::LAPACK $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
+target_include_directories(tamarack_base SYSTEM PRIVATE ${TAMARACK_RANDOM123_INCLUDE_DIR})
 tamarack_add_layer(tamarack_engine FOLDERS effects design solve model USES tamarack_base Kokkos::kokkoskernels)
 tamarack_add_layer(tamarack_io FOLDERS io USES tamarack_base ${TAMARACK_CSV_LIBRARY} $<TARGET_NAME_IF_EXISTS:HDF5::HDF5>)
 target_include_directories(tamarack_io SYSTEM PRIVATE ${TAMARACK_CSV_INCLUDE_DIR})

@@ -75,15 +75,16 @@ KOKKOS_INLINE_FUNCTION void add_products([[maybe_unused]] const Worker& worker, 
 #endif
 }
 
-/// result = A·B or Aᵀ·B, for a square A and contiguous matrices of `size` × `columns`.
+/// result = A·B or Aᵀ·B, for a square A and matrices of `size` × `columns`, with rows `stride` apart.
 KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, bool transpose, int size, int columns, const double* square,
-                                     const double* matrix, double* result) {
+                                     const double* matrix, double* result, int stride) {
 #ifndef TAMARACK_TEAM_WORKERS
-  if (Index{size} * size * columns >= 8192) return lapack::multiply(transpose, size, columns, square, matrix, result);
+  if (Index{size} * size * columns >= 8192)
+    return lapack::multiply(transpose, size, columns, square, matrix, result, stride);
 #endif
   const Index along = transpose ? 1 : size;
   const Index across = transpose ? size : 1;
-  if (columns == 1) {
+  if (stride == 1) {
     worker.each(size, [=](int i) {
       double total = 0;
       for (int k = 0; k < size; ++k) total += square[i * along + k * across] * matrix[k];
@@ -91,10 +92,10 @@ KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, bool transpose, int s
     });
     return;
   }
-  worker.grid(size, columns, [=](int i, int j) { result[Index{i} * columns + j] = square[i * along] * matrix[j]; });
+  worker.grid(size, columns, [=](int i, int j) { result[Index{i} * stride + j] = square[i * along] * matrix[j]; });
   for (int k = 1; k < size; ++k) {
     worker.grid(size, columns, [=](int i, int j) {
-      result[Index{i} * columns + j] += square[i * along + k * across] * matrix[Index{k} * columns + j];
+      result[Index{i} * stride + j] += square[i * along + k * across] * matrix[Index{k} * stride + j];
     });
   }
 }

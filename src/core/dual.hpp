@@ -31,4 +31,22 @@ KOKKOS_INLINE_FUNCTION SineCosine<Dual> sincos_turns(Dual turns) {
   return {{at.sine, rate * at.cosine}, {at.cosine, -rate * at.sine}};
 }
 
+KOKKOS_INLINE_FUNCTION Dual decay(Dual x) {
+  const double value = decay(x.value);
+  return {value, -value * x.slope};
+}
+
+KOKKOS_INLINE_FUNCTION Dual hyperbolic_tangent(Dual x) {
+  const double value = hyperbolic_tangent(x.value);
+  return {value, (1 - value * value) * x.slope};
+}
+
+KOKKOS_INLINE_FUNCTION Dual positive_part(Dual x) { return {greater(x.value, 0.0), x.value > 0 ? x.slope : 0.0}; }
+
+/// The slope at 0 counts as 0: a distance has none at its own centre.
+KOKKOS_INLINE_FUNCTION Dual root(Dual x) {
+  const double value = root(x.value);
+  return {value, value > 0 ? 0.5 * x.slope / value : 0.0};
+}
+
 }  // namespace tamarack

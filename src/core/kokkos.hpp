@@ -1,6 +1,7 @@
 // Kokkos under the project's names. Every difference between Kokkos versions stays in this file.
 #pragma once
 
+#include <exception>
 #include <string>
 #include <vector>
 
@@ -99,6 +100,24 @@ void for_host_parts(const std::string& label, Index count, const Body& body) {
   Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
                        [&](int part) { body(part, Span{count * part / parts, count * (part + 1) / parts}); });
   host.fence();
+}
+
+/// Calls `body(item)` for each item, on the host's threads, and then throws the error of the first that had one.
+template <class Body>
+void for_host_items(const std::string& label, Index count, const Body& body) {
+  // Outside a parallel region BLAS brings its own threads.
+  if (count == 1) return body(0);
+  std::vector<std::exception_ptr> errors(host_parts());
+  for_host_parts(label, count, [&](int part, Span items) {
+    try {
+      for (Index item = items.begin; item < items.end; ++item) body(item);
+    } catch (...) {
+      errors[part] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
 }
 
 }  // namespace tamarack

@@ -15,6 +15,7 @@ void dgemm_(const char*, const char*, const int*, const int*, const int*, const 
             const double*, const int*, const double*, double*, const int*, std::size_t, std::size_t);
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
 void dtrtri_(const char*, const char*, const int*, double*, const int*, int*, std::size_t, std::size_t);
+void dgelqf_(const int*, const int*, double*, const int*, double*, double*, const int*, int*);
 void dgesdd_(const char*, const int*, const int*, double*, const int*, double*, double*, const int*, double*,
              const int*, double*, const int*, int*, int*, std::size_t);
 }
@@ -24,15 +25,35 @@ namespace tamarack::lapack {
 namespace {
 constexpr double one = 1;
 constexpr double zero = 0;
+
+/// Asks a routine how much work space it wants, and calls it with that.
+template <class Routine>
+void with_work(const Routine& routine) {
+  double wanted = 0;
+  routine(&wanted, -1);
+  std::vector<double> work(static_cast<std::size_t>(wanted));
+  routine(work.data(), static_cast<int>(wanted));
+}
+
+/// Leaves the triangle of a tall matrix's QR factorisation, which has the same singular values and right vectors.
+void reduce_to_triangle(int rows, int columns, std::vector<double>& matrix) {
+  std::vector<double> reflectors(columns);
+  int info = 0;
+  with_work([&](double* work, int length) {
+    dgelqf_(&columns, &rows, matrix.data(), &columns, reflectors.data(), work, &length, &info);
+  });
+  for (Index row = 0; row < columns; ++row) std::fill_n(matrix.begin() + row * columns, row, 0);
+}
 }  // namespace
 
 void add_products(int size, int length, const double* panel, int panel_stride, double* sums, int sums_stride) {
   dsyrk_("U", "T", &size, &length, &one, panel, &panel_stride, &one, sums, &sums_stride, 1, 1);
 }
 
-void multiply(bool transpose, int size, int columns, const double* square, const double* matrix, double* result) {
-  dgemm_("N", transpose ? "T" : "N", &columns, &size, &size, &one, matrix, &columns, square, &size, &zero, result,
-         &columns, 1, 1);
+void multiply(bool transpose, int size, int columns, const double* square, const double* matrix, double* result,
+              int stride) {
+  dgemm_("N", transpose ? "T" : "N", &columns, &size, &size, &one, matrix, &stride, square, &size, &zero, result,
+         &stride, 1, 1);
 }
 
 bool invert_cholesky_factor(int size, double* matrix, int stride) {
@@ -44,20 +65,16 @@ bool invert_cholesky_factor(int size, double* matrix, int stride) {
 
 SingularSystem singular_system(int rows, int columns, std::vector<double> matrix) {
   const auto size = static_cast<std::size_t>(columns);
-  rows = std::max(rows, columns);  // rows of zeros bring out the null space
-  matrix.resize(rows * size);
+  if (rows > columns) reduce_to_triangle(rows, columns, matrix);
+  matrix.resize(size * size);  // rows of zeros bring out the null space
   SingularSystem system{std::vector<double>(size), std::vector<double>(size * size)};
-  std::vector<double> left(rows * size);
+  std::vector<double> left(size * size);
   std::vector<int> indices(8 * size);
   int info = 0;
-  const auto decompose = [&](double* work, int length) {
-    dgesdd_("S", &columns, &rows, matrix.data(), &columns, system.values.data(), system.vectors.data(), &columns,
+  with_work([&](double* work, int length) {
+    dgesdd_("S", &columns, &columns, matrix.data(), &columns, system.values.data(), system.vectors.data(), &columns,
             left.data(), &columns, work, &length, indices.data(), &info, 1);
-  };
-  double wanted = 0;
-  decompose(&wanted, -1);
-  std::vector<double> work(static_cast<std::size_t>(wanted));
-  decompose(work.data(), static_cast<int>(wanted));
+  });
   if (info != 0) throw Error("the singular value decomposition of a penalty did not converge");
   return system;
 }

@@ -29,29 +29,9 @@ struct TermEvaluator {
     for (int i = 1; i < term.margins; ++i) {
       const Nonzeros next = i + 1 == term.margins ? tile.of(term) : tile.factors[i % 2];
       evaluate_margin(margins[i], tile.factors[2]);
-      multiply_rows(product, shape, tile.factors[2], margins[i].shape, next);
+      multiply_rows(worker, rows, tile.stride, product, shape, tile.factors[2], margins[i].shape, next);
       product = next;
       shape = kronecker(shape, margins[i].shape);
-    }
-  }
-
-  /// The row-wise Kronecker product.
-  KOKKOS_FUNCTION void multiply_rows(Nonzeros a, Shape left, Nonzeros b, Shape right, Nonzeros out) const {
-    const Index stride = tile.stride;
-    const int columns = static_cast<int>(right.columns);
-    for (Index i = 0; i < left.nonzeros(); ++i) {
-      double* products = out.values + i * right.nonzeros() * stride;
-      const double* factor = a.values + i * stride;
-      worker.grid(static_cast<int>(right.nonzeros()), rows,
-                  [=](int j, int row) { products[j * stride + row] = factor[row] * b.values[j * stride + row]; });
-
-      const int offset = static_cast<int>(i % left.width);
-      if (right.is_dense() && offset > 0) continue;
-      const int* first = a.starts + i / left.width * stride;
-      int* starts = out.starts + (right.is_dense() ? i / left.width : i * right.runs) * stride;
-      worker.grid(static_cast<int>(right.runs), rows, [=](int run, int row) {
-        starts[run * stride + row] = (first[row] + offset) * columns + b.starts[run * stride + row];
-      });
     }
   }
 
@@ -72,6 +52,7 @@ struct TermEvaluator {
                              values,
                              starts,
                              reinterpret_cast<T*>(tile.temporaries),
+                             tile.temporary_starts,
                              layout.constants.data() + margin.constants,
                              frame.state + margin.state};
     visit_effect(margin.margin.effect, [&](const auto& effect) { effect.evaluate(worker, view); });

@@ -29,13 +29,11 @@ std::vector<std::pair<double, double>> levels_by_value(const Column& column, con
 
 }  // namespace
 
-Rows::Rows(const ExecutionSpace& space, const Table& table, const Formula& formula, const Grouping& grouping)
+Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula,
+           const Grouping& grouping)
     : space_(space) {
   for (const Input& input : formula.inputs) {
-    const Column& column = table[input.column];
-    const ColumnView view =
-        keep(input.column, input.has_levels() ? column.as_labels() : column.as_numbers(input.column));
-    inputs_.push_back({view, input.has_levels()});
+    inputs_.push_back({keep(input.column, columns[inputs_.size()]), input.has_levels()});
   }
   source_.inputs = upload(space, "inputs", inputs_);
   source_.order = on_device(space, grouping.order);

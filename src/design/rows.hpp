@@ -67,7 +67,9 @@ struct RowSource {
 /// Owns the columns behind a RowSource, and their copies on the device where it has its own memory.
 class Rows {
  public:
-  Rows(const ExecutionSpace& space, const Table& table, const Formula& formula, const Grouping& grouping);
+  /// `columns` has one for each of the formula's inputs.
+  Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula,
+       const Grouping& grouping);
 
   /// For training. `weights` is empty if there are none.
   void add_target(const Table& table, const std::string& target, const std::string& weights);

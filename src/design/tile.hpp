@@ -1,14 +1,11 @@
 #pragma once
 
 #include "design/layout.hpp"
+#include "effects/kronecker.hpp"
 
 namespace tamarack {
 
-/// Non-zeros on a tile of rows: `values[slot * stride + row]` and `starts[run * stride + row]`.
-struct Nonzeros {
-  double* values;
-  int* starts;
-};
+using Nonzeros = NonzerosOf<double>;
 
 /// Why a row has no design, in rising priority. Stored as doubles, to share SIMD lanes with the values.
 struct Fault {
@@ -34,6 +31,7 @@ struct Tile {
   Dual* dual_coordinates;
   Dual* dual_values;
   Dual* temporaries;
+  int* temporary_starts;
 
   KOKKOS_FUNCTION Tile(const Layout& layout, Arena& arena)
       : stride(layout.stride()),
@@ -49,7 +47,8 @@ struct Tile {
                 take(arena, layout.most_factor, layout.most_factor)},
         dual_coordinates(arena.take<Dual>(layout.most_axes * stride)),
         dual_values(arena.take<Dual>(layout.most_sloped * stride)),
-        temporaries(arena.take<Dual>(layout.most_temporaries * stride)) {}
+        temporaries(arena.take<Dual>(layout.most_temporaries * stride)),
+        temporary_starts(arena.take<int>(layout.most_temporaries * stride)) {}
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double* slot(int index) const { return design.values + index * stride; }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int* run(int index) const { return design.starts + index * stride; }

@@ -29,19 +29,38 @@ class Declaration : public Parameters {
 
   [[nodiscard]] const std::string& column() const { return call().operands[0].name; }
 
-  /// The call's own input, with `min=` and `max=`.
+  /// The call's own input.
   void take_number(Axis::Scale scale = Axis::Scale::unit, Input::Kind kind = Input::Kind::number);
+
+  /// The call's own input and those in `others=`. Returns how many they are.
+  int take_numbers();
+
+  /// The place of a column among this effect's inputs, which it joins if need be.
+  int axis_of(const std::string& name);
+
+  /// Earlier values of the call's own input, on its scale.
+  void take_history(Input::Kind kind, int window);
 
   /// The call's own input, as a category.
   void take_levels(Input::Kind kind, std::vector<std::string> stated, int most);
+
+  int seed();
+
+  /// Rejects a parameter that makes the effect draw more random numbers than any machine should hold.
+  void limit_draws(const std::string& parameter, Index draws) const;
+
+  /// Gives the inputs their `min=` and `max=`: one number for all, or a list with one each.
+  void read_ranges();
 
   Extrapolation extrapolation = Extrapolation::continued;  ///< the effect's default
 
  private:
   int index_of(const Input& input);
+  std::vector<double> bounds(const std::string& name, std::size_t count);
 
   std::vector<Input>& inputs_;
   std::vector<Axis>& axes_;
+  std::size_t first_axis_;
 };
 
 }  // namespace tamarack

@@ -39,13 +39,13 @@ struct EffectTile {
   T* values;
   int* starts;  ///< the first column of each run; a dense effect leaves them alone
   T* temporaries;
+  int* temporary_starts;
   const double* constants;  ///< what the effect stored when it was bound
   const double* state;      ///< what it learnt from this group
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION const T* input(int axis) const { return inputs + axis * stride; }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION T* value(int nonzero) const { return values + nonzero * stride; }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int* start(int run) const { return starts + run * stride; }
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION T* temporary(int index) const { return temporaries + index * stride; }
 };
 
 /// What a group's penalty may depend on.
@@ -53,6 +53,14 @@ struct PenaltyContext {
   const double* constants = nullptr;
   const double* state = nullptr;
   std::vector<double> half_spans;  ///< per axis, one unit of u in the input's own units
+};
+
+/// A group's usable training rows, by axis.
+struct GroupSample {
+  Index rows = 0;
+  std::vector<std::vector<double>> x;
+  std::vector<std::vector<double>> u;
+  const double* constants = nullptr;
 };
 
 /// The parts of an effect that most leave as they are.
@@ -63,6 +71,8 @@ struct Effect {
   [[nodiscard]] std::vector<double> constants() const { return {}; }
   [[nodiscard]] constexpr int temporaries() const { return 0; }
   [[nodiscard]] constexpr Index state_size() const { return 0; }
+  /// Fills the state, which must not depend on the order of the rows.
+  void learn(const GroupSample& /*sample*/, double* /*state*/) const {}
   [[nodiscard]] constexpr bool penalty_varies() const { return false; }
 };
 

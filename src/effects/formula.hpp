@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct Term {
 struct Formula {
   /// Throws a UsageError that points at the first mistake.
   static Formula parse(const std::string& text);
+
+  [[nodiscard]] bool reads_history() const { return std::ranges::any_of(inputs, &Input::reads_history); }
 
   std::string text;
   std::string target;

@@ -7,11 +7,19 @@
 #include "effects/chebyshev.hpp"
 #include "effects/fourier.hpp"
 #include "effects/linear.hpp"
+#include "effects/linear_tree.hpp"
+#include "effects/network.hpp"
+#include "effects/physics.hpp"
+#include "effects/pid.hpp"
+#include "effects/radial.hpp"
 #include "effects/spline.hpp"
+#include "effects/trees.hpp"
+#include "effects/wavelet.hpp"
 
 namespace tamarack {
 
-using AnyEffect = std::variant<Linear, Spline, Fourier, Chebyshev, Category>;
+using AnyEffect = std::variant<Linear, Spline, Fourier, Chebyshev, Category, Wavelet, Radial, Network, Trees,
+                               LinearTree, Pid, Physics>;
 
 /// std::visit for device code, where a table of function pointers will not do.
 template <class Body, class... Effects>

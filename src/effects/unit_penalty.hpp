@@ -1,28 +1,47 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/index.hpp"
 
 namespace tamarack {
 
-/// A penalty matrix as a diagonal, or as a sparse root R with P = RᵀR. The root keeps the small eigenvalues, which
-/// forming P would round away.
-struct UnitPenalty {
-  struct Entry {
-    int column;
-    double value;
-  };
+/// A matrix row that is zero outside one run of columns.
+struct SparseRow {
+  int first;
+  std::vector<double> values;
+};
 
+struct SparseRows {
+  int columns;
+  std::vector<SparseRow> rows;
+};
+
+struct KroneckerProduct {
+  double weight;
+  std::vector<SparseRows> factors;
+};
+
+/// A penalty matrix as a diagonal, or as a root R with P = RᵀR. The root keeps the small eigenvalues, which forming P
+/// would round away. It is a sum of Kronecker products whose factors have the same shapes in each.
+struct UnitPenalty {
   int size = 0;
-  bool is_diagonal = true;
   std::vector<double> diagonal{};
-  std::vector<std::vector<Entry>> root{};
-  int null_dimension = 0;  ///< of a root, where it is known exactly
+  std::vector<KroneckerProduct> root{};
+  std::optional<int> null_dimension{};  ///< of a root, where it is known exactly
+
+  [[nodiscard]] bool is_diagonal() const { return root.empty(); }
 
   /// P, row-major.
   [[nodiscard]] std::vector<double> dense() const;
 };
+
+/// Adds weight · (the Kronecker product of `factors`) to a row-major matrix of that shape.
+void add_kronecker(double weight, const std::vector<SparseRows>& factors, std::vector<double>& matrix);
+
+/// aᵀb
+SparseRows cross_product(const SparseRows& a, const SparseRows& b);
 
 template <class Weight>
 UnitPenalty diagonal_penalty(Index size, const Weight& weight) {

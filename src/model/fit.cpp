@@ -8,6 +8,8 @@
 #include "cluster/partition.hpp"
 #include "core/text.hpp"
 #include "design/facts.hpp"
+#include "design/history.hpp"
+#include "design/learn.hpp"
 #include "model/solve_groups.hpp"
 
 namespace tamarack {
@@ -67,6 +69,8 @@ void check_options(const Formula& formula, const FitOptions& options) {
     throw UsageError("ap must be from " + format_number(-widest_ap) + " to " + format_number(widest_ap));
   }
   if (!(options.jitter >= 0 && options.jitter <= 1e100)) throw UsageError("jitter must be from 0 to 1e100");
+  if (formula.reads_history() && options.time.empty())
+    throw UsageError("pid() reads earlier rows, so it needs --time to order them");
   for (const std::string& key : options.group) {
     if (std::ranges::count(options.group, key) > 1)
       throw UsageError("the group key " + in_quotes(key) + " is given twice");
@@ -86,7 +90,7 @@ std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptio
   std::vector<ColumnRequest> requests = input_columns(formula, options);
   requests.insert(requests.begin(), {formula.target});
   if (!options.weights.empty()) requests.push_back({options.weights});
-  if (!options.time.empty()) requests.push_back({options.time, Use::presence});
+  if (!options.time.empty()) requests.push_back({options.time, formula.reads_history() ? Use::labels : Use::presence});
   return requests;
 }
 
@@ -99,15 +103,20 @@ Model fit(const ExecutionSpace& space, const Table& table, const Formula& formul
   std::vector<Span> positions;
   std::unique_ptr<Rows> rows;
   Survey survey;
+  Grouping grouping;
+  Timeline::Tail tail;
   ranks.together([&] {
-    const Grouping grouping = discover_groups(table, model.keys);
+    grouping = discover_groups(table, model.keys);
     const Span share = share_of(grouping.groups, ranks.rank(), ranks.size());
     positions.assign(grouping.groups.begin() + share.begin, grouping.groups.begin() + share.end);
     model.rows_without_key = grouping.without_key;
-    rows = std::make_unique<Rows>(space, table, formula, grouping);
+    const auto timeline = timeline_for(formula, table, options.time, grouping, model.keys);
+    rows = std::make_unique<Rows>(space, read_inputs(table, formula, timeline, {}), formula, grouping);
     rows->add_target(table, formula.target, options.weights);
     survey = survey_groups(workers, *rows, table.rows(), positions);
+    if (timeline) tail = timeline->tail(table, formula, share, survey.usable);
   });
+  for (const auto& [name, values] : tail) model.history.add(name, Column(ranks.gather_all(values)));
   Index usable = 0;
   for (Index group = 0; group < std::ssize(positions); ++group) usable += survey.totals(group).rows;
   if (ranks.sum(usable) == 0) {
@@ -121,6 +130,7 @@ Model fit(const ExecutionSpace& space, const Table& table, const Formula& formul
                                 solver_share * usable_memory() / ranks.ranks_on_node());
     rows->index_levels(model.basis.facts());
     model.fits = start_fits(model.basis, survey, positions, options);
+    learn_state(model.basis, *rows, grouping, positions, survey, model.fits.state);
     const Design design{Layout(space, model.basis), rows->source(), on_device(space, model.fits.ranges),
                         on_device(space, model.fits.state), on_device(space, survey.totals)};
     solve_groups(space, model.basis, design, positions, options, plan, model.fits);

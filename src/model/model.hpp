@@ -89,6 +89,7 @@ struct Model {
   GroupKeys keys;
   GroupFits<Kokkos::HostSpace> fits;
   Index rows_without_key = 0;  ///< training rows that belonged to no group
+  Table history{};             ///< the end of training, for terms that read history; see Timeline::tail
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "design/design.hpp"
+#include "design/history.hpp"
 #include "model/model.hpp"
 
 namespace tamarack {
@@ -12,7 +13,12 @@ struct NewRows {
   Design design;
 
   NewRows(const ExecutionSpace& space, const Model& model, const Table& table)
-      : grouping(match_groups(table, model.keys)), rows(space, table, model.basis.formula(), grouping) {
+      : grouping(match_groups(table, model.keys)),
+        rows(space,
+             read_inputs(table, model.basis.formula(),
+                         timeline_for(model.basis.formula(), table, model.options.time, grouping, model.keys),
+                         model.history),
+             model.basis.formula(), grouping) {
     rows.index_levels(model.basis.facts());
     design = {Layout(space, model.basis),
               rows.source(),

@@ -145,7 +145,8 @@ void gather_outputs(const Grouping& grouping, const std::vector<Index>& own, con
 std::vector<ColumnRequest> columns_to_predict(const Model& model) {
   using Use = ColumnRequest::Use;
   std::vector<ColumnRequest> requests = input_columns(model.basis.formula(), model.options);
-  if (!model.options.time.empty()) requests.push_back({model.options.time, Use::labels, true});
+  if (!model.options.time.empty())
+    requests.push_back({model.options.time, Use::labels, !model.basis.formula().reads_history()});
   return requests;
 }
 

@@ -2,6 +2,7 @@
 // cannot drown the data in its own null space. A tensor's eigenbasis is the Kronecker product of its margins'.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/dense.hpp"
@@ -14,6 +15,7 @@ struct Spectrum {
   const double* values;
   const double* vectors;  ///< as rows; null if the penalty is diagonal already
   double largest;
+  bool graded;  ///< its values may fall smoothly to zero, with no gap above a null space
 };
 
 /// The spectra of a batch of groups, for kernels.
@@ -22,6 +24,7 @@ struct Spectra {
     Index values;
     Index vectors;  ///< -1 for none
     double largest;
+    bool graded;
   };
   Array<double> numbers;
   Array<Place> places;      ///< by member, then margin
@@ -29,7 +32,8 @@ struct Spectra {
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Spectrum of(Index member, int margin) const {
     const Place& place = places(member * member_stride + margin);
-    return {numbers.data() + place.values, place.vectors < 0 ? nullptr : numbers.data() + place.vectors, place.largest};
+    return {numbers.data() + place.values, place.vectors < 0 ? nullptr : numbers.data() + place.vectors, place.largest,
+            place.graded};
   }
 
   /// Takes the rows of a matrix with `width` columns into the eigenbasis, or back. `spare` holds one term's rows.
@@ -45,7 +49,7 @@ struct Spectra {
         const double* vectors = of(member, margin).vectors;
         const int inner = static_cast<int>(block / size);
         for (Index first = 0; vectors != nullptr && first < total; first += block) {
-          multiply(worker, back, size, inner, vectors, rows + first, spare);
+          multiply(worker, back, size, inner, vectors, rows + first, spare, inner);
           worker.lanes(size * inner, [=](int i) { rows[first + i] = spare[i]; });
         }
         block = inner;
@@ -54,7 +58,7 @@ struct Spectra {
   }
 };
 
-/// Diagonalises penalties on the host. A group whose penalty is that of the group before it costs nothing.
+/// Diagonalises penalties on the host. Equal ones in a batch, or in the batch before, are done once.
 class SpectraBuilder {
  public:
   SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state);
@@ -62,19 +66,22 @@ class SpectraBuilder {
   Spectra build(const ExecutionSpace& space, const std::vector<Index>& groups);
 
  private:
-  /// A margin's latest spectrum, and what it was made from.
-  struct Latest {
-    std::vector<double> key;
-    lapack::SingularSystem eigen;
+  /// A margin, and the numbers that its penalty depends on.
+  using Key = std::pair<Index, std::vector<double>>;
+
+  struct Entry {
+    Index group;  ///< one that has this penalty
+    lapack::SingularSystem eigen{};
+    bool graded = false;
+    Spectra::Place place{};
   };
 
-  /// True if the margin's spectrum changed.
-  bool update(Index margin, Index group);
+  [[nodiscard]] Key key_of(Index margin, Index group) const;
 
   const Basis& basis_;
   HostMatrix<double> ranges_;
   HostMatrix<double> state_;
-  std::vector<Latest> latest_;
+  std::map<Key, Entry> known_;
   Spectra shared_;  ///< kept when no penalty varies
 };
 

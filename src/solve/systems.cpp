@@ -108,14 +108,19 @@ struct AssembleTask {
       const Spectrum spectrum = systems.spectra.of(member, margin);
       const int size = static_cast<int>(systems.layout.margins(margin).shape.columns);
       const double lambda = math::pow(10.0, systems.ap(group, margin));
-      const bool faint = lambda * lesser(1.0, spectrum.largest) < faintest;
-      if (faint && spectrum.largest > 0) worker.once([&] { system.progress.may_damp = true; });
+      // A graded penalty has no natural scale, so each of its values is judged alone.
+      const auto is_faint = [=](double value) {
+        return value > 0 && lambda * (spectrum.graded ? value : lesser(1.0, spectrum.largest)) < faintest;
+      };
+      if (worker.max(size, [=](int i) { return is_faint(spectrum.values[i]) ? 1.0 : 0.0; }) > 0) {
+        worker.once([&] { system.progress.may_damp = true; });
+      }
       rotated = rotated || spectrum.vectors != nullptr;
       inner /= size;
       worker.each(columns, [=](int i) {
         const double value = spectrum.values[i / inner % size];
         penalty[i] += rows * lambda * value;
-        firm[i] += faint ? 0 : value;
+        firm[i] += is_faint(value) ? 0 : value;
       });
     }
     return rotated;

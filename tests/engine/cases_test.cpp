@@ -38,7 +38,8 @@ TEST_P(Case, MatchesTheIndependentSolver) {
 
 INSTANTIATE_TEST_SUITE_P(All, Case,
                          testing::Values("linear", "spline", "spline_stiff", "spline_rigid", "extrapolate", "fourier",
-                                         "chebyshev", "categorical", "tensor"),
+                                         "chebyshev", "categorical", "tensor", "wavelet", "physics", "physics_rigid",
+                                         "pid"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

@@ -81,17 +81,30 @@ TEST(Effects, AContinuedSplineKeepsItsLastPolynomial) {
 }
 
 TEST(Effects, ATensorIsTheKroneckerProductOfItsMargins) {
-  const std::vector<std::string> margins{"s(x, k=3)", "f(z, m=1)", "c(day)", "l(v)", "s(v, k=2, deg=4)", "s(z, k=1)"};
+  const std::vector<std::string> margins{"s(x, k=3)",
+                                         "f(z, m=1)",
+                                         "c(day)",
+                                         "l(v)",
+                                         "s(v, k=2, deg=4)",
+                                         "s(z, k=1)",
+                                         "w(x, n_scales=1, n_locations=3)",
+                                         "rbf(x, others='z', n_centers=3)",
+                                         "n(x, others='v', n_neurons=3, n_hidden_layers=2)",
+                                         "t(z, n_trees=2, max_depth=2, split_strategy='quantile')",
+                                         "lt(x, max_leaves=3)",
+                                         "pid(x, w=3)",
+                                         "phys(x, others='z', k=1)",
+                                         "phys(v, basis='fourier', n_coeffs=2)"};
   const Data train = sample(1, 60);
   Data test = sample(2, 10);
   test["x"][3] = 9;  // each margin extrapolates in its own way
   const auto design = [&](const std::string& term) { return explain(fit(train, "y ~ " + term), test); };
   Draws draws(3);
-  for (int trial = 0; trial < 20; ++trial) {
+  for (int trial = 0; trial < 30; ++trial) {
     std::string listed;
     std::vector<Values> expected(10, Values{1});
-    for (Index count = 2 + draws.below(2); count > 0; --count) {
-      const std::string& margin = margins[draws.below(std::ssize(margins))];
+    for (int count = 0; count < (trial % 4 == 0 ? 3 : 2); ++count) {
+      const std::string& margin = margins[(count == trial / 14 ? trial : draws.below(14)) % std::ssize(margins)];
       listed += margin + ",";
       const Explanation own = design(margin);
       for (Index row = 0; row < 10; ++row) {

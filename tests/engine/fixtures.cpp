@@ -91,6 +91,7 @@ Data sample(unsigned seed, Index rows, Index groups) {
 FitOptions with_ap(double ap) {
   FitOptions options;
   options.ap = ap;
+  options.time = "t";
   return options;
 }
 

@@ -27,7 +27,16 @@ class Invariance : public testing::TestWithParam<unsigned> {
                                         "c(hour, topo='ordinal')",
                                         "c(day, topo='fourier')",
                                         "te(s(x, k=2), s(z, k=2))",
-                                        "te(l(z), c(day))"};
+                                        "te(l(z), c(day))",
+                                        "w(x, n_scales=2, n_locations=5)",
+                                        "rbf(x, others='z', n_centers=9)",
+                                        "rbf(v, n_centers=5, nu=0.8)",
+                                        "n(x, others='v', n_neurons=45, act='tanh')",
+                                        "n(z, n_neurons=8, n_hidden_layers=2)",
+                                        "t(x, others='z', n_trees=4, max_depth=3)",
+                                        "t(v, n_trees=3, max_leaves=5, split_strategy='quantile', sp_alpha=0.5)",
+                                        "lt(x, slope='z', max_depth=2)",
+                                        "phys(x, k=6, D0=4, D2=1)"};
     for (const Index pick : draws.permutation(std::ssize(pool))) terms.push_back(pool[pick]);
     terms.resize(2 + draws.below(4));
     // Three groups have two, three and four rows: too few to fix even the unpenalised directions.
@@ -35,7 +44,7 @@ class Invariance : public testing::TestWithParam<unsigned> {
     tiny["g"] = {4, 4, 5, 5, 5, 6, 6, 6, 6};
     train = append(sample(GetParam(), 600, 4), tiny);
     options = weighted(grouped(static_cast<double>(draws.below(10)) - 6));
-    options.time = "t";
+
     model = fit(train, join_terms(terms), options);
     expected = predict(model, test);
   }
@@ -126,7 +135,7 @@ TEST_P(Invariance, DesignTimesCoefficientsIsThePrediction) {
             1e-11);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Invariance, testing::Range(0U, 16U));
+INSTANTIATE_TEST_SUITE_P(Seeds, Invariance, testing::Range(0U, 32U));
 
 }  // namespace
 }  // namespace tamarack::test

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "effects/forest.hpp"
+
+namespace tamarack {
+
+/// `t(x)`: each random tree's leaf indicators, over √n_trees.
+struct Trees : Forest {
+  static constexpr const char* name = "t";
+
+  explicit Trees(Declaration& term)
+      : Forest(term, term.take_numbers(), term.integer("n_trees", 1, 100'000).value_or(50)) {}
+
+  [[nodiscard]] constexpr Shape shape() const { return {all_leaves(), trees, 1}; }
+  [[nodiscard]] UnitPenalty penalty(const PenaltyContext& context) const { return leaf_penalty(context, 1); }
+
+  template <class T>
+  KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {
+    const double height = 1 / math::sqrt(static_cast<double>(trees));
+    for (int tree = 0; tree < trees; ++tree) {
+      find_leaves(worker, tile, tree, tile.start(tree));
+      worker.lanes(tile.rows, [=, first = tree * leaves()](int row) {
+        tile.start(tree)[row] += first;
+        tile.value(tree)[row] = height;
+      });
+    }
+  }
+};
+
+}  // namespace tamarack
