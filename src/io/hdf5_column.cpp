@@ -21,8 +21,8 @@ Packing packing_of(const Object& dataset, bool is_float) {
     std::ranges::copy(fills.numbers<long double>(), std::back_inserter(packing.fills));
   }
   if (is_float && !dataset.has_attribute("_FillValue")) packing.fills.push_back(default_float_fill);
-  if (dataset.has_attribute("scale_factor")) packing.scale = dataset.attribute("scale_factor").number();
-  if (dataset.has_attribute("add_offset")) packing.offset = dataset.attribute("add_offset").number();
+  if (dataset.has_attribute("scale_factor")) packing.scale = dataset.attribute("scale_factor").number<double>();
+  if (dataset.has_attribute("add_offset")) packing.offset = dataset.attribute("add_offset").number<double>();
   return packing;
 }
 

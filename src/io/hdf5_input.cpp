@@ -125,11 +125,6 @@ void Object::require_one_value() const {
   if (count(0) != 1) throw Error(name_ + " must hold one value");
 }
 
-double Object::number() const {
-  require_one_value();
-  return numbers<double>().front();
-}
-
 std::string Object::text() const {
   require_one_value();
   return texts().front();

@@ -51,7 +51,12 @@ class Object {
   [[nodiscard]] std::vector<std::string> texts() const;
 
   /// The only value.
-  [[nodiscard]] double number() const;
+  template <class T>
+  [[nodiscard]] T number() const {
+    require_one_value();
+    return numbers<T>().front();
+  }
+
   [[nodiscard]] std::string text() const;
 
  private:

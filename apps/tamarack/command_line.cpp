@@ -1,0 +1,147 @@
+#include "command_line.hpp"
+
+#include <algorithm>
+
+#include <CLI/CLI.hpp>
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+
+namespace tamarack {
+namespace {
+
+/// Adds a command that fills `job`, and then makes that the `chosen` one.
+template <class Job>
+CLI::App& add_command(CLI::App& program, const std::string& name, const std::string& purpose,
+                      const std::string& example, const Job& job, Command& chosen) {
+  return *program.add_subcommand(name, purpose)->footer("Example:\n  " + example)->callback([&] { chosen = job; });
+}
+
+void add_model(CLI::App& command, std::string& path) {
+  command.add_option("MODEL", path, "A model that fit wrote")->required()->type_name("");
+}
+
+void add_data(CLI::App& command, std::string& path) {
+  command.add_option("DATA", path, "A CSV file, - for standard input, or an HDF5 table: FILE or FILE:/group")
+      ->required()
+      ->type_name("");
+}
+
+void add_hdf5_output(CLI::App& command, std::string& path, const std::string& purpose) {
+  const auto names_a_file = [](const std::string& name) {
+    return std::string(name == standard_stream ? "this output is HDF5, so it needs a file's name" : "");
+  };
+  command.add_option("-o,--output", path, purpose)->required()->type_name("FILE")->check(names_a_file);
+}
+
+template <class Number>
+void add_number(CLI::App& command, const std::string& name, Number& number, const std::string& purpose) {
+  const auto store = [&number, name](const std::string& text) {
+    const std::optional<double> value = parse_number(text);
+    if (!value) throw UsageError(name + " takes a number, not " + in_quotes(text));
+    number = *value;
+  };
+  command.add_option_function<std::string>(name, store, purpose)->type_name("NUMBER");
+}
+
+void add_fit_options(CLI::App& command, FitJob& job) {
+  FitOptions& options = job.options;
+  add_data(command, job.data);
+  command.add_option("--formula", job.formula, "TARGET ~ TERM + TERM + ...")->required();
+  add_hdf5_output(command, job.output, "The model file to write");
+  command
+      .add_option_function<std::string>(
+          "--group", [&](const std::string& keys) { options.group = split(keys, ','); },
+          "Fit one model for each value of these columns")
+      ->type_name("KEY[,KEY]");
+  command.add_option("--time", options.time, "The time column, which predict copies to its output")
+      ->type_name("COLUMN");
+  command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
+  add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap");
+  add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
+  command.add_option("--solver", "How each group's system is solved (default auto)")
+      ->check(CLI::IsMember({"auto", "direct"}));
+}
+
+void add_predict_options(CLI::App& command, PredictJob& job) {
+  add_model(command, job.model);
+  add_data(command, job.data);
+  command.add_option("-o,--output", job.output, "OUT.csv, OUT.h5, or - for CSV on standard output")
+      ->required()
+      ->type_name("FILE");
+  command.add_flag("--terms", job.with_terms, "Add the intercept and each term's contribution");
+}
+
+void add_summary_options(CLI::App& command, SummaryJob& job) {
+  add_model(command, job.model);
+  command.add_flag("--json", job.as_json, "Describe every group, as JSON");
+}
+
+void add_design_options(CLI::App& command, DesignJob& job) {
+  add_model(command, job.model);
+  add_data(command, job.data);
+  add_hdf5_output(command, job.output, "The HDF5 file to write");
+  command.add_option("--only", job.only, "The group, as summary names it; needed if there are several")
+      ->type_name("GROUP");
+}
+
+/// A misspelt name also makes CLI11 miss what is required, so it is looked for first.
+std::string explain_mistake(CLI::App& program, const CLI::ParseError& error) {
+  const std::vector<std::string> unexpected = program.remaining(true);
+  std::vector<std::string> known;
+  if (program.get_subcommands().empty()) {
+    for (const CLI::App* command : program.get_subcommands({})) known.push_back(command->get_name());
+    if (unexpected.empty()) return "a command is needed; see tamarack --help";
+    return "unknown command " + in_quotes(unexpected[0]) + suggest(unexpected[0], known);
+  }
+  CLI::App& command = *program.get_subcommands()[0];
+  const auto option = std::ranges::find_if(unexpected, [](const auto& word) { return word.starts_with("--"); });
+  if (option == unexpected.end()) return printable(error.what()) + "; see tamarack " + command.get_name() + " --help";
+  for (const CLI::Option* other : command.get_options()) {
+    if (other->nonpositional()) known.push_back(other->get_name());
+  }
+  const std::string name = option->substr(0, option->find('='));
+  return "unknown option " + in_quotes(name) + suggest(name, known);
+}
+
+}  // namespace
+
+Command parse_command_line(int count, const char* const* arguments) {
+  const std::string fit_example =
+      R"-(tamarack fit load.csv --formula "load ~ s(temp, k=20) + c(day)" --ap -4 --group meter -o model.h5)-";
+  const std::string predict_example = "tamarack predict model.h5 tomorrow.csv -o forecast.csv";
+  CLI::App program("Tamarack fits one exact additive model for each group of a table.", "tamarack");
+  program.set_version_flag("--version", "tamarack " TAMARACK_VERSION);
+  program.require_subcommand(1);
+  program.footer(
+      "Example:\n  " + fit_example + "\n  " + predict_example +
+      "\n\nExit status: 0 done; 1 bad data or a failed run; 2 a bad command or formula; 3 some groups failed.");
+
+  Command chosen;
+  FitJob fit;
+  PredictJob predict;
+  SummaryJob summary;
+  DesignJob design;
+  add_fit_options(add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen), fit);
+  add_predict_options(add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen),
+                      predict);
+  add_summary_options(
+      add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen),
+      summary);
+  add_design_options(add_command(program, "design", "Write one group's design matrix, penalty and coefficients",
+                                 "tamarack design model.h5 load.csv --only north -o design.h5", design, chosen),
+                     design);
+  try {
+    program.parse(count, arguments);
+  } catch (const CLI::CallForVersion& version) {
+    return Reply{std::string(version.what()) + "\n"};
+  } catch (const CLI::Success&) {
+    return Reply{program.help()};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(explain_mistake(program, error));
+  }
+  return chosen;
+}
+
+}  // namespace tamarack

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "workflow/jobs.hpp"
+
+namespace tamarack {
+
+/// The answer to --help or --version.
+struct Reply {
+  std::string text;
+};
+
+using Command = std::variant<Reply, FitJob, PredictJob, SummaryJob, DesignJob>;
+
+/// Throws a UsageError for a bad command.
+Command parse_command_line(int count, const char* const* arguments);
+
+}  // namespace tamarack

@@ -1,0 +1,49 @@
+// Whole jobs, from files to files. Every rank runs a job, only the root writes, and an error is thrown on all ranks.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cluster/communicator.hpp"
+#include "model/model.hpp"
+
+namespace tamarack {
+
+struct FitJob {
+  std::string data;
+  std::string formula;
+  std::string output;
+  FitOptions options;
+};
+
+struct PredictJob {
+  std::string model;
+  std::string data;
+  std::string output;
+  bool with_terms = false;
+};
+
+struct SummaryJob {
+  std::string model;
+  bool as_json = false;
+};
+
+struct DesignJob {
+  std::string model;
+  std::string data;
+  std::string output;
+  std::optional<std::string> only;
+};
+
+struct Outcome {
+  std::vector<std::string> notes{};  ///< what was left out, for the user; on the root only
+  bool some_groups_failed = false;
+};
+
+Outcome run(const FitJob& job, const Communicator& ranks);
+Outcome run(const PredictJob& job, const Communicator& ranks);
+Outcome run(const SummaryJob& job, const Communicator& ranks);
+Outcome run(const DesignJob& job, const Communicator& ranks);
+
+}  // namespace tamarack

@@ -1,0 +1,74 @@
+#include <fmt/format.h>
+
+#include "io/hdf5_output.hpp"
+#include "workflow/model_file.hpp"
+
+namespace tamarack {
+namespace {
+
+using hdf5::OutputGroup;
+
+void save_labels(const OutputGroup& group, const std::string& name, const Labels& labels) {
+  labels.is_text() ? group.add(name, labels.texts) : group.add(name, labels.numbers);
+}
+
+void save_options(const OutputGroup& group, const FitOptions& options) {
+  group.add("group", options.group);
+  group.set("time", options.time);
+  group.set("weights", options.weights);
+  if (options.ap) group.set("ap", *options.ap);
+  group.set("jitter", options.jitter);
+  group.set("gamma", options.gamma);
+}
+
+void save_inputs(const OutputGroup& group, const Basis& basis) {
+  std::vector<std::string> columns;
+  std::vector<double> periods;
+  for (std::size_t input = 0; input < basis.facts().size(); ++input) {
+    const Input& use = basis.formula().inputs[input];
+    columns.push_back(use.column);
+    periods.push_back(basis.facts()[input].period);
+    if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), basis.facts()[input].levels);
+  }
+  group.add("columns", columns);
+  group.add("periods", periods);
+}
+
+/// Only for other readers: loading derives these from the formula.
+void save_terms(const OutputGroup& group, const Basis& basis) {
+  std::vector<std::string> labels;
+  std::vector<Index> offsets{1};
+  for (const Term& term : basis.formula().terms) {
+    offsets.push_back(basis.columns(std::ssize(labels)).end);
+    labels.push_back(term.label);
+  }
+  group.add("labels", labels);
+  group.add("offsets", offsets);
+}
+
+void save_keys(const OutputGroup& group, const GroupKeys& keys) {
+  for (std::size_t key = 0; key < keys.columns.size(); ++key) {
+    save_labels(group, fmt::format("labels_{}", key), keys.labels[key]);
+    group.add(fmt::format("codes_{}", key), keys.codes[key]);
+  }
+}
+
+}  // namespace
+
+void save_model(const Model& model, const OutputFile& output) {
+  hdf5::write_file(output, [&](const OutputGroup& root) {
+    root.set("format_version", model_format_version);
+    root.set("formula", model.basis.formula().text);
+    root.set("rows_without_key", model.rows_without_key);
+    save_options(root.add_group("options"), model.options);
+    save_inputs(root.add_group("inputs"), model.basis);
+    save_terms(root.add_group("terms"), model.basis);
+    save_keys(root.add_group("keys"), model.keys);
+    const OutputGroup fits = root.add_group("fits");
+    for_each_field(
+        model.basis, [&](const char* name, Index /*columns*/, const auto& field) { fits.add(name, field); },
+        model.fits);
+  });
+}
+
+}  // namespace tamarack

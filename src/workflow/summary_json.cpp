@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "workflow/summary.hpp"
+
+namespace tamarack {
+namespace {
+
+/// It writes a number that is not finite as null.
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+Json inferred_periods(const Basis& basis) {
+  Json periods = Json::object();
+  for (std::size_t input = 0; input < basis.facts().size(); ++input) {
+    const Input& use = basis.formula().inputs[input];
+    if (use.kind == Input::Kind::cycle) periods[use.column] = basis.facts()[input].period;
+  }
+  return periods;
+}
+
+Json describe_group(const Model& model, Index group) {
+  const auto& fits = model.fits;
+  const Status status = fits.status(group);
+  const Solver solver = fits.solver(group);
+  Json entry;
+  entry["name"] = model.keys.name(group);
+  entry["status"] = status_name(status);
+  if (status != Status::ok) entry["reason"] = status_reasons.at(static_cast<std::size_t>(status));
+  entry["rows"] = fits.rows(group);
+  entry["dropped"] = fits.dropped(group);
+  entry["solver"] = solver == Solver::none ? Json() : Json(solver_names.at(static_cast<std::size_t>(solver)));
+  entry["iterations"] = solver == Solver::none ? Json() : Json(fits.iterations(group));
+  entry["ap"] = Json::object();
+  for (const Term& term : model.basis.formula().terms) {
+    const double* first = row_of(fits.ap, group) + term.first_margin;
+    entry["ap"][term.label] = std::vector(first, first + term.margins);
+  }
+  entry["edf"] = fits.edf(group);
+  entry["gcv"] = fits.gcv(group);
+  entry["sigma"] = fits.sigma(group);
+  return entry;
+}
+
+}  // namespace
+
+void write_summary_json(const Model& model, const Descriptor& file) {
+  constexpr std::size_t block_bytes = std::size_t{1} << 16U;
+  std::string text =
+      fmt::format(R"({{"formula":{},"coefficients":{},"periods":{},"groups":[)", dump(model.basis.formula().text),
+                  model.basis.size(), dump(inferred_periods(model.basis)));
+  for (Index group = 0; group < model.groups(); ++group) {
+    text += group == 0 ? "\n" : ",\n";
+    text += dump(describe_group(model, group));
+    if (text.size() < block_bytes) continue;
+    file.write(text);
+    text.clear();
+  }
+  file.write(text + "\n]}\n");
+}
+
+}  // namespace tamarack

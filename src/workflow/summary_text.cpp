@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "workflow/summary.hpp"
+#include "workflow/tally.hpp"
+
+namespace tamarack {
+namespace {
+
+constexpr Index most_terms = 10;
+constexpr Index most_groups = 5;
+constexpr std::size_t label_width = 32;
+
+/// Printable, and cut between UTF-8 characters.
+std::string shortened(std::string_view text, std::size_t most) {
+  std::string shown = printable(text);
+  if (shown.size() <= most) return shown;
+  std::size_t kept = most - 3;
+  while (kept > 0 && (static_cast<unsigned char>(shown[kept]) & 0xc0U) == 0x80U) --kept;
+  return shown.substr(0, kept) + "...";
+}
+
+/// Padded by counting characters here, since fmt rejects text that is not UTF-8.
+std::string label_cell(std::string_view text) {
+  const std::string shown = shortened(text, label_width);
+  const auto characters = std::ranges::count_if(shown, [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; });
+  return shown + std::string(label_width - characters, ' ');
+}
+
+std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
+
+/// One value, or its range over the groups.
+std::string describe_ap(const Model& model, Index margin) {
+  double least = missing;
+  double greatest = missing;
+  for (Index group = 0; group < model.groups(); ++group) {
+    least = std::fmin(least, model.fits.ap(group, margin));
+    greatest = std::fmax(greatest, model.fits.ap(group, margin));
+  }
+  return least < greatest ? brief(least) + " to " + brief(greatest) : brief(least);
+}
+
+std::string and_more(Index count, Index shown, std::string_view noun) {
+  return count <= shown ? "" : fmt::format("... and {}; --json lists all\n", counted(count - shown, noun));
+}
+
+std::string describe_inputs(const Basis& basis) {
+  std::vector<std::string> periods;
+  std::vector<std::string> levels;
+  for (std::size_t input = 0; input < basis.facts().size(); ++input) {
+    const Input& use = basis.formula().inputs[input];
+    const InputFacts& facts = basis.facts()[input];
+    if (use.kind == Input::Kind::cycle) periods.push_back(fmt::format("{} {:.10g}", use.column, facts.period));
+    if (use.has_levels()) levels.push_back(fmt::format("{} {}", use.column, facts.levels.size()));
+  }
+  const auto line = [](const std::string& title, const std::vector<std::string>& items) {
+    return items.empty() ? "" : title + shortened(fmt::format("{}", fmt::join(items, ", ")), 150) + "\n";
+  };
+  return line("periods  ", periods) + line("levels   ", levels);
+}
+
+std::string term_table(const Model& model) {
+  const std::vector<Term>& terms = model.basis.formula().terms;
+  std::string text = fmt::format("{} {:>12}  ap\n", label_cell("term"), "coefficients");
+  for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
+    const Term& term = terms[index];
+    std::vector<std::string> ap(term.margins);
+    for (int margin = 0; margin < term.margins; ++margin) ap[margin] = describe_ap(model, term.first_margin + margin);
+    text +=
+        fmt::format("{} {:>12}  {}\n", label_cell(term.label), model.basis.columns(index).size(), fmt::join(ap, ", "));
+  }
+  return text + and_more(std::ssize(terms), most_terms, "more term");
+}
+
+std::string group_table(const Model& model) {
+  constexpr std::string_view row = "{} {:<6} {:>9} {:>7} {:>10} {:>10}\n";
+  const auto& fits = model.fits;
+  std::string text = fmt::format(row, label_cell("group"), "status", "rows", "edf", "sigma", "gcv");
+  for (Index group = 0; group < std::min(model.groups(), most_groups); ++group) {
+    text += fmt::format(row, label_cell(model.keys.name(group)), status_name(fits.status(group)), fits.rows(group),
+                        brief(fits.edf(group)), brief(fits.sigma(group)), brief(fits.gcv(group)));
+  }
+  return text + and_more(model.groups(), most_groups, "more group");
+}
+
+}  // namespace
+
+std::string summary_text(const Model& model) {
+  const Tally tally(model);
+  const std::string keys = fmt::format("{}", fmt::join(model.keys.columns, ","));
+  std::string text = "formula  " + shortened(model.basis.formula().text, 230) + "\n";
+  text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
+                      keys.empty() ? "" : " by " + shortened(keys, label_width), tally.with(Status::ok),
+                      tally.with(Status::empty), tally.failed());
+  text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
+                      counted(tally.rows, "row"));
+  text += describe_inputs(model.basis);
+  for (const std::string& line : describe_omissions(model)) text += "note     " + line + "\n";
+  return text + "\n" + term_table(model) + "\n" + group_table(model);
+}
+
+}  // namespace tamarack
