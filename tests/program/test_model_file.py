@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from harness import FORMULA, cut_in_half, fit, read_hdf5, run, write_hdf5
+from numpy.testing import assert_array_equal
+
+
+def rejection():
+    run("predict", "model.h5", "data.csv", "-o", "-", status=1)
+    return run("summary", "model.h5", status=1).stderr
+
+
+def test_h5py_reads_the_documented_layout(sample):
+    fit("data.csv", "--time", "t", "--ap=-30", "--jitter", "1e-9")
+    run("design", "model.h5", "data.csv", "--only", "south", "-o", "design.h5")
+    with h5py.File("model.h5") as model:
+        assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (1, FORMULA)
+        assert dict(model["options"].attrs) == {"time": b"t", "weights": b"", "ap": -30, "jitter": 1e-9, "gamma": 1.4}
+        assert list(model["keys/labels_0"].asstr()[()][model["keys/codes_0"]]) == ["north", "south", "île"]
+        assert list(model["terms/labels"].asstr()[()]) == ["s(x)", "f(hour)", "c(day)"]
+        assert list(model["terms/offsets"]) == [1, 10, 14, 17]
+        assert_array_equal(model["fits/coefficients"][1], read_hdf5("design.h5")["coefficients"])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cause"),
+    [
+        ("fits/coefficients", np.zeros((3, 16)), "shape [3, 17]"),
+        ("fits/edf", None, "'edf'"),
+        ("fits/edf", [b"a", b"b", b"c"], "'edf'"),
+        ("fits/status", [0, 0, 1000], "unknown status"),
+        ("fits/solver", [0, -1, 0], "unknown solver"),
+        ("keys/codes_0", [0, 1, 3], "no label"),
+        ("keys/codes_0", [0, 2, 1], "in order"),
+        ("keys/codes_0", [0, 1], "shape [2]"),
+        ("keys/labels_0", [1, 2, np.nan], "not finite"),
+        ("inputs/periods", [24.0], "shape [3]"),
+        ("inputs/levels_2", [b"mon"], "shape"),
+        ("options/group", [b"site", b"day"], "'labels_1'"),
+    ],
+)
+def test_a_damaged_dataset_is_named(sample, name, values, cause):
+    fit()
+    with h5py.File("model.h5", "r+") as model:
+        del model[name]
+        if values is not None:
+            model[name] = values
+    assert cause in rejection()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [("format_version", 2, "format_version 2"), ("format_version", [], "one value"), ("formula", "y ~", "formula")],
+)
+def test_a_newer_version_or_a_damaged_attribute_is_named(sample, name, value, cause):
+    fit()
+    with h5py.File("model.h5", "r+") as model:
+        model.attrs[name] = value
+    assert cause in rejection()
+
+
+def test_a_truncated_foreign_or_absent_model(sample):
+    assert "No such file" in rejection()
+    fit()
+    cut_in_half("model.h5")
+    assert "truncated" in rejection()
+    write_hdf5("model.h5", sample)
+    assert "not a Tamarack model" in rejection()
+    Path("model.h5").write_text("x,y\n")
+    assert "not a Tamarack model" in rejection()
