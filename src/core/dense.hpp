@@ -75,29 +75,29 @@ KOKKOS_INLINE_FUNCTION void add_products([[maybe_unused]] const Worker& worker, 
 #endif
 }
 
-/// result = A·B or Aᵀ·B, for a square A and matrices of `size` × `columns`, with rows `stride` apart.
-KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, bool transpose, int size, int columns, const double* square,
-                                     const double* matrix, double* result, int stride) {
+/// result = a·b, or with `add` result += a·b.
+KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, MatrixView a, MatrixView b, double* result, int stride,
+                                     bool add = false) {
 #ifndef TAMARACK_TEAM_WORKERS
-  if (Index{size} * size * columns >= 8192)
-    return lapack::multiply(transpose, size, columns, square, matrix, result, stride);
-#endif
-  const Index along = transpose ? 1 : size;
-  const Index across = transpose ? size : 1;
-  if (stride == 1) {
-    worker.each(size, [=](int i) {
-      double total = 0;
-      for (int k = 0; k < size; ++k) total += square[i * along + k * across] * matrix[k];
-      result[i] = total;
-    });
+  if (Index{a.rows} * a.columns * b.columns >= 4096) return lapack::multiply(a, b, result, stride, add);
+  if (b.columns >= lane_count && !b.is_transposed) {
+    if (!add) worker.grid(a.rows, b.columns, [=](int i, int j) { result[Index{i} * stride + j] = 0; });
+    for (Index k = 0; k < a.columns; ++k) {
+      for (Index i = 0; i < a.rows; ++i) {
+        worker.lanes(b.columns,
+                     [=, factor = a(i, k)](int j) { result[i * stride + j] += factor * b.data[k * b.stride + j]; });
+      }
+    }
     return;
   }
-  worker.grid(size, columns, [=](int i, int j) { result[Index{i} * stride + j] = square[i * along] * matrix[j]; });
-  for (int k = 1; k < size; ++k) {
-    worker.grid(size, columns, [=](int i, int j) {
-      result[Index{i} * stride + j] += square[i * along + k * across] * matrix[Index{k} * stride + j];
-    });
-  }
+#endif
+  worker.each(a.rows * b.columns, [=](int entry) {
+    const Index i = entry / b.columns;
+    const Index j = entry % b.columns;
+    double total = add ? result[i * stride + j] : 0;
+    for (int k = 0; k < a.columns; ++k) total += a(i, k) * b(k, j);
+    result[i * stride + j] = total;
+  });
 }
 
 }  // namespace tamarack

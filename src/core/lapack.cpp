@@ -1,6 +1,7 @@
 #include "core/lapack.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 #include <tamarack/error.hpp>
@@ -13,6 +14,14 @@ void dsyrk_(const char*, const char*, const int*, const int*, const double*, con
             double*, const int*, std::size_t, std::size_t);
 void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*, const int*,
             const double*, const int*, const double*, double*, const int*, std::size_t, std::size_t);
+void dgemv_(const char*, const int*, const int*, const double*, const double*, const int*, const double*, const int*,
+            const double*, double*, const int*, std::size_t);
+void dpbtrf_(const char*, const int*, const int*, double*, const int*, int*, std::size_t);
+void dpbtrs_(const char*, const int*, const int*, const int*, const double*, const int*, double*, const int*, int*,
+             std::size_t);
+void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*, const int*,
+             int*, std::size_t, std::size_t);
+void dsterf_(const int*, double*, double*, int*);
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
 void dtrtri_(const char*, const char*, const int*, double*, const int*, int*, std::size_t, std::size_t);
 void dgelqf_(const int*, const int*, double*, const int*, double*, double*, const int*, int*);
@@ -24,7 +33,7 @@ void dgesdd_(const char*, const int*, const int*, double*, const int*, double*, 
 namespace tamarack::lapack {
 namespace {
 constexpr double one = 1;
-constexpr double zero = 0;
+constexpr int single = 1;
 
 /// Asks a routine how much work space it wants, and calls it with that.
 template <class Routine>
@@ -50,10 +59,29 @@ void add_products(int size, int length, const double* panel, int panel_stride, d
   dsyrk_("U", "T", &size, &length, &one, panel, &panel_stride, &one, sums, &sums_stride, 1, 1);
 }
 
-void multiply(bool transpose, int size, int columns, const double* square, const double* matrix, double* result,
-              int stride) {
-  dgemm_("N", transpose ? "T" : "N", &columns, &size, &size, &one, matrix, &stride, square, &size, &zero, result,
-         &stride, 1, 1);
+void multiply(MatrixView a, MatrixView b, double* result, int stride, bool add) {
+  const double kept = add ? 1 : 0;
+  const char* b_form = b.is_transposed ? "T" : "N";
+  if (a.rows == 1 && !a.is_transposed) {
+    const MatrixView stored = b.is_transposed ? b.transposed() : b;
+    return dgemv_(b_form, &stored.columns, &stored.rows, &one, b.data, &b.stride, a.data, &single, &kept, result,
+                  &single, 1);
+  }
+  dgemm_(b_form, a.is_transposed ? "T" : "N", &b.columns, &a.rows, &a.columns, &one, b.data, &b.stride, a.data,
+         &a.stride, &kept, result, &stride, 1, 1);
+}
+
+bool factor_banded(int size, int bandwidth, double* band) {
+  const int stride = bandwidth + 1;
+  int info = 0;
+  dpbtrf_("L", &size, &bandwidth, band, &stride, &info, 1);
+  return info == 0;
+}
+
+void solve_banded(int size, int bandwidth, const double* factor, double* vector) {
+  const int stride = bandwidth + 1;
+  int info = 0;
+  dpbtrs_("L", &size, &bandwidth, &single, factor, &stride, vector, &size, &info, 1);
 }
 
 bool invert_cholesky_factor(int size, double* matrix, int stride) {
@@ -77,6 +105,31 @@ SingularSystem singular_system(int rows, int columns, std::vector<double> matrix
   });
   if (info != 0) throw Error("the singular value decomposition of a penalty did not converge");
   return system;
+}
+
+SingularSystem symmetric_system(int size, std::vector<double> matrix) {
+  std::vector<double> values(size, missing);
+  if (size == 0 || !std::ranges::all_of(matrix, [](double value) { return std::isfinite(value); }))
+    return {values, matrix};
+  // LAPACK lists the least first, so it gets the negated matrix.
+  for (double& value : matrix) value = -value;
+  const int index_count = 3 + 5 * size;
+  std::vector<int> indices(index_count);
+  int info = 0;
+  with_work([&](double* work, int length) {
+    dsyevd_("V", "L", &size, matrix.data(), &size, values.data(), work, &length, indices.data(), &index_count, &info, 1,
+            1);
+  });
+  for (double& value : values) value = info == 0 ? -value : missing;
+  return {std::move(values), std::move(matrix)};
+}
+
+std::vector<double> tridiagonal_eigenvalues(std::vector<double> diagonal, std::vector<double> beside) {
+  const int size = static_cast<int>(diagonal.size());
+  int info = 0;
+  dsterf_(&size, diagonal.data(), beside.data(), &info);
+  if (info != 0) std::ranges::fill(diagonal, missing);
+  return diagonal;
 }
 
 }  // namespace tamarack::lapack

@@ -3,16 +3,19 @@
 
 #include <vector>
 
-#include "core/index.hpp"
+#include "core/matrix_view.hpp"
 
 namespace tamarack::lapack {
 
 /// The lower triangle of `sums` gains panel·panelᵀ, for a panel of `size` × `length`.
 void add_products(int size, int length, const double* panel, int panel_stride, double* sums, int sums_stride);
 
-/// result = A·B or Aᵀ·B, for a square A and matrices of `size` × `columns`, with rows `stride` apart.
-void multiply(bool transpose, int size, int columns, const double* square, const double* matrix, double* result,
-              int stride);
+/// result = a·b, or with `add` result += a·b.
+void multiply(MatrixView a, MatrixView b, double* result, int stride, bool add);
+
+/// Factors a band matrix in place. Row i holds column i from the diagonal down. False if it is not positive definite.
+bool factor_banded(int size, int bandwidth, double* band);
+void solve_banded(int size, int bandwidth, const double* factor, double* vector);
 
 /// Replaces the lower triangle of A = LLᵀ by L⁻¹. False if A is not positive definite.
 bool invert_cholesky_factor(int size, double* matrix, int stride);
@@ -23,5 +26,11 @@ struct SingularSystem {
 };
 
 SingularSystem singular_system(int rows, int columns, std::vector<double> matrix);
+
+/// The eigenvalues and vectors of a symmetric matrix, in the same form. The values are NaN if the matrix is not finite.
+SingularSystem symmetric_system(int size, std::vector<double> matrix);
+
+/// In rising order. The last entry of `beside` is not used.
+std::vector<double> tridiagonal_eigenvalues(std::vector<double> diagonal, std::vector<double> beside);
 
 }  // namespace tamarack::lapack

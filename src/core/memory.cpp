@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <tamarack/error.hpp>
 #include <unistd.h>
 
 #include "core/index.hpp"
@@ -62,6 +63,12 @@ std::string describe_bytes(double bytes) {
   std::size_t unit = 0;
   for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
   return fmt::format("{:.3g} {}", bytes, units.at(unit));
+}
+
+void require_memory(const std::string& what, double bytes, double memory) {
+  if (bytes <= memory) return;
+  throw Error(fmt::format("{} needs {} of memory, but only {} can be used", what, describe_bytes(bytes),
+                          describe_bytes(memory)));
 }
 
 }  // namespace tamarack

@@ -14,4 +14,7 @@ double usable_memory();
 /// Such as "1.5 GB".
 std::string describe_bytes(double bytes);
 
+/// Throws an Error that names `what` if it needs more than `memory` bytes.
+void require_memory(const std::string& what, double bytes, double memory);
+
 }  // namespace tamarack

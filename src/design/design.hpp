@@ -49,7 +49,7 @@ struct Design {
         faults[row] = greater(faults[row], x[row] == LevelIndex::unseen ? Fault::unseen_level : Fault::none);
       });
     }
-    TermEvaluator{worker, layout, tile, {row_of(ranges, group), row_of(state, group)}, rows}.evaluate_terms();
+    evaluate_terms(worker, layout, tile, {row_of(ranges, group), row_of(state, group)}, rows);
   }
 
   /// Fills a tile with √W·[Φ, y], with y centred and scaled. An unusable row is all zeros.
@@ -117,6 +117,15 @@ KOKKOS_INLINE_FUNCTION void add_term_moments(const Worker& worker, const Tile& t
       worker.each(rows, [=](int row) { Worker::add(shifted[starts[row]], values[row] * by_row[row]); });
     }
   }
+}
+
+/// sums += (the tile)ᵀ · by_row, for every column of Φ
+KOKKOS_INLINE_FUNCTION void add_moments(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
+                                        const double* by_row, double* sums) {
+  const double total =
+      worker.sum(rows, [=, intercept = tile.slot(0)](int row) { return intercept[row] * by_row[row]; });
+  worker.once([=] { sums[0] += total; });
+  for (int i = 0; i < layout.term_count(); ++i) add_term_moments(worker, tile, layout.terms(i), rows, by_row, sums);
 }
 
 }  // namespace tamarack

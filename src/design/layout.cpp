@@ -1,6 +1,7 @@
 #include "design/layout.hpp"
 
 #include "core/dense.hpp"
+#include "design/tile.hpp"
 
 namespace tamarack {
 namespace {
@@ -39,37 +40,46 @@ std::vector<TermLayout> lay_out_terms(const Basis& basis) {
   return terms;
 }
 
-Layout::Layout(const ExecutionSpace& space, const Basis& basis)
-    : axes(upload(space, "axes", basis.formula().axes)),
-      constants(upload(space, "constants", basis.constants())),
-      size(basis.size()),
-      inputs(static_cast<int>(basis.formula().inputs.size())),
-      dense_slots(2),
-      slots(2) {
+TileShape::TileShape(const Basis& basis)
+    : size(basis.size()), inputs(static_cast<int>(basis.formula().inputs.size())), dense_slots(2), slots(2) {
   const auto raise = [](int& most, Index value) { most = std::max(most, static_cast<int>(value)); };
-  std::vector<MarginLayout> margin_list;
-  for (const Margin& margin : basis.formula().margins) {
-    const Index i = std::ssize(margin_list);
-    margin_list.push_back({margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i)});
+  for (Index i = 0; i < std::ssize(basis.formula().margins); ++i) {
+    const Margin& margin = basis.formula().margins[i];
     raise(most_axes, margin.axes);
     raise(most_temporaries, std::visit([](const auto& effect) { return effect.temporaries(); }, margin.effect));
     if (margin.extrapolation >= Extrapolation::linear) raise(most_sloped, basis.margin_shape(i).nonzeros());
   }
-  const std::vector<TermLayout> term_list = lay_out_terms(basis);
-  for (const TermLayout& term : term_list) {
+  for (const TermLayout& term : lay_out_terms(basis)) {
     slots += static_cast<int>(term.shape.nonzeros());
     dense_slots += term.shape.is_dense() ? static_cast<int>(term.shape.columns) : 0;
     runs += term.shape.is_dense() ? 0 : static_cast<int>(term.shape.runs);
     Index product = 1;
     for (int i = 0; term.margins > 1 && i < term.margins; ++i) {
-      const Index nonzeros = margin_list[term.first_margin + i].shape.nonzeros();
+      const Index nonzeros = basis.margin_shape(term.first_margin + i).nonzeros();
       raise(most_factor, std::max(product, nonzeros));
       product *= nonzeros;
     }
   }
-  margins = upload(space, "margins", margin_list);
-  terms = upload(space, "terms", term_list);
   tile_rows = choose_tile_rows(slots + most_temporaries, dense_slots);
+}
+
+Layout::Layout(const ExecutionSpace& space, const Basis& basis)
+    : TileShape(basis),
+      axes(upload(space, "axes", basis.formula().axes)),
+      terms(upload(space, "terms", lay_out_terms(basis))),
+      constants(upload(space, "constants", basis.constants())) {
+  std::vector<MarginLayout> list;
+  for (const Margin& margin : basis.formula().margins) {
+    const Index i = std::ssize(list);
+    list.push_back({margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i)});
+  }
+  margins = upload(space, "margins", list);
+}
+
+double tile_memory(const Basis& basis) {
+  Arena measure;
+  static_cast<void>(Tile(TileShape(basis), measure));
+  return static_cast<double>(measure.bytes());
 }
 
 }  // namespace tamarack

@@ -22,18 +22,13 @@ struct TermLayout {
   int run = 0;     ///< its first run in a tile, unless it is dense
 };
 
-/// A Basis as kernels read it, with the place of each term's non-zeros in a tile.
+/// The sizes of a Basis's tiles.
 ///
 /// A tile has one slot per non-zero of a row. The dense ones come first and together, as a panel for BLAS: the
 /// intercept, the dense terms, and one for the target.
-struct Layout {
-  Layout() = default;
-  Layout(const ExecutionSpace& space, const Basis& basis);
-
-  Array<Axis> axes;
-  Array<MarginLayout> margins;
-  Array<TermLayout> terms;
-  Array<double> constants;
+struct TileShape {
+  TileShape() = default;
+  explicit TileShape(const Basis& basis);
 
   int size = 1;  ///< D
   int inputs = 0;
@@ -48,12 +43,27 @@ struct Layout {
   int most_sloped = 0;  ///< non-zeros of a margin that extrapolates along its slope
   int most_factor = 0;  ///< non-zeros of a tensor's margin, or of the product of all but its last
 
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int target_slot() const { return dense_slots - 1; }
 
   /// The padding keeps a tile's slots out of each other's cache sets.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Index stride() const { return tile_rows + lane_count; }
 };
+
+/// A Basis as kernels read it, with the place of each term's non-zeros in a tile.
+struct Layout : TileShape {
+  Layout() = default;
+  Layout(const ExecutionSpace& space, const Basis& basis);
+
+  Array<Axis> axes;
+  Array<MarginLayout> margins;
+  Array<TermLayout> terms;
+  Array<double> constants;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
+};
+
+/// The bytes of one worker's Tile.
+double tile_memory(const Basis& basis);
 
 /// The terms of `Layout`, on the host.
 std::vector<TermLayout> lay_out_terms(const Basis& basis);

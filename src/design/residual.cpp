@@ -10,6 +10,7 @@ struct ResidualTask {
   Array<Segment> segments;
   Matrix<double> vectors;
   Matrix<double> products;
+  Array<double> largest_errors;
 
   struct Scratch {
     Tile tile;
@@ -30,6 +31,7 @@ struct ResidualTask {
     const double* y = scratch.tile.slot(layout.target_slot());
     const int size = layout.size;
     worker.lanes(static_cast<int>(products.extent(1)), [=](int i) { product[i] = 0; });
+    double largest = 0;
     design.for_tiles(segment, [&](Index first, int count) {
       const int rows = round_up(count, lane_count);
       design.load_weighted(worker, scratch.tile, segment.group, first, count);
@@ -38,25 +40,24 @@ struct ResidualTask {
         add_term_values(worker, scratch.tile, layout.terms(i), rows, vector, errors);
       }
       worker.lanes(rows, [=](int row) { errors[row] = vector[size] * y[row] - errors[row]; });
-      for (int i = 0; i < layout.term_count(); ++i) {
-        add_term_moments(worker, scratch.tile, layout.terms(i), rows, errors, product);
-      }
-      const double total = worker.sum(rows, [=](int row) { return intercept[row] * errors[row]; });
+      add_moments(worker, layout, scratch.tile, rows, errors, product);
       const double squares = worker.sum(rows, [=](int row) { return errors[row] * errors[row]; });
-      worker.once([=] {
-        product[0] += total;
-        product[size] += squares;
-      });
+      worker.once([=] { product[size] += squares; });
+      largest = greater(largest, worker.max(rows, [=](int row) { return math::fabs(errors[row]); }));
     });
+    worker.once([&] { largest_errors(item) = largest; });
   }
 };
 
 }  // namespace
 
-void residual_products(Workers& workers, const Design& design, const Segments& segments, const Matrix<double>& vectors,
-                       const Matrix<double>& products) {
-  workers.run("residual", segments.size(), ResidualTask{design, segments.on_device(), vectors, products});
+double residual_products(Workers& workers, const Design& design, const Segments& segments,
+                         const Matrix<double>& vectors, const Matrix<double>& products) {
+  const auto largest = allocate<Array<double>>("largest_errors", segments.size());
+  workers.run("residual", segments.size(), ResidualTask{design, segments.on_device(), vectors, products, largest});
   segments.add_extras(workers, products);
+  const auto found = on_host(workers.space(), largest);
+  return *std::max_element(found.data(), found.data() + found.size());
 }
 
 }  // namespace tamarack

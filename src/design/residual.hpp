@@ -9,7 +9,8 @@ class Segments;
 
 /// For each member, `vectors` holds [v, a], and `products` gets [ΦᵀW·e, eᵀW·e] for e = a·y - Φv.
 /// With a = 1 that is the gradient and the residual sum of squares; with a = 0, the product that CG needs.
-void residual_products(Workers& workers, const Design& design, const Segments& segments, const Matrix<double>& vectors,
-                       const Matrix<double>& products);
+/// Returns the largest entry of any √W·e.
+double residual_products(Workers& workers, const Design& design, const Segments& segments,
+                         const Matrix<double>& vectors, const Matrix<double>& products);
 
 }  // namespace tamarack

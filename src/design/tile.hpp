@@ -33,7 +33,7 @@ struct Tile {
   Dual* temporaries;
   int* temporary_starts;
 
-  KOKKOS_FUNCTION Tile(const Layout& layout, Arena& arena)
+  KOKKOS_FUNCTION Tile(const TileShape& layout, Arena& arena)
       : stride(layout.stride()),
         inputs(arena.take<double>(layout.inputs * stride)),
         faults(arena.take<double>(stride)),

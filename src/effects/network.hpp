@@ -45,8 +45,10 @@ struct Network : Effect {
     for (int layer = 1; layer < layers; ++layer) {
       const double* biases = tile.constants + first.constant_count() + (layer - 1) * later().constant_count();
       T* next = current.values == tile.values ? tile.temporaries : tile.values;
-      multiply(worker, false, neurons, doubles * tile.rows, biases + neurons, reinterpret_cast<double*>(current.values),
-               reinterpret_cast<double*>(next), static_cast<int>(doubles * tile.stride));
+      const int stride = static_cast<int>(doubles * tile.stride);
+      multiply(worker, {biases + neurons, neurons, neurons, neurons},
+               {reinterpret_cast<double*>(current.values), neurons, doubles * tile.rows, stride},
+               reinterpret_cast<double*>(next), stride);
       current.values = next;
       for (int neuron = 0; neuron < neurons; ++neuron) {
         first.activate(worker, tile.rows, current.value(neuron), biases[neuron], layer + 1 == layers ? last_factor : 1);

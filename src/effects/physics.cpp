@@ -93,7 +93,7 @@ SparseRows sample_derivatives(const Physics& physics, const PenaltyContext& cont
 Physics::Physics(Declaration& term)
     : dimensions(term.take_numbers()),
       family(term.choice<Family>("basis", {"spline", "fourier", "neural"}).value_or(Family::spline)) {
-  constexpr int most_per_input = 1'000'000;
+  const int most_per_input = family == Family::spline ? 1'000'000 : 2000;
   if (dimensions > most_inputs) term.reject("others", "phys() takes at most " + counted(most_inputs, "input"));
   count = term.integer("k", 1, most_per_input).value_or(20);
   const int columns = term.integer("n_coeffs", 2, most_per_input).value_or(20);

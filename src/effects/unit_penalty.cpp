@@ -49,14 +49,19 @@ std::vector<double> UnitPenalty::dense() const {
   const Index stride = size;
   std::vector<double> matrix(stride * size);
   for (Index i = 0; i < std::ssize(diagonal); ++i) matrix[i * stride + i] = diagonal[i];
+  for (const KroneckerProduct& product : products()) add_kronecker(product.weight, product.factors, matrix);
+  return matrix;
+}
+
+std::vector<KroneckerProduct> UnitPenalty::products() const {
+  std::vector<KroneckerProduct> sum;
   for (const KroneckerProduct& a : root) {
     for (const KroneckerProduct& b : root) {
-      std::vector<SparseRows> factors(a.factors.size());
-      std::ranges::transform(a.factors, b.factors, factors.begin(), cross_product);
-      add_kronecker(a.weight * b.weight, factors, matrix);
+      auto& factors = sum.emplace_back(KroneckerProduct{a.weight * b.weight, {}}).factors;
+      std::ranges::transform(a.factors, b.factors, std::back_inserter(factors), cross_product);
     }
   }
-  return matrix;
+  return sum;
 }
 
 UnitPenalty difference_penalty(Index size, int order) {

@@ -33,6 +33,9 @@ struct UnitPenalty {
 
   [[nodiscard]] bool is_diagonal() const { return root.empty(); }
 
+  /// RᵀR, as a sum of Kronecker products.
+  [[nodiscard]] std::vector<KroneckerProduct> products() const;
+
   /// P, row-major.
   [[nodiscard]] std::vector<double> dense() const;
 };

@@ -6,7 +6,6 @@
 
 #include "core/text.hpp"
 #include "model/new_rows.hpp"
-#include "solve/plan.hpp"
 
 namespace tamarack {
 namespace {

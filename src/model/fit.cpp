@@ -10,7 +10,8 @@
 #include "design/facts.hpp"
 #include "design/history.hpp"
 #include "design/learn.hpp"
-#include "model/solve_groups.hpp"
+#include "effects/axis_range.hpp"
+#include "model/routes.hpp"
 
 namespace tamarack {
 namespace {
@@ -40,7 +41,7 @@ HostFits start_fits(const Basis& basis, const Survey& survey, const std::vector<
       fits.iterations(group) = 0;
       fits.rows(group) = survey.totals(group).rows;
       fits.dropped(group) = positions[group].size() - fits.rows(group);
-      fits.edf(group) = fits.gcv(group) = fits.sigma(group) = missing;
+      fits.residual(group) = fits.edf(group) = fits.gcv(group) = fits.sigma(group) = missing;
       for (const auto* field : {&fits.state, &fits.coefficients, &fits.term_means}) {
         std::fill_n(row_of(*field, group), field->extent(1), missing);
       }
@@ -49,6 +50,16 @@ HostFits start_fits(const Basis& basis, const Survey& survey, const std::vector<
     }
   });
   return fits;
+}
+
+void solve_groups(const Training& training, HostFits& fits) {
+  std::vector<Index> pending = list_of({0, std::ssize(training.positions)});
+  std::erase_if(pending, [&](Index group) { return fits.status(group) != Status::ok; });
+  if (training.plan.solver != Solver::direct) {
+    solve_iteratively(training, pending, fits);
+    std::erase_if(pending, [&](Index group) { return fits.status(group) == Status::ok; });
+  }
+  if (training.plan.dense && !pending.empty()) solve_densely(training, pending, fits);
 }
 
 HostFits gather_fits(const Basis& basis, HostFits own, Index groups, const Communicator& ranks) {
@@ -69,6 +80,10 @@ void check_options(const Formula& formula, const FitOptions& options) {
     throw UsageError("ap must be from " + format_number(-widest_ap) + " to " + format_number(widest_ap));
   }
   if (!(options.jitter >= 0 && options.jitter <= 1e100)) throw UsageError("jitter must be from 0 to 1e100");
+  if (!(options.solving.tolerance > 0 && options.solving.tolerance < 1))
+    throw UsageError("the tolerance must be between 0 and 1");
+  if (options.solving.max_iterations < 1) throw UsageError("the number of iterations must be at least 1");
+  if (!(options.solving.memory.value_or(1) > 0)) throw UsageError("the memory budget must be above 0");
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid() reads earlier rows, so it needs --time to order them");
   for (const std::string& key : options.group) {
@@ -119,21 +134,25 @@ Model fit(const ExecutionSpace& space, const Table& table, const Formula& formul
   for (const auto& [name, values] : tail) model.history.add(name, Column(ranks.gather_all(values)));
   Index usable = 0;
   for (Index group = 0; group < std::ssize(positions); ++group) usable += survey.totals(group).rows;
-  if (ranks.sum(usable) == 0) {
+  usable = ranks.sum(usable);
+  if (usable == 0) {
     throw Error("no row is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
   }
   std::vector<InputFacts> facts = gather_facts(formula, *rows, survey.usable, ranks);
 
   ranks.together([&] {
     model.basis = Basis(formula, std::move(facts));
-    const Plan plan = make_plan(std::ssize(positions), model.basis.size(), workers.count(),
-                                solver_share * usable_memory() / ranks.ranks_on_node());
+    const double memory =
+        options.solving.memory ? *options.solving.memory : solver_share * usable_memory() / ranks.ranks_on_node();
+    const double rows_per_group = static_cast<double>(usable) / static_cast<double>(model.groups());
+    const Plan plan =
+        make_plan(model.basis, {std::ssize(positions), rows_per_group, workers.count(), memory}, options.solving);
     rows->index_levels(model.basis.facts());
     model.fits = start_fits(model.basis, survey, positions, options);
     learn_state(model.basis, *rows, grouping, positions, survey, model.fits.state);
     const Design design{Layout(space, model.basis), rows->source(), on_device(space, model.fits.ranges),
                         on_device(space, model.fits.state), on_device(space, survey.totals)};
-    solve_groups(space, model.basis, design, positions, options, plan, model.fits);
+    solve_groups({space, model.basis, design, positions, options, plan}, model.fits);
   });
   model.fits = gather_fits(model.basis, model.fits, model.groups(), ranks);
   return model;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "effects/basis.hpp"
+#include "solve/settings.hpp"
 #include "solve/status.hpp"
 #include "table/grouping.hpp"
 
@@ -17,6 +18,7 @@ struct FitOptions {
   std::optional<double> ap;  ///< for terms that state none
   double jitter = 0;
   double gamma = 1.4;  ///< the weight of edf in the GCV score
+  SolverSettings solving{};
 };
 
 /// The columns that fitting and predicting both read.
@@ -35,9 +37,10 @@ template <class Space>
 struct GroupFits {
   Array<Status, Space> status;
   Array<Solver, Space> solver;
-  Array<Index, Space> iterations;  ///< passes over the rows after the first
+  Array<Index, Space> iterations;  ///< of conjugate gradients, or of a direct solve's refinement
   Array<Index, Space> rows;        ///< usable ones
   Array<Index, Space> dropped;
+  Array<double, Space> residual;  ///< ‖b - Ax‖ / ‖b‖ after iterating
   Array<double, Space> edf;
   Array<double, Space> gcv;
   Array<double, Space> sigma;
@@ -57,6 +60,7 @@ void for_each_field(const Basis& basis, const Visitor& visit, Fits&... fits) {
   visit("iterations", Index{-1}, fits.iterations...);
   visit("rows", Index{-1}, fits.rows...);
   visit("dropped", Index{-1}, fits.dropped...);
+  visit("residual", Index{-1}, fits.residual...);
   visit("edf", Index{-1}, fits.edf...);
   visit("gcv", Index{-1}, fits.gcv...);
   visit("sigma", Index{-1}, fits.sigma...);

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "core/memory.hpp"
-#include "solve/plan.hpp"
 
 namespace tamarack {
 namespace {

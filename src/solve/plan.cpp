@@ -1,42 +1,182 @@
 #include "solve/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
 #include "design/gram.hpp"
+#include "solve/nystrom.hpp"
+#include "solve/smooth_directions.hpp"
 
 namespace tamarack {
+namespace {
 
-void require_memory(const char* what, double bytes, double memory) {
-  if (bytes <= memory) return;
-  throw Error(std::string(what) + " needs " + describe_bytes(bytes) + " of memory, but only " + describe_bytes(memory) +
-              " can be used");
+/// Up to here a dense solve takes well under a second, and gives edf and sigma too.
+constexpr int always_dense = 1500;
+/// The square of this is still an int, as LAPACK needs.
+constexpr int largest_dense = 40'000;
+
+/// What the costs depend on. Costs are in floating-point operations at BLAS's speed.
+struct Sizes {
+  double coefficients;
+  double dense_slots = 2;
+  double sparse_slots = 0;
+  double rotation_flops = 0;  ///< per group
+  double rotation_bytes = 0;
+  double tile_bytes;
+
+  Sizes(const Basis& basis, Index groups) : coefficients(basis.size()), tile_bytes(tile_memory(basis)) {
+    const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
+    for (const TermLayout& term : lay_out_terms(basis)) {
+      (term.shape.is_dense() ? dense_slots : sparse_slots) += static_cast<double>(term.shape.nonzeros());
+      for (int margin = term.first_margin; coefficients <= largest_dense && margin < term.first_margin + term.margins;
+           ++margin) {
+        const UnitPenalty penalty = basis.penalty(margin, zeros.data(), zeros.data());
+        const double size = penalty.is_diagonal() ? 0 : penalty.size;
+        rotation_flops += 4 * size * static_cast<double>(term.shape.columns) * coefficients;
+        rotation_flops += 60 * size * size * size / (basis.penalty_varies(margin) ? 1 : static_cast<double>(groups));
+        rotation_bytes += 8 * 8 * size * size;
+      }
+    }
+  }
+
+  [[nodiscard]] double matrix_bytes() const { return 8 * std::pow(gram_side(static_cast<int>(coefficients)), 2); }
+
+  /// A group has its Gram matrix and its factor, and a worker up to two more.
+  [[nodiscard]] double dense_bytes() const { return 4 * matrix_bytes() + rotation_bytes + 2 * tile_bytes; }
+
+  [[nodiscard]] double dense_flops(double rows) const {
+    return rows * (dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots)) +
+           std::pow(coefficients, 3) + rotation_flops;
+  }
+
+  [[nodiscard]] double pass_flops(double rows) const {
+    return 100 * (rows * (dense_slots + sparse_slots) + coefficients);
+  }
+};
+
+std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, double memory) {
+  constexpr double cache_per_worker = device_is_host ? 4e6 : 1e5;
+  if (sizes.dense_bytes() > memory || sizes.coefficients > largest_dense) return std::nullopt;
+  const double matrix = sizes.matrix_bytes();
+  const double extra_matrices = (memory - sizes.dense_bytes()) / matrix / 4;
+  const bool small = matrix <= 1e6;
+  const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 8.0 : 1.0) * job.workers;
+  const double spare = job.workers == 1 ? 0 : (small ? 4.0 : 1.0) * job.workers;
+  return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices / 2)), Index{1},
+                              std::max<Index>(job.groups, 1)),
+                   static_cast<Index>(std::min(spare, extra_matrices))};
 }
 
-Plan make_plan(Index groups, int coefficients, int workers, double memory) {
-  constexpr double cache_per_worker = device_is_host ? 1e6 : 1e5;
-  constexpr int largest_side = 40'000;  // its square is still an int, as LAPACK needs
-  const double side = gram_side(coefficients);
-  const double matrix = 8 * side * side;
-  const double results = 8.0 * static_cast<double>(groups) * coefficients;
-  const std::string job = "the model is too large: solving " + counted(groups, "group") + " of " +
-                          counted(coefficients, "coefficient") + " each";
-  // A group has its Gram matrix and its factor, and a worker up to two more.
-  require_memory(job.c_str(), results + 4 * matrix, memory);
-  if (side > largest_side) throw Error(job + " is past the limit of " + counted(largest_side, "coefficient"));
+/// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
+double plan_grid(TermPlan& term, bool alone, bool must_factor, double memory) {
+  constexpr double most_coarse_values = 8e6;
+  const Grid& grid = *term.grid;
+  const auto coarse_values = [&] {
+    return static_cast<double>(count_smooth_directions(grid, term.degrees)) * static_cast<double>(grid.nodes());
+  };
+  term.degrees = alone && grid.axes.size() > 1 ? 0 : 32;
+  while (term.degrees > 0 && coarse_values() > std::min(most_coarse_values, memory / 100)) term.degrees /= 2;
+  // The sums, the stencil and its coarser copies; the directions, twice more while they are projected.
+  const double bytes = 2 * grid.stencil_bytes() + 3 * 8 * coarse_values();
+  // Multigrid suits smoothness penalties, not the operators that join several inputs in one margin.
+  const bool is_operator = grid.axes.back().margin + 1 < std::ssize(grid.axes);
+  term.band = {must_factor ? infinity : (is_operator ? 3e12 : 3e10),
+               std::max(memory - bytes, grid.stencil_bytes() / 2)};
+  if (must_factor) return bytes + grid.band_bytes();
+  return bytes + (term.band.allows(grid) ? grid.band_bytes() : grid.stencil_bytes() / 2);
+}
 
-  const double free = memory - results;
-  const bool small = 16 * matrix <= cache_per_worker * 8;
-  const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 16.0 : 1.0) * workers;
-  const double spare = workers == 1 ? 0 : (small ? 4.0 : 1.0) * workers;
-  Plan plan;
-  plan.batch_groups =
-      std::clamp(static_cast<Index>(std::min(wanted, free / (8 * matrix))), Index{1}, std::max<Index>(groups, 1));
-  plan.spare_segments = static_cast<Index>(std::min(spare, (free - 4 * matrix) / (8 * matrix)));
-  plan.worker_memory = free / 4;
+IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSize& job, bool must_factor,
+                             double memory) {
+  constexpr Index largest_small_term = 48;
+  constexpr Index most_small_columns = 1024;
+  constexpr int vectors = 16;
+  IterativePlan plan;
+  plan.bytes = vectors * 8 * sizes.coefficients + sizes.tile_bytes;
+  const Index terms = std::ssize(basis.formula().terms);
+  Index small_columns = 0;
+  double sketched = 0;
+  double copy_bytes = 4 * 8 * sizes.coefficients;  // of the largest result that workers sum
+  for (Index index = 0; index < terms; ++index) {
+    TermPlan& term = plan.terms.emplace_back(TermPlan{grid_of(basis, index), {}});
+    const Index columns = basis.columns(index).size();
+    term.is_small = columns <= largest_small_term && small_columns + columns <= most_small_columns;
+    if (term.grid) {
+      plan.bytes += plan_grid(term, terms == 1, must_factor, (memory - plan.bytes) / (terms == 1 ? 1 : 2));
+      copy_bytes = std::max(copy_bytes, term.grid->stencil_bytes() / 2);
+    } else if (term.is_small) {
+      small_columns += columns;
+    } else {
+      sketched += static_cast<double>(columns);
+    }
+  }
+  if (sketched > 0) {
+    constexpr int least_rank = 16;
+    constexpr int copies = 10;  // of the sketch, while it is made and decomposed
+    const double bytes_per_rank = copies * 8 * sketched;
+    // Past this, the sketch's own algebra would cost more than a few hundred passes.
+    const double affordable = std::max(256.0, std::sqrt(50 * sizes.pass_flops(job.rows_per_group) / sketched));
+    plan.most_rank = static_cast<int>(
+        std::max<double>(least_rank, std::min({affordable, sketched, (memory - plan.bytes) / 2 / bytes_per_rank})));
+    plan.shared_rank = terms == 1 ? 0 : std::min(plan.most_rank, 512);
+    plan.bytes += plan.most_rank * bytes_per_rank;
+    copy_bytes = std::max(copy_bytes, 8 * sketched * std::min(plan.most_rank, Nystrom::panel));
+  }
+  const double copies = std::max(0.0, memory - plan.bytes) / (copy_bytes + sizes.tile_bytes);
+  plan.spare_segments = static_cast<Index>(std::min<double>(job.workers - 1, copies));
   return plan;
+}
+
+/// The grid of a model that is one such term.
+const TermPlan* lone_grid(const IterativePlan& plan) {
+  return plan.terms.size() == 1 && plan.terms[0].grid ? plan.terms.data() : nullptr;
+}
+
+double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
+  double flops = (banded ? 10 : 100) * sizes.pass_flops(rows);
+  for (const TermPlan& term : plan.terms) {
+    if (term.grid)
+      flops += term.band.allows(*term.grid) ? 3 * term.grid->band_flops() : 2000 * term.grid->stencil_bytes();
+  }
+  return flops;
+}
+
+}  // namespace
+
+Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings) {
+  const Sizes sizes(basis, std::max<Index>(1, job.groups));
+  const double results =
+      8 * static_cast<double>(job.groups) * (sizes.coefficients + static_cast<double>(basis.state_size()));
+  const double memory = job.memory - results;
+  const bool direct_only = settings.solver == SolverChoice::direct;
+  Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
+  if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
+  if (plan.dense && sizes.coefficients <= always_dense) return plan;
+
+  plan.iterative = plan_iterative(basis, sizes, job, direct_only, memory);
+  const TermPlan* lone = lone_grid(plan.iterative);
+  const bool banded = settings.solver != SolverChoice::cg && lone != nullptr && lone->band.allows(*lone->grid);
+  const bool allowed = banded || !direct_only;
+  const bool fits = allowed && plan.iterative.bytes <= memory;
+  // The dense route is the surer one, so the other must be clearly cheaper.
+  const bool cheaper =
+      3 * iterative_flops(plan.iterative, sizes, job.rows_per_group, banded) < sizes.dense_flops(job.rows_per_group);
+  if (plan.dense && !(fits && cheaper)) return plan;
+  if (fits) {
+    plan.solver = banded ? Solver::banded : Solver::cg;
+
+    return plan;
+  }
+
+  double needed = settings.solver == SolverChoice::cg ? infinity : sizes.dense_bytes();
+  if (!direct_only || lone != nullptr) needed = std::min(needed, plan.iterative.bytes);
+  const std::string what = "the model is too large: solving " + counted(job.groups, "group") + " of " +
+                           counted(basis.size(), "coefficient") + (direct_only ? " directly" : "");
+  require_memory(what, results + needed, job.memory);
+  throw Error(what + " is past the limit of " + counted(largest_dense, "coefficient") + "; use --solver cg");
 }
 
 }  // namespace tamarack

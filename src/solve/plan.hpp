@@ -1,20 +1,51 @@
+// From sizes and a memory budget to a route. All policy is here; the numerics only follow it.
 #pragma once
 
-#include "core/index.hpp"
+#include <optional>
+#include <string>
+
+#include "solve/multigrid.hpp"
+#include "solve/settings.hpp"
+#include "solve/status.hpp"
 
 namespace tamarack {
 
-/// How a job is cut to fit the caches and the memory. All policy is here; the numerics only follow it.
-struct Plan {
+struct DensePlan {
   Index batch_groups = 1;    ///< groups whose systems exist at one time
   Index spare_segments = 0;  ///< Gram matrices for the parts of groups that are split by rows
+};
+
+/// A term's part in the preconditioner. One with no grid that is not small is sketched.
+struct TermPlan {
+  std::optional<Grid> grid;
+  BandLimit band;
+  int degrees = 0;        ///< smooth directions per axis in the coarse space
+  bool is_small = false;  ///< it lies wholly in the coarse space
+};
+
+struct IterativePlan {
+  std::vector<TermPlan> terms;
+  int most_rank = 0;    ///< of the sketch
+  int shared_rank = 0;  ///< how many of its directions join the coarse space
+  Index spare_segments = 0;
+  double bytes = 0;
+};
+
+struct Plan {
+  Solver solver = Solver::direct;
+  std::optional<DensePlan> dense;  ///< on another route, for the groups where that fails, if it is allowed and fits
+  IterativePlan iterative;
   double worker_memory = 0;  ///< bytes for the private memory of all workers
 };
 
-/// Throws an Error with the size that is needed if the job cannot fit in `memory` bytes.
-Plan make_plan(Index groups, int coefficients, int workers, double memory);
+struct JobSize {
+  Index groups;           ///< on this rank
+  double rows_per_group;  ///< on all ranks, so that all take one route
+  int workers;
+  double memory;
+};
 
-/// Throws an Error that names `what` if it needs more than `memory` bytes.
-void require_memory(const char* what, double bytes, double memory);
+/// Throws an Error with the size that is needed if the job cannot fit.
+Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings);
 
 }  // namespace tamarack

@@ -49,7 +49,7 @@ struct Spectra {
         const double* vectors = of(member, margin).vectors;
         const int inner = static_cast<int>(block / size);
         for (Index first = 0; vectors != nullptr && first < total; first += block) {
-          multiply(worker, back, size, inner, vectors, rows + first, spare, inner);
+          multiply(worker, {vectors, size, size, size, back}, {rows + first, size, inner, inner}, spare, inner);
           worker.lanes(size * inner, [=](int i) { rows[first + i] = spare[i]; });
         }
         block = inner;

@@ -7,20 +7,22 @@
 namespace tamarack {
 
 /// How a group's fit ended. Model files store these numbers, so new ones go at the end.
-enum class Status : std::int8_t { ok, empty, overflow, unsettled, outside_range };
+enum class Status : std::int8_t { ok, empty, overflow, unsettled, outside_range, not_converged, too_stiff };
 
 /// How a group's system was solved. Model files store these numbers too.
-enum class Solver : std::int8_t { none, direct };
+enum class Solver : std::int8_t { none, direct, banded, cg };
 
-inline constexpr std::array<std::string_view, 2> solver_names{"none", "direct"};
+inline constexpr std::array<std::string_view, 4> solver_names{"none", "direct", "banded", "cg"};
 
 /// Why a group is not `ok`, by Status.
-inline constexpr std::array<std::string_view, 5> status_reasons{
+inline constexpr std::array<std::string_view, 7> status_reasons{
     "",
     "no usable row",
     "its values or weights are too large for double precision",
     "the system is too ill-conditioned to solve exactly; raise ap, drop a nearly collinear term or set --jitter",
     "an input lies wholly on the wrong side of its min= or max=",
+    "conjugate gradients did not converge; raise --max-iterations or ap, or use --solver direct",
+    "a penalty is too stiff for an iterative solve; lower ap or use a smaller basis",
 };
 
 constexpr bool has_failed(Status status) { return status != Status::ok && status != Status::empty; }

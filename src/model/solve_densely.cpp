@@ -1,5 +1,4 @@
-#include "model/solve_groups.hpp"
-
+#include "model/routes.hpp"
 #include "solve/direct.hpp"
 #include "solve/refine.hpp"
 
@@ -30,6 +29,7 @@ struct RecordTask {
       fits.status(group) = status;
       fits.solver(group) = Solver::direct;
       fits.iterations(group) = progress.passes;
+      fits.residual(group) = missing;
     });
     if (status != Status::ok) return worker.lanes(system.size, [=](int i) { coefficients[i] = missing; });
 
@@ -54,18 +54,13 @@ struct RecordTask {
 
 }  // namespace
 
-void solve_groups(const ExecutionSpace& space, const Basis& basis, const Design& design,
-                  const std::vector<Span>& positions, const FitOptions& options, const Plan& plan,
-                  GroupFits<Kokkos::HostSpace>& fits) {
-  std::vector<Index> pending;
-  for (Index group = 0; group < std::ssize(positions); ++group) {
-    if (fits.status(group) == Status::ok) pending.push_back(group);
-  }
-  if (pending.empty()) return;
-
+void solve_densely(const Training& training, const std::vector<Index>& pending, GroupFits<Kokkos::HostSpace>& fits) {
+  const auto& [space, basis, design, positions, options, whole_plan] = training;
+  const DensePlan plan = whole_plan.dense.value_or(DensePlan{});
   GroupFits<MemorySpace> results;
-  for_each_field(basis, [&](auto, auto, auto& device, auto& host) { device = on_device(space, host); }, results, fits);
-  Workers workers(space, plan.worker_memory);
+  for_each_field(
+      basis, [&](auto, auto, auto& device, auto& host) { device = on_device(training.space, host); }, results, fits);
+  Workers workers(space, whole_plan.worker_memory);
   const GramOrder order(space, basis, design.layout);
   SpectraBuilder spectra(basis, fits.ranges, fits.state);
   const Index side = gram_side(basis.size());
@@ -93,7 +88,8 @@ void solve_groups(const ExecutionSpace& space, const Basis& basis, const Design&
     refine_systems(workers, design, systems, groups, positions);
     workers.run("record", std::ssize(groups), RecordTask{systems, results, options.gamma});
   }
-  for_each_field(basis, [&](auto, auto, auto& host, auto& device) { host = on_host(space, device); }, fits, results);
+  for_each_field(
+      basis, [&](auto, auto, auto& host, auto& device) { host = on_host(training.space, device); }, fits, results);
 }
 
 }  // namespace tamarack

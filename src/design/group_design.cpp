@@ -1,0 +1,215 @@
+#include "design/group_design.hpp"
+
+#include "core/dense.hpp"
+#include "design/residual.hpp"
+
+namespace tamarack {
+namespace {
+
+/// Adds `body`'s share of each weighted tile to the segment's row of `sums`.
+template <class Body>
+struct SumTask {
+  Design design;
+  Array<Segment> segments;
+  Matrix<double> sums;
+  Body body;
+
+  struct Scratch {
+    Tile tile;
+    double* spare;
+  };
+
+  KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
+    return {Tile(design.layout, arena), arena.take<double>(Index{body.spare_per_row()} * design.layout.tile_rows)};
+  }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
+    constexpr int block = 1 << 20;
+    const Segment segment = segments(item);
+    double* own = row_of(sums, segment.output);
+    for (Index first = 0; first < static_cast<Index>(sums.extent(1)); first += block) {
+      worker.lanes(static_cast<int>(lesser<Index>(block, sums.extent(1) - first)), [=](int i) { own[first + i] = 0; });
+    }
+    design.for_tiles(segment, [&](Index first, int count) {
+      design.load_weighted(worker, scratch.tile, segment.group, first, count);
+      body(worker, design.layout, scratch.tile, round_up(count, lane_count), scratch.spare, own);
+    });
+  }
+};
+
+/// The sums are [ΦᵀW1, ΦᵀWy, diag G, yᵀWy].
+struct MomentsBody {
+  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 1; }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows, double* ones,
+                                  double* sums) const {
+    const double* roots = tile.slot(0);
+    const double* y = tile.slot(layout.target_slot());
+    const Index size = layout.size;
+    add_moments(worker, layout, tile, rows, roots, sums);
+    add_moments(worker, layout, tile, rows, y, sums + size);
+    const double squares = worker.sum(rows, [=](int row) { return y[row] * y[row]; });
+    worker.once([=] { sums[3 * size] += squares; });
+    worker.lanes(rows, [=](int row) { ones[row] = 1; });
+    worker.grid(layout.slots, rows, [&](int slot, int row) { tile.slot(slot)[row] *= tile.slot(slot)[row]; });
+    add_moments(worker, layout, tile, rows, ones, sums + 2 * size);
+  }
+};
+
+struct PartView {
+  int term;
+  int first;
+  int count;
+  Index values;
+};
+
+/// ΦV on a tile, by row. Then either the sums are Φᵀ(ΦV), laid out as the parts' values are, or (ΦV)ᵀ(ΦV).
+struct ColumnsBody {
+  Array<PartView> parts;
+  Array<double> values;
+  int columns;
+  bool project;
+
+  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return columns; }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
+                                  double* images, double* sums) const {
+    const int width = columns;
+    worker.lanes(rows * width, [=](int i) { images[i] = 0; });
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      exchange<true>(worker, layout, tile, rows, parts(i), values.data(), images);
+    if (project) {
+      worker.each(rows, [&](int row) { images[Index{row} * width] = tile.slot(0)[row]; });
+      const MatrixView all{images, rows, width, width};
+      return multiply(worker, all.transposed(), all, sums, width, true);
+    }
+    for (std::size_t i = 0; i < parts.size(); ++i) exchange<false>(worker, layout, tile, rows, parts(i), sums, images);
+  }
+
+  /// images += Φ·matrix going forward, else matrix += Φᵀ·images.
+  template <bool Forward>
+  KOKKOS_FUNCTION void exchange(const Worker& worker, const Layout& layout, const Tile& tile, int rows, PartView part,
+                                double* matrix, double* images) const {
+    const TermLayout& term = layout.terms(part.term);
+    const Nonzeros own = tile.of(term);
+    const int size = static_cast<int>(term.shape.columns);
+    const Index width = columns;
+    matrix += part.values;
+    images += part.first;
+    if (term.shape.is_dense()) {
+      const MatrixView panel{own.values, size, rows, static_cast<int>(tile.stride)};
+      return Forward
+                 ? multiply(worker, panel.transposed(), {matrix, size, part.count, part.count}, images, columns, true)
+                 : multiply(worker, panel, {images, rows, part.count, columns}, matrix, part.count, true);
+    }
+    for (Index i = 0; i < term.shape.nonzeros(); ++i) {
+      const double* factors = own.values + i * tile.stride;
+      const int* starts = own.starts + i / term.shape.width * tile.stride;
+      double* lines = matrix + i % term.shape.width * part.count;
+      worker.each(rows, [=](int row) {
+        double* __restrict__ line = lines + Index{starts[row]} * part.count;
+        double* __restrict__ image = images + row * width;
+        const double factor = factors[row];
+        for (int j = 0; j < part.count; ++j) {
+          if constexpr (Forward) {
+            image[j] += factor * line[j];
+          } else {
+            Worker::add(line[j], factor * image[j]);
+          }
+        }
+      });
+    }
+  }
+};
+
+struct PairsBody {
+  int term;
+  int width;
+  Array<NonzeroPair> pairs;
+
+  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 0; }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
+                                  double* /*spare*/, double* sums) const {
+    const Nonzeros own = tile.of(layout.terms(term));
+    const NonzeroPair* first = pairs.data();
+    const NonzeroPair* last = first + pairs.size();
+    worker.each(rows, [=, stride = tile.stride, per_column = Index{width}](int row) {
+      double* corner = sums + own.starts[row] * per_column;
+      const double* values = own.values + row;
+      for (const NonzeroPair* pair = first; pair != last; ++pair) {
+        Worker::add(corner[pair->place], values[pair->left * stride] * values[pair->right * stride]);
+      }
+    });
+  }
+};
+
+ColumnsBody columns_body(const ExecutionSpace& space, const std::vector<TermColumns>& parts, int columns,
+                         bool project) {
+  std::vector<PartView> views;
+  Vector values;
+  for (const TermColumns& part : parts) {
+    views.push_back({part.term, part.first, part.count, std::ssize(values)});
+    values.insert(values.end(), part.values.begin(), part.values.end());
+  }
+  return {upload(space, "parts", views), upload(space, "part_values", values), columns, project};
+}
+
+}  // namespace
+
+GroupDesign::GroupDesign(Workers& workers, const Design& design, Index group, const std::vector<Span>& positions,
+                         Index spare)
+    : workers_(workers),
+      design_(design),
+      segments_(workers.space(), {group}, positions, spare + 1),
+      vector_("tamarack::vector", 1, design.layout.size + 1),
+      products_(allocate<Matrix<double>>("products", segments_.size(), design.layout.size + 1)) {}
+
+template <class Body>
+HostMatrix<double> GroupDesign::sum_tiles(const char* label, Index size, const Body& body) const {
+  const auto sums = allocate<Matrix<double>>(label, segments_.size(), size);
+  workers_.run(label, segments_.size(), SumTask<Body>{design_, segments_.on_device(), sums, body});
+  segments_.add_extras(workers_, sums);
+  return on_host(workers_.space(), sums);
+}
+
+GroupDesign::Moments GroupDesign::moments() const {
+  const Index size = design_.layout.size;
+  const auto all = sum_tiles("moments", 3 * size + 1, MomentsBody{});
+  const auto part = [&](Index index) { return Vector(all.data() + index * size, all.data() + (index + 1) * size); };
+  return {part(0), part(2), part(1), all(0, 3 * size)};
+}
+
+double GroupDesign::multiply(const Vector& v, Vector& product) const {
+  const ExecutionSpace& space = workers_.space();
+  Kokkos::deep_copy(space, Array<double>(vector_.data(), v.size()), HostArray<const double>(v.data(), v.size()));
+  const double largest = residual_products(workers_, design_, segments_, vector_, products_);
+  const auto negated = on_host(space, products_);
+  std::transform(negated.data(), negated.data() + v.size(), product.begin(), std::negate<>());
+  return largest;
+}
+
+std::vector<TermColumns> GroupDesign::multiply(const std::vector<TermColumns>& parts, int columns) const {
+  const ColumnsBody body = columns_body(workers_.space(), parts, columns, false);
+  const auto sums = sum_tiles("sketch", static_cast<Index>(body.values.size()), body);
+  std::vector<TermColumns> products;
+  const double* next = sums.data();
+  for (const TermColumns& part : parts) {
+    products.push_back({part.term, part.first, part.count, {next, next + part.values.size()}});
+    next += part.values.size();
+  }
+  return products;
+}
+
+Vector GroupDesign::project(const std::vector<TermColumns>& parts, int columns) const {
+  const Index size = Index{columns} * columns;
+  const auto sums = sum_tiles("project", size, columns_body(workers_.space(), parts, columns, true));
+  return {sums.data(), sums.data() + size};
+}
+
+HostMatrix<double> GroupDesign::pair_sums(int term, Index size, int width,
+                                          const std::vector<NonzeroPair>& pairs) const {
+  return sum_tiles("pair_sums", size * width, PairsBody{term, width, upload(workers_.space(), "pairs", pairs)});
+}
+
+}  // namespace tamarack

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "design/design.hpp"
+
+namespace tamarack {
+
+using Vector = std::vector<double>;
+
+/// One term's rows of a tall matrix. Its columns are those from `first` on, and it is zero in the others.
+struct TermColumns {
+  int term;
+  int first;
+  int count;
+  Vector values;  ///< row-major, `count` wide
+};
+
+/// Where the product of two of a term's non-zeros is summed, relative to the place of the row's first column.
+struct NonzeroPair {
+  int left;
+  int right;
+  Index place;
+};
+
+/// One group's Φ for solvers that never store it. Each call is one pass over the rows by all workers, with its result
+/// on the host. G is ΦᵀWΦ, and y is centred and scaled.
+class GroupDesign {
+ public:
+  /// `spare` bounds how many extra copies of a result may exist while it is summed.
+  GroupDesign(Workers& workers, const Design& design, Index group, const std::vector<Span>& positions, Index spare);
+
+  struct Moments {
+    Vector sums;      ///< ΦᵀW1
+    Vector diagonal;  ///< of G
+    Vector right;     ///< ΦᵀWy
+    double target_squares;
+  };
+  [[nodiscard]] Moments moments() const;
+
+  /// Writes G·v, and returns the largest entry of √W·Φv.
+  double multiply(const Vector& v, Vector& product) const;
+
+  /// G·V on the rows of the parts' terms, in their shape.
+  [[nodiscard]] std::vector<TermColumns> multiply(const std::vector<TermColumns>& parts, int columns) const;
+
+  /// VᵀGV, row-major, where V's first column is the intercept alone.
+  [[nodiscard]] Vector project(const std::vector<TermColumns>& parts, int columns) const;
+
+  /// A term's own block of G: `width` sums per column.
+  [[nodiscard]] HostMatrix<double> pair_sums(int term, Index size, int width,
+                                             const std::vector<NonzeroPair>& pairs) const;
+
+ private:
+  template <class Body>
+  HostMatrix<double> sum_tiles(const char* label, Index size, const Body& body) const;
+
+  Workers& workers_;
+  Design design_;
+  Segments segments_;
+  Matrix<double> vector_;
+  Matrix<double> products_;
+};
+
+}  // namespace tamarack

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "solve/preconditioner.hpp"
+
+namespace tamarack {
+
+struct Iterated {
+  Vector solution;
+  bool converged = false;
+  Index iterations = 0;
+  double residual = 0;  ///< ‖b - Ax‖ / ‖b‖
+};
+
+/// Solves A·x = right, until the estimated error of every prediction is within `tolerance` times the RMS of a target
+/// whose weighted sum of squares is `target_squares`.
+Iterated conjugate_gradients(const GroupSystem& system, const Preconditioner& preconditioner, const Vector& right,
+                             double target_squares, double tolerance, Index most_iterations);
+
+}  // namespace tamarack

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "design/group_design.hpp"
+
+namespace tamarack {
+
+/// One margin's share of T·P: weight · I ⊗ unit ⊗ I.
+struct MarginPenalty {
+  UnitPenalty unit;
+  std::vector<KroneckerProduct> transposed_root;
+  Vector diagonal;  ///< of the unit penalty
+  double weight;
+  Index outer;
+  Index inner;
+};
+
+struct TermSystem {
+  Span columns;
+  bool held;          ///< at zero, since its inputs are constant
+  double data_level;  ///< the largest entry on its part of G's diagonal
+  std::vector<MarginPenalty> margins;
+
+  [[nodiscard]] bool has_diagonal_penalty() const {
+    return std::ranges::all_of(margins, [](const MarginPenalty& margin) { return margin.unit.is_diagonal(); });
+  }
+};
+
+/// One group's system A = ΦᵀWΦ + T·P as an operator, with each penalty in its own structure.
+class GroupSystem {
+ public:
+  struct Group {
+    const double* ranges;
+    const double* state;
+    const double* ap;
+    Index rows;
+    double jitter;
+  };
+
+  GroupSystem(const Basis& basis, const GroupDesign& design, const Group& group);
+
+  [[nodiscard]] Index size() const { return std::ssize(moments_.right); }
+  [[nodiscard]] const GroupDesign& design() const { return design_; }
+  [[nodiscard]] const GroupDesign::Moments& moments() const { return moments_; }
+  [[nodiscard]] const std::vector<TermSystem>& terms() const { return terms_; }
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] double ridge() const { return ridge_; }
+
+  /// Whether a penalty is so much larger than the data that rounding in its own basis would hide them.
+  [[nodiscard]] bool is_too_stiff() const { return too_stiff_; }
+
+  /// Writes A·v, and returns the largest entry of √W·Φv.
+  double multiply(const Vector& v, Vector& product) const;
+
+  /// product += T·P·v, both on the term's columns.
+  void add_penalty(const TermSystem& term, const double* v, double* product) const;
+
+  /// Of T·P, on the term's columns.
+  [[nodiscard]] Vector penalty_diagonal(const TermSystem& term) const;
+
+  void zero_held_terms(Vector& v) const;
+
+ private:
+  const GroupDesign& design_;
+  GroupDesign::Moments moments_;
+  std::vector<TermSystem> terms_;
+  Index rows_;
+  double ridge_;
+  bool too_stiff_ = false;
+};
+
+}  // namespace tamarack

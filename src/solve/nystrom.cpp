@@ -1,0 +1,120 @@
+#include "solve/nystrom.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/lapack.hpp"
+#include "core/random.hpp"
+
+namespace tamarack {
+namespace {
+
+Vector product_of(MatrixView a, MatrixView b) {
+  Vector result(Index{a.rows} * b.columns);
+  if (!result.empty()) lapack::multiply(a, b, result.data(), b.columns, false);
+  return result;
+}
+
+/// Λ^(-1/2)·Vᵀ, for the eigenvalues of a symmetric matrix that are above both limits. They are left in `values`.
+Vector inverse_root(Vector matrix, int size, double least, double least_share, Vector& values) {
+  lapack::SingularSystem eigen = lapack::symmetric_system(size, std::move(matrix));
+  values.clear();
+  for (const double value : eigen.values) {
+    if (value > least && value > least_share * eigen.values[0]) values.push_back(value);
+  }
+  eigen.vectors.resize(values.size() * size);
+  for (std::size_t i = 0; i < eigen.vectors.size(); ++i) eigen.vectors[i] /= std::sqrt(values[i / size]);
+  return eigen.vectors;
+}
+
+}  // namespace
+
+Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_rank)
+    : system_(system), terms_(std::move(terms)) {
+  // A fainter penalty would put the eigenvalues that matter below the sketch's rounding error.
+  constexpr double faintest = 1e-11;
+  // With what is left below this, conjugate gradients need about 50 iterations.
+  constexpr double small_tail = 30;
+  for (const int index : terms_) {
+    const TermSystem& term = system.terms()[index];
+    const auto diagonal = system.moments().diagonal.begin();
+    const double trace = std::accumulate(diagonal + term.columns.begin, diagonal + term.columns.end, 0.0);
+    for (const double penalty : system.penalty_diagonal(term)) {
+      scale_.push_back(1 / std::sqrt(std::max({penalty, faintest * trace, std::numeric_limits<double>::min()})));
+    }
+    for (Index column = term.columns.begin; column < term.columns.end; ++column) columns_.push_back(column);
+  }
+  most_rank = std::min(most_rank, size());
+  do {
+    const int wanted = std::min(most_rank, std::max(2 * panel, 2 * rank_));
+    while (rank_ < wanted) extend_sketch(std::min(panel, wanted - rank_));
+    decompose();
+  } while (rank_ < most_rank && tail_ > small_tail);
+  tests_ = Vector();
+  sketch_ = Vector();
+}
+
+std::vector<TermColumns> Nystrom::as_parts(const double* rows, int first, int count) const {
+  std::vector<TermColumns> parts;
+  Index at = 0;
+  for (const int term : terms_) {
+    const Index length = system_.terms()[term].columns.size();
+    Vector& values = parts.emplace_back(TermColumns{term, first, count, Vector(length * count)}).values;
+    for (Index i = 0; i < length; ++i, ++at) {
+      for (Index j = 0; j < count; ++j) values[i * count + j] = scale_[at] * rows[j * size() + at];
+    }
+  }
+  return parts;
+}
+
+void Nystrom::extend_sketch(int count) {
+  const Index first = Index{rank_} * size();
+  tests_.resize(first + Index{count} * size());
+  sketch_.resize(tests_.size());
+  const RandomStream signs(0, rank_);
+  for (Index i = 0; i < size(); ++i) {
+    const std::uint64_t bits = signs.bits(i);
+    for (Index j = 0; j < count; ++j)
+      tests_[first + j * size() + i] = (bits >> static_cast<unsigned>(j) & 1U) == 0 ? -1 : 1;
+  }
+  Index at = 0;
+  for (const TermColumns& part : system_.design().multiply(as_parts(&tests_[first], 0, count), count)) {
+    for (Index i = 0; i < std::ssize(part.values); i += count, ++at) {
+      for (Index j = 0; j < count; ++j) sketch_[first + j * size() + at] = scale_[at] * part.values[i + j];
+    }
+  }
+  rank_ += count;
+}
+
+/// H ≈ Y(ΩᵀY)⁺Yᵀ = BᵀB, whose eigenvectors follow from those of the small BBᵀ.
+void Nystrom::decompose() {
+  constexpr double negligible = 1e-2;  // beside the I in H + I
+  const MatrixView sketch{sketch_.data(), rank_, size(), size()};
+  const Vector core = product_of({tests_.data(), rank_, size(), size()}, sketch.transposed());
+  const Vector whitening = inverse_root(core, rank_, 0, 1e-14, values_);
+  const int kept = static_cast<int>(values_.size());
+  const Vector root = product_of({whitening.data(), kept, rank_, rank_}, sketch);
+  const MatrixView b{root.data(), kept, size(), size()};
+  const Vector turn = inverse_root(product_of(b, b.transposed()), kept, negligible, 1e-14, values_);
+  vectors_ = product_of({turn.data(), static_cast<int>(values_.size()), kept, kept}, b);
+  tail_ = std::ssize(values_) == rank_ && rank_ < size() ? values_.back() : 0;
+}
+
+void Nystrom::add_solution(const Vector& residual, Vector& result) const {
+  Vector scaled(size());
+  for (int i = 0; i < size(); ++i) scaled[i] = scale_[i] * residual[columns_[i]];
+  const int count = static_cast<int>(values_.size());
+  const MatrixView vectors{vectors_.data(), count, size(), size()};
+  const double rest = 1 / (1 + tail_);
+  Vector weights = product_of({scaled.data(), 1, size(), size()}, vectors.transposed());
+  for (int k = 0; k < count; ++k) weights[k] *= 1 / (1 + values_[k]) - rest;
+  const Vector leading = count > 0 ? product_of({weights.data(), 1, count, count}, vectors) : Vector(size());
+  for (int i = 0; i < size(); ++i) result[columns_[i]] += scale_[i] * (rest * scaled[i] + leading[i]);
+}
+
+std::vector<TermColumns> Nystrom::leading_directions(int first, int most) const {
+  const int count = std::min(most, static_cast<int>(values_.size()));
+  return count == 0 ? std::vector<TermColumns>() : as_parts(vectors_.data(), first, count);
+}
+
+}  // namespace tamarack

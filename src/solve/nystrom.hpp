@@ -1,0 +1,43 @@
+#pragma once
+
+#include "solve/group_system.hpp"
+
+namespace tamarack {
+
+/// An approximate inverse of the joint block of terms with no band structure, such as trees and dense features.
+///
+/// Scaled by the penalty's diagonal, their block is near H + I, where few eigenvalues of H are large. A random sketch
+/// finds those (the randomised Nyström method). It grows until the rest are small enough, or to `most_rank`.
+class Nystrom {
+ public:
+  static constexpr int panel = 64;  ///< columns of the sketch per pass over the rows
+
+  Nystrom(const GroupSystem& system, std::vector<int> terms, int most_rank);
+
+  /// Adds its part of M⁻¹·residual to `result`.
+  void add_solution(const Vector& residual, Vector& result) const;
+
+  /// The leading directions as coefficients, in the columns from `first` on.
+  [[nodiscard]] std::vector<TermColumns> leading_directions(int first, int most) const;
+
+ private:
+  void extend_sketch(int count);
+  void decompose();
+
+  /// Rows of length `size()`, times the scale, as the columns of each term's part.
+  [[nodiscard]] std::vector<TermColumns> as_parts(const double* rows, int first, int count) const;
+  [[nodiscard]] int size() const { return static_cast<int>(scale_.size()); }
+
+  const GroupSystem& system_;
+  std::vector<int> terms_;
+  std::vector<Index> columns_;
+  Vector scale_;
+  int rank_ = 0;
+  Vector tests_;   ///< Ωᵀ, while the sketch grows
+  Vector sketch_;  ///< (HΩ)ᵀ
+  Vector vectors_;
+  Vector values_;
+  double tail_ = 0;  ///< the size of the eigenvalues that were not found
+};
+
+}  // namespace tamarack
