@@ -40,9 +40,9 @@ void add_number(CLI::App& command, const std::string& name, Number& number, cons
   const auto store = [&number, name](const std::string& text) {
     const std::optional<double> value = parse_number(text);
     if (!value) throw UsageError(name + " takes a number, not " + in_quotes(text));
-    number = *value;
+    number = *value;  // NOLINT(bugprone-optional-value-conversion): Number may be a plain double
   };
-  command.add_option_function<std::string>(name, store, purpose)->type_name("NUMBER");
+  command.add_option(name, purpose)->each(store)->type_name("NUMBER");
 }
 
 void add_fit_options(CLI::App& command, FitJob& job) {
@@ -50,18 +50,17 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   add_data(command, job.data);
   command.add_option("--formula", job.formula, "TARGET ~ TERM + TERM + ...")->required();
   add_hdf5_output(command, job.output, "The model file to write");
-  command
-      .add_option_function<std::string>(
-          "--group", [&](const std::string& keys) { options.group = split(keys, ','); },
-          "Fit one model for each value of these columns")
+  command.add_option("--group", "Fit one model for each value of these columns")
+      ->each([&](const std::string& keys) { options.group = split(keys, ','); })
       ->type_name("KEY[,KEY]");
-  command.add_option("--time", options.time, "The time column, which predict copies to its output")
+  command.add_option("--time", options.time, "Orders the rows for pid(); predict copies it to its output")
       ->type_name("COLUMN");
   command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
   add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap");
   add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
   command.add_option("--solver", "How each group's system is solved (default auto)")
-      ->check(CLI::IsMember({"auto", "direct"}));
+      ->check(CLI::IsMember({"auto", "direct"}))
+      ->type_name("NAME");
 }
 
 void add_predict_options(CLI::App& command, PredictJob& job) {

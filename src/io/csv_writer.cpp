@@ -76,12 +76,12 @@ void write_csv(const Table& table, const Descriptor& file) {
   file.write(header + '\n');
 
   constexpr std::size_t part_bytes = std::size_t{1} << 20U;
-  const auto part_rows = static_cast<Index>(part_bytes / widest_row + 1);
-  const auto buffers = allocate<HostMatrix<char>>("csv_text", host_parts(), part_rows * widest_row);
+  const Index part_rows = std::min(static_cast<Index>(part_bytes / widest_row + 1), table.rows());
+  std::vector<char> buffer(host_parts() * part_rows * widest_row);
   std::vector<std::string_view> parts(host_parts());
   for (Index first = 0; first < table.rows(); first += part_rows * host_parts()) {
     for_host_parts("format_csv", std::min(part_rows * host_parts(), table.rows() - first), [&](int part, Span rows) {
-      char* const start = row_of(buffers, part);
+      char* const start = &buffer[part * part_rows * widest_row];
       char* next = start;
       for (Index row = rows.begin; row < rows.end; ++row) next = write_row(columns, first + row, next);
       parts[part] = {start, next};

@@ -97,10 +97,21 @@ GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, 
   return fits;
 }
 
+Table load_history(const Object& group) {
+  Table history;
+  for (const std::string& name : group.member("columns").texts()) {
+    const Object stored = group.member(fmt::format("values_{}", history.columns().size()));
+    const Column values(stored.numbers<double>());
+    require(history.columns().empty() || values.size() == history.rows(), stored, "must be as long as the others");
+    history.add(name, values);
+  }
+  return history;
+}
+
 void check_version(const Object& root) {
   if (!root.has_attribute("format_version"))
     throw Error(root.name() + " is not a Tamarack model: it has no format_version");
-  if (const double version = root.attribute("format_version").number<double>(); version != model_format_version) {
+  if (const auto version = root.attribute("format_version").number<double>(); version != model_format_version) {
     throw Error(fmt::format("{} has format_version {}, and Tamarack {} reads {}", root.name(), version,
                             TAMARACK_VERSION, model_format_version));
   }
@@ -127,6 +138,7 @@ Model load_model(const std::string& path) {
   model.keys = load_keys(root.member("keys"), model.options.group);
   model.fits = load_fits(root.member("fits"), model.basis, model.groups());
   model.rows_without_key = root.attribute("rows_without_key").number<Index>();
+  if (model.basis.formula().reads_history()) model.history = load_history(root.member("history"));
   return model;
 }
 

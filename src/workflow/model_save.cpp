@@ -53,6 +53,18 @@ void save_keys(const OutputGroup& group, const GroupKeys& keys) {
   }
 }
 
+/// The columns are numbered, since a name may hold any character.
+void save_history(const OutputGroup& group, const Table& history) {
+  std::vector<std::string> names;
+  Table numbered;
+  for (const auto& [name, column] : history.columns()) {
+    numbered.add(fmt::format("values_{}", names.size()), column);
+    names.push_back(name);
+  }
+  group.add("columns", names);
+  group.add_columns(numbered);
+}
+
 }  // namespace
 
 void save_model(const Model& model, const OutputFile& output) {
@@ -64,6 +76,7 @@ void save_model(const Model& model, const OutputFile& output) {
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);
+    if (model.basis.formula().reads_history()) save_history(root.add_group("history"), model.history);
     const OutputGroup fits = root.add_group("fits");
     for_each_field(
         model.basis, [&](const char* name, Index /*columns*/, const auto& field) { fits.add(name, field); },

@@ -25,6 +25,7 @@ def run(*arguments, status=0, ranks=None, wrapper=(), **options):
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
+            "OMPI_MCA_hwloc_base_binding_policy": "none",
             "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
             "ASAN_OPTIONS": environment.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # MPI's own leaks
         }
@@ -74,8 +75,9 @@ def sample_columns(rows=300):
 
 
 def write_csv(path, columns):
+    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
     with open(path, "w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([columns, *zip(*(np.asarray(values).tolist() for values in columns.values()))])
+        csv.writer(file).writerows([columns, *rows])
 
 
 def read_csv(path):

@@ -3,8 +3,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import FORMULA, cut_in_half, fit, read_hdf5, run, write_hdf5
-from numpy.testing import assert_array_equal
+from harness import FORMULA, cut_in_half, fit, predict, read_hdf5, run, write_csv, write_hdf5
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def rejection():
@@ -70,3 +70,16 @@ def test_a_truncated_foreign_or_absent_model(sample):
     assert "not a Tamarack model" in rejection()
     Path("model.h5").write_text("x,y\n")
     assert "not a Tamarack model" in rejection()
+
+
+def test_history_goes_on_from_the_saved_tail(sample):
+    columns = sample | {"m/s": sample["x"]}
+    write_csv("data.csv", columns)
+    write_csv("early.csv", {name: values[:200] for name, values in columns.items()})
+    write_csv("late.csv", {name: values[200:] for name, values in columns.items()})
+    fit("early.csv", "--time", "t", formula="y ~ pid(`m/s`, w=5, ap=-3)")
+    assert_allclose(predict("late.csv")["prediction"], predict("data.csv")["prediction"][200:], atol=1e-12)
+    with h5py.File("model.h5", "r+") as model:
+        del model["history/values_3"]
+        model["history/values_3"] = [1.0]
+    assert "'values_3'" in rejection()

@@ -1,6 +1,7 @@
 """The same commands under mpirun."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +56,13 @@ def test_every_rank_ends_alike_with_one_message(sample, options, status, cause):
     assert result.stdout.split() == [str(status)] * 3
     assert cause in result.stderr and result.stderr.count("tamarack: ") == 1
     assert Path("model.h5").exists() == (status == 3)
+
+
+def test_ranks_divide_the_cores_unless_told_otherwise(sample):
+    def threads(*settings):
+        show_teams = ["env", "OMP_DISPLAY_AFFINITY=true", "OMP_AFFINITY_FORMAT=team of %N;", *settings]
+        result = fit(ranks=2, wrapper=show_teams)
+        return max(map(int, re.findall(r"team of (\d+);", result.stdout + result.stderr)), default=1)
+
+    assert threads() == max(1, len(os.sched_getaffinity(0)) // 2)
+    assert threads("OMP_NUM_THREADS=3") == 3

@@ -11,11 +11,12 @@ CASES = Path(__file__).parents[1] / "cases"
 FORMULAS = dict(line.split("\t") for line in (CASES / "formulas.tsv").read_text().splitlines())
 
 
-@pytest.mark.parametrize("case", [name for name in FORMULAS if not name.startswith(("wavelet", "physics", "pid"))])
+@pytest.mark.parametrize("case", FORMULAS)
 def test_reference_case(case):
     fit(CASES / "train.csv", "--weights", "w", "--time", "t", formula=FORMULAS[case])
-    expected = numbers(read_csv(CASES / "test.csv")[f"expect_{case}"])
-    assert_allclose(predict(CASES / "test.csv")["prediction"], expected, rtol=0, atol=1e-6)
+    rows = CASES / ("train.csv" if case == "pid" else "test.csv")
+    expected = numbers(read_csv(rows)[f"expect_{case}"])
+    assert_allclose(predict(rows)["prediction"], expected, rtol=0, atol=1e-6)
 
 
 def test_csv_and_hdf5_outputs_hold_the_same_numbers_in_the_input_order(sample):
