@@ -45,6 +45,29 @@ void add_number(CLI::App& command, const std::string& name, Number& number, cons
   command.add_option(name, purpose)->each(store)->type_name("NUMBER");
 }
 
+/// `names` are in the order of the enumerators.
+template <class Enum>
+void add_choice(CLI::App& command, const std::string& name, Enum& choice, const std::vector<std::string>& names,
+                const std::string& purpose) {
+  const auto store = [&choice, names](const std::string& text) {
+    choice = static_cast<Enum>(std::ranges::find(names, text) - names.begin());
+  };
+  command.add_option_function<std::string>(name, store, purpose)->check(CLI::IsMember(names));
+}
+
+void add_solver_options(CLI::App& command, SolverSettings& settings) {
+  add_choice(command, "--solver", settings.solver, {"auto", "direct", "cg"}, "How each system is solved (default auto)");
+  add_choice(command, "--preconditioner", settings.preconditioner, {"auto", "jacobi", "none"}, "For cg (default auto)");
+  add_number(command, "--tolerance", settings.tolerance, "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
+  command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")->type_name("N");
+  const auto store_memory = [&](const std::string& text) {
+    settings.memory = parse_bytes(text);
+    if (!settings.memory) throw UsageError("--memory takes a size such as 500M or 4G, not " + in_quotes(text));
+  };
+  command.add_option_function<std::string>("--memory", store_memory, "What each rank may use beyond the table (default: 3/4 of its share)")
+      ->type_name("SIZE");
+}
+
 void add_fit_options(CLI::App& command, FitJob& job) {
   FitOptions& options = job.options;
   add_data(command, job.data);
@@ -58,9 +81,7 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
   add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap");
   add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
-  command.add_option("--solver", "How each group's system is solved (default auto)")
-      ->check(CLI::IsMember({"auto", "direct"}))
-      ->type_name("NAME");
+  add_solver_options(command, options.solving);
 }
 
 void add_predict_options(CLI::App& command, PredictJob& job) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -12,7 +13,7 @@
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
-#include "core/index.hpp"
+#include "core/text.hpp"
 
 namespace tamarack {
 namespace {
@@ -56,6 +57,17 @@ double usable_memory() {
   rlimit process{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &process);
   return std::min({machine, static_cast<double>(process.rlim_cur), control_group_limit()});
+}
+
+std::optional<double> parse_bytes(std::string_view text) {
+  std::string rest = lower_case(text);
+  const bool binary = rest.ends_with("ib");
+  rest.resize(rest.size() - (binary ? 2 : static_cast<int>(rest.ends_with('b'))));
+  const std::size_t power = rest.empty() ? 0 : std::string_view("kmgt").find(rest.back()) + 1;  // npos + 1 is 0
+  if (power > 0) rest.pop_back();
+  const std::optional<double> count = parse_number(trim(rest));
+  if (!count || !std::isfinite(*count)) return std::nullopt;
+  return *count * std::pow(binary ? 1024 : 1000, power);
 }
 
 std::string describe_bytes(double bytes) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace tamarack {
 
@@ -10,6 +12,9 @@ void prefer_huge_pages(void* data, std::size_t bytes);
 
 /// The machine's memory in bytes, or the limit of this process or of its control group where that is less.
 double usable_memory();
+
+/// A size such as "4G", "200MB" or "1.5GiB". Only the last form counts in powers of 1024.
+std::optional<double> parse_bytes(std::string_view text);
 
 /// Such as "1.5 GB".
 std::string describe_bytes(double bytes);

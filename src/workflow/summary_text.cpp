@@ -63,6 +63,23 @@ std::string describe_inputs(const Basis& basis) {
   return line("periods  ", periods) + line("levels   ", levels);
 }
 
+std::string describe_solvers(const Model& model) {
+  std::array<Index, solver_names.size()> groups{};
+  std::array<Index, solver_names.size()> iterations{};
+  for (Index group = 0; group < model.groups(); ++group) {
+    const auto solver = static_cast<std::size_t>(model.fits.solver(group));
+    ++groups.at(solver);
+    iterations.at(solver) = std::max(iterations.at(solver), model.fits.iterations(group));
+  }
+  std::vector<std::string> parts;
+  for (auto solver = static_cast<std::size_t>(Solver::direct); solver < groups.size(); ++solver) {
+    if (groups.at(solver) == 0) continue;
+    parts.push_back(fmt::format("{} for {}", solver_names.at(solver), counted(groups.at(solver), "group")));
+    if (iterations.at(solver) > 0) parts.back() += ", in up to " + counted(iterations.at(solver), "iteration");
+  }
+  return parts.empty() ? "" : fmt::format("solver   {}\n", fmt::join(parts, "; "));
+}
+
 std::string term_table(const Model& model) {
   const std::vector<Term>& terms = model.basis.formula().terms;
   std::string text = fmt::format("{} {:>12}  ap\n", label_cell("term"), "coefficients");
@@ -98,7 +115,7 @@ std::string summary_text(const Model& model) {
                       tally.with(Status::empty), tally.failed());
   text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
                       counted(tally.rows, "row"));
-  text += describe_inputs(model.basis);
+  text += describe_solvers(model) + describe_inputs(model.basis);
   for (const std::string& line : describe_omissions(model)) text += "note     " + line + "\n";
   return text + "\n" + term_table(model) + "\n" + group_table(model);
 }
