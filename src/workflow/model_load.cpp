@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -24,10 +25,14 @@ Object member_of_shape(const Object& group, const std::string& name, const std::
   return dataset;
 }
 
+bool all_finite(std::span<const double> numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
 Labels load_labels(const Object& dataset) {
   Labels labels = dataset.is_text() ? Labels{{}, dataset.texts()} : Labels{dataset.numbers<double>(), {}};
-  const bool finite = std::ranges::all_of(labels.numbers, [](double number) { return std::isfinite(number); });
-  require(finite && sorted_distinct(labels).size() == labels.size(), dataset, "has a label twice, or one not finite");
+  require(all_finite(labels.numbers) && sorted_distinct(labels).size() == labels.size(), dataset,
+          "has a label twice, or one not finite");
   return labels;
 }
 
@@ -94,6 +99,11 @@ GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, 
   for_each_field(basis, load, fits);
   require_known(group, "status", fits.status, status_reasons.size());
   require_known(group, "solver", fits.solver, solver_names.size());
+  // Splines find their cell from these.
+  for (Index fit = 0; fit < groups; ++fit) {
+    const std::span ranges(row_of(fits.ranges, fit), fits.ranges.extent(1));
+    if (fits.status(fit) == Status::ok) require(all_finite(ranges), group, "has a range that is not finite");
+  }
   return fits;
 }
 

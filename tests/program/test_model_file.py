@@ -30,6 +30,7 @@ def test_h5py_reads_the_documented_layout(sample):
         ("fits/coefficients", np.zeros((3, 16)), "shape [3, 17]"),
         ("fits/edf", None, "'edf'"),
         ("fits/edf", [b"a", b"b", b"c"], "'edf'"),
+        ("fits/ranges", np.full((3, 6), np.nan), "not finite"),
         ("fits/status", [0, 0, 1000], "unknown status"),
         ("fits/solver", [0, -1, 0], "unknown solver"),
         ("keys/codes_0", [0, 1, 3], "no label"),
