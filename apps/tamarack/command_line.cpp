@@ -56,15 +56,20 @@ void add_choice(CLI::App& command, const std::string& name, Enum& choice, const 
 }
 
 void add_solver_options(CLI::App& command, SolverSettings& settings) {
-  add_choice(command, "--solver", settings.solver, {"auto", "direct", "cg"}, "How each system is solved (default auto)");
+  add_choice(command, "--solver", settings.solver, {"auto", "direct", "cg"},
+             "How each system is solved (default auto)");
   add_choice(command, "--preconditioner", settings.preconditioner, {"auto", "jacobi", "none"}, "For cg (default auto)");
-  add_number(command, "--tolerance", settings.tolerance, "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
-  command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")->type_name("N");
+  add_number(command, "--tolerance", settings.tolerance,
+             "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
+  command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")
+      ->type_name("N");
   const auto store_memory = [&](const std::string& text) {
     settings.memory = parse_bytes(text);
     if (!settings.memory) throw UsageError("--memory takes a size such as 500M or 4G, not " + in_quotes(text));
   };
-  command.add_option_function<std::string>("--memory", store_memory, "What each rank may use beyond the table (default: 3/4 of its share)")
+  command
+      .add_option_function<std::string>("--memory", store_memory,
+                                        "What each rank may use beyond the table (default: 3/4 of its share)")
       ->type_name("SIZE");
 }
 

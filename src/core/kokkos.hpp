@@ -90,16 +90,22 @@ Array<T> upload(const ExecutionSpace& space, const std::string& label, const std
   return upload(space, label, values.data(), std::ssize(values));
 }
 
-/// Calls `body(part, span)` on the host's threads, for `host_parts()` even parts of [0, count). It must not throw.
-inline int host_parts() { return Kokkos::DefaultHostExecutionSpace().concurrency(); }
+/// `concurrency` is static in Kokkos 3, and belongs to the instance in Kokkos 4.
+template <class Space>
+int concurrency_of(const Space& space) {
+  return space.concurrency();  // NOLINT(readability-static-accessed-through-instance)
+}
 
+inline int host_parts() { return concurrency_of(Kokkos::DefaultHostExecutionSpace()); }
+
+/// Calls `body(part, span)` on the host's threads, for `host_parts()` even parts of [0, count). It must not throw.
 template <class Body>
 void for_host_parts(const std::string& label, Index count, const Body& body) {
   const Kokkos::DefaultHostExecutionSpace host;
   const int parts = host_parts();
   Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
                        [&](int part) { body(part, Span{count * part / parts, count * (part + 1) / parts}); });
-  host.fence();
+  host.fence();  // NOLINT(readability-static-accessed-through-instance): static only for the Serial space
 }
 
 /// Calls `body(item)` for each item, on the host's threads, and then throws the error of the first that had one.

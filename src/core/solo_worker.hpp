@@ -15,6 +15,11 @@ struct SoloWorker {
   }
 
   template <class Body>
+  [[gnu::always_inline]] static void inner(int count, const Body& body) {
+    SoloWorker().lanes(count, body);
+  }
+
+  template <class Body>
   [[gnu::always_inline]] void each(int count, const Body& body) const {
     for (int i = 0; i < count; ++i) body(i);
   }

@@ -25,6 +25,11 @@ struct TeamWorker {
   }
 
   template <class Body>
+  KOKKOS_INLINE_FUNCTION static void inner(int count, const Body& body) {
+    for (int i = 0; i < count; ++i) body(i);
+  }
+
+  template <class Body>
   KOKKOS_INLINE_FUNCTION void grid(int rows, int columns, const Body& body) const {
     member.team_barrier();
     Kokkos::parallel_for(Kokkos::TeamThreadRange(member, Index{rows} * columns),

@@ -3,10 +3,11 @@
 //   lanes(n, f)    f(i) for independent i
 //   grid(m, n, f)  f(i, j) for independent pairs, with j contiguous in memory
 //   each(n, f)     f(i) in any order, where calls may meet through Worker::add
+//   inner(n, f)    f(i) for independent i, within one call of `each`
 //   once(f)        f(), once
 //   sum, max       reductions; max passes over NaN
 //
-// Code outside these loops runs on every thread of a team, so it writes only to local variables. Loops do not nest.
+// Code outside these loops runs on every thread of a team, so it writes only to local variables. Only `inner` nests.
 #pragma once
 
 #include <algorithm>
@@ -40,7 +41,7 @@ class Workers {
   explicit Workers(const ExecutionSpace& space, double memory = infinity) : space_(space), memory_(memory) {}
 
   [[nodiscard]] const ExecutionSpace& space() const { return space_; }
-  [[nodiscard]] int count() const { return std::max(1, space_.concurrency() / team_threads); }
+  [[nodiscard]] int count() const { return std::max(1, concurrency_of(space_) / team_threads); }
 
   /// Calls `task(worker, scratch, item)` for each item, where scratch is what `task.scratch(arena)` returned.
   template <class Task>
@@ -123,9 +124,10 @@ KOKKOS_INLINE_FUNCTION constexpr T greater(T a, T b) {
   return b > a ? b : a;
 }
 
+/// NaN becomes `low`, so the result is safe as an index.
 template <class T>
 KOKKOS_INLINE_FUNCTION constexpr T clamped(T value, T low, T high) {
-  return lesser(greater(value, low), high);
+  return lesser(high, greater(low, value));
 }
 
 KOKKOS_INLINE_FUNCTION bool is_missing(double value) { return value != value; }  // NOLINT(misc-redundant-expression)

@@ -23,14 +23,64 @@ struct Design {
     }
   }
 
+  /// The same, for kernels that only multiply by Φ: its tiles omit the values of indicators, and hold more rows.
+  [[nodiscard]] Design lean() const {
+    Design copy = *this;
+    copy.layout.make_lean();
+    return copy;
+  }
+
   /// Fills a tile with Φ, and marks the rows that have none. Padding rows count as missing.
   KOKKOS_FUNCTION void load(const Worker& worker, const Tile& tile, Index group, Index first, int count) const {
+    worker.lanes(round_up(count, lane_count), [=, faults = tile.faults](int row) {
+      faults[row] = row < count ? Fault::none : Fault::missing_input;
+    });
+    load_inputs(worker, tile, group, first, count);
+  }
+
+  /// Fills a tile with Φ, the centred and scaled y, and the roots of the weights, which are 0 for unusable rows.
+  KOKKOS_FUNCTION void load_training(const Worker& worker, const Tile& tile, Index group, Index first,
+                                     int count) const {
     const int rows = round_up(count, lane_count);
     double* faults = tile.faults;
-    double* ones = tile.slot(0);
-    int* zeros = tile.zeros;
-    worker.lanes(rows, [=](int row) {
-      faults[row] = row < count ? Fault::none : Fault::missing_input;
+    double* roots = tile.root_weights;
+    double* y = tile.slot(layout.target_slot());
+    source.load(worker, source.target, first, count, y);
+    if (source.weights.data == nullptr) {
+      worker.lanes(rows, [=](int row) { roots[row] = 1; });
+    } else {
+      source.load(worker, source.weights, first, count, roots);
+      worker.lanes(rows, [=](int row) { roots[row] = math::sqrt(greater(0.0, roots[row])); });
+    }
+    worker.lanes(rows,
+                 [=](int row) { faults[row] = roots[row] + 0 * y[row] > 0 ? Fault::none : Fault::missing_input; });
+    load_inputs(worker, tile, group, first, count);
+    worker.lanes(rows, [=, centre = totals(group).centre, factor = 1 / totals(group).scale](int row) {
+      const double root = roots[row];
+      const double scaled = (y[row] - centre) * factor;
+      roots[row] = faults[row] == Fault::none ? root : 0.0;
+      y[row] = faults[row] == Fault::none ? scaled : 0.0;
+    });
+  }
+
+  /// Fills a tile that is not lean with √W·[Φ, y].
+  KOKKOS_FUNCTION void load_weighted(const Worker& worker, const Tile& tile, Index group, Index first,
+                                     int count) const {
+    load_training(worker, tile, group, first, count);
+    const int rows = round_up(count, lane_count);
+    const bool plain =
+        worker.max(count, [roots = tile.root_weights](int row) { return math::fabs(roots[row] - 1); }) == 0;
+    const int from = plain ? count / lane_count * lane_count : 0;
+    worker.grid(from < rows ? layout.slots : 0, rows - from,
+                [values = tile.slot(0) + from, roots = tile.root_weights + from, stride = tile.stride](
+                    int slot, int row) { values[slot * stride + row] *= roots[row]; });
+  }
+
+  /// Adds the inputs' faults to the tile's, and evaluates Φ.
+  KOKKOS_FUNCTION void load_inputs(const Worker& worker, const Tile& tile, Index group, Index first, int count) const {
+    const int rows = round_up(count, lane_count);
+    double* faults = tile.faults;
+    worker.lanes(rows, [ones = tile.slot(0), zeros = tile.zeros](int row) {
       ones[row] = 1;
       zeros[row] = 0;
     });
@@ -43,89 +93,13 @@ struct Design {
         faults[row] = greater(faults[row], is_finite(x[row]) ? Fault::none : fault);
       });
       if (!column.has_levels) continue;
-      const LevelIndex levels = column.levels;
-      worker.each(count, [=](int row) { x[row] = levels.find(x[row]); });
+      worker.each(count, [=, levels = column.levels](int row) { x[row] = levels.find(x[row]); });
       worker.lanes(rows, [=](int row) {
         faults[row] = greater(faults[row], x[row] == LevelIndex::unseen ? Fault::unseen_level : Fault::none);
       });
     }
     evaluate_terms(worker, layout, tile, {row_of(ranges, group), row_of(state, group)}, rows);
   }
-
-  /// Fills a tile with √W·[Φ, y], with y centred and scaled. An unusable row is all zeros.
-  KOKKOS_FUNCTION void load_weighted(const Worker& worker, const Tile& tile, Index group, Index first,
-                                     int count) const {
-    load(worker, tile, group, first, count);
-    const int rows = round_up(count, lane_count);
-    const double* faults = tile.faults;
-    double* roots = tile.root_weights;
-    double* y = tile.slot(layout.target_slot());
-    source.load(worker, source.target, first, count, y);
-    if (source.weights.data == nullptr) {
-      worker.lanes(rows, [=](int row) { roots[row] = 1; });
-    } else {
-      source.load(worker, source.weights, first, count, roots);
-      worker.lanes(rows, [=](int row) { roots[row] = math::sqrt(greater(0.0, roots[row])); });
-    }
-    const double centre = totals(group).centre;
-    const double factor = 1 / totals(group).scale;
-    worker.lanes(rows, [=](int row) {
-      const double root = roots[row];
-      roots[row] = faults[row] + 0 * y[row] == Fault::none ? root : 0.0;
-      y[row] = (y[row] - centre) * factor;
-    });
-    const bool plain = worker.max(count, [=](int row) { return math::fabs(roots[row] - 1); }) == 0;
-    const int from = plain ? count : 0;
-    double* values = tile.design.values + from;
-    const Index stride = tile.stride;
-    // Not a plain product: an unusable row may lie so far out that its values are not finite.
-    worker.grid(from < rows ? layout.slots : 0, rows - from, [=](int slot, int row) {
-      const double product = values[slot * stride + row] * roots[from + row];
-      values[slot * stride + row] = roots[from + row] == 0 ? 0.0 : product;
-    });
-  }
 };
-
-/// sums += the term's columns of the tile · coefficients
-KOKKOS_INLINE_FUNCTION void add_term_values(const Worker& worker, const Tile& tile, const TermLayout& term, int rows,
-                                            const double* coefficients, double* sums) {
-  const Nonzeros own = tile.of(term);
-  for (Index i = 0; i < term.shape.nonzeros(); ++i) {
-    const double* values = own.values + i * tile.stride;
-    const double* shifted = coefficients + term.column + i % term.shape.width;
-    const int* starts = own.starts + i / term.shape.width * tile.stride;
-    if (term.shape.is_dense()) {
-      worker.lanes(rows, [=, factor = *shifted](int row) { sums[row] += values[row] * factor; });
-    } else {
-      worker.lanes(rows, [=](int row) { sums[row] += values[row] * shifted[starts[row]]; });
-    }
-  }
-}
-
-/// sums += (the term's columns of the tile)ᵀ · by_row
-KOKKOS_INLINE_FUNCTION void add_term_moments(const Worker& worker, const Tile& tile, const TermLayout& term, int rows,
-                                             const double* by_row, double* sums) {
-  const Nonzeros own = tile.of(term);
-  for (Index i = 0; i < term.shape.nonzeros(); ++i) {
-    const double* values = own.values + i * tile.stride;
-    double* shifted = sums + term.column + i % term.shape.width;
-    const int* starts = own.starts + i / term.shape.width * tile.stride;
-    if (term.shape.is_dense()) {
-      const double total = worker.sum(rows, [=](int row) { return values[row] * by_row[row]; });
-      worker.once([=] { *shifted += total; });
-    } else {
-      worker.each(rows, [=](int row) { Worker::add(shifted[starts[row]], values[row] * by_row[row]); });
-    }
-  }
-}
-
-/// sums += (the tile)ᵀ · by_row, for every column of Φ
-KOKKOS_INLINE_FUNCTION void add_moments(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                        const double* by_row, double* sums) {
-  const double total =
-      worker.sum(rows, [=, intercept = tile.slot(0)](int row) { return intercept[row] * by_row[row]; });
-  worker.once([=] { sums[0] += total; });
-  for (int i = 0; i < layout.term_count(); ++i) add_term_moments(worker, tile, layout.terms(i), rows, by_row, sums);
-}
 
 }  // namespace tamarack

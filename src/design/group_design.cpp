@@ -2,11 +2,12 @@
 
 #include "core/dense.hpp"
 #include "design/residual.hpp"
+#include "design/tile_products.hpp"
 
 namespace tamarack {
 namespace {
 
-/// Adds `body`'s share of each weighted tile to the segment's row of `sums`.
+/// Adds `body`'s share of each tile to the segment's row of `sums`. A lean tile is not weighted; any other is.
 template <class Body>
 struct SumTask {
   Design design;
@@ -31,7 +32,11 @@ struct SumTask {
       worker.lanes(static_cast<int>(lesser<Index>(block, sums.extent(1) - first)), [=](int i) { own[first + i] = 0; });
     }
     design.for_tiles(segment, [&](Index first, int count) {
-      design.load_weighted(worker, scratch.tile, segment.group, first, count);
+      if (design.layout.is_lean) {
+        design.load_training(worker, scratch.tile, segment.group, first, count);
+      } else {
+        design.load_weighted(worker, scratch.tile, segment.group, first, count);
+      }
       body(worker, design.layout, scratch.tile, round_up(count, lane_count), scratch.spare, own);
     });
   }
@@ -41,18 +46,23 @@ struct SumTask {
 struct MomentsBody {
   [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 1; }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows, double* ones,
-                                  double* sums) const {
-    const double* roots = tile.slot(0);
-    const double* y = tile.slot(layout.target_slot());
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
+                                  double* weights, double* sums) const {
+    double* y = tile.slot(layout.target_slot());
     const Index size = layout.size;
-    add_moments(worker, layout, tile, rows, roots, sums);
-    add_moments(worker, layout, tile, rows, y, sums + size);
-    const double squares = worker.sum(rows, [=](int row) { return y[row] * y[row]; });
+    worker.lanes(rows, [=, roots = tile.root_weights](int row) { weights[row] = roots[row] * roots[row]; });
+    const double squares = worker.sum(rows, [=](int row) { return weights[row] * y[row] * y[row]; });
     worker.once([=] { sums[3 * size] += squares; });
-    worker.lanes(rows, [=](int row) { ones[row] = 1; });
-    worker.grid(layout.slots, rows, [&](int slot, int row) { tile.slot(slot)[row] *= tile.slot(slot)[row]; });
-    add_moments(worker, layout, tile, rows, ones, sums + 2 * size);
+    worker.lanes(rows, [=](int row) { y[row] *= weights[row]; });
+    add_moments(worker, layout, tile, rows, weights, sums);
+    add_moments(worker, layout, tile, rows, y, sums + size);
+    worker.grid(layout.lean_slots, rows, [&](int slot, int row) { tile.slot(slot)[row] *= tile.slot(slot)[row]; });
+    worker.once([=] { sums[2 * size] = sums[0]; });
+    for (int i = 0; i < layout.term_count(); ++i) {
+      TermLayout squared = layout.terms(i);
+      squared.height *= squared.height;
+      add_term_moments(worker, tile, squared, rows, weights, sums + 2 * size);
+    }
   }
 };
 
@@ -63,7 +73,7 @@ struct PartView {
   Index values;
 };
 
-/// ΦV on a tile, by row. Then either the sums are Φᵀ(ΦV), laid out as the parts' values are, or (ΦV)ᵀ(ΦV).
+/// ΦV on a tile, by row. Then either the sums are ΦᵀW(ΦV), laid out as the parts' values are, or (ΦV)ᵀW(ΦV).
 struct ColumnsBody {
   Array<PartView> parts;
   Array<double> values;
@@ -78,8 +88,11 @@ struct ColumnsBody {
     worker.lanes(rows * width, [=](int i) { images[i] = 0; });
     for (std::size_t i = 0; i < parts.size(); ++i)
       exchange<true>(worker, layout, tile, rows, parts(i), values.data(), images);
+    if (project) worker.each(rows, [=](int row) { images[Index{row} * width] = 1; });
+    worker.grid(rows, width, [=, roots = tile.root_weights, once = project](int row, int j) {
+      images[Index{row} * width + j] *= once ? roots[row] : roots[row] * roots[row];
+    });
     if (project) {
-      worker.each(rows, [&](int row) { images[Index{row} * width] = tile.slot(0)[row]; });
       const MatrixView all{images, rows, width, width};
       return multiply(worker, all.transposed(), all, sums, width, true);
     }
@@ -102,23 +115,38 @@ struct ColumnsBody {
                  ? multiply(worker, panel.transposed(), {matrix, size, part.count, part.count}, images, columns, true)
                  : multiply(worker, panel, {images, rows, part.count, columns}, matrix, part.count, true);
     }
+    if (tile.omits_values(term)) {
+      return for_indicators(tile, term, [&](const auto some) {
+        worker.each(rows, [=, height = term.height](int row) {
+          exchange_row<Forward>(some, row, height, matrix, images + row * width, part.count);
+        });
+      });
+    }
     for (Index i = 0; i < term.shape.nonzeros(); ++i) {
       const double* factors = own.values + i * tile.stride;
       const int* starts = own.starts + i / term.shape.width * tile.stride;
       double* lines = matrix + i % term.shape.width * part.count;
       worker.each(rows, [=](int row) {
-        double* __restrict__ line = lines + Index{starts[row]} * part.count;
-        double* __restrict__ image = images + row * width;
-        const double factor = factors[row];
-        for (int j = 0; j < part.count; ++j) {
-          if constexpr (Forward) {
-            image[j] += factor * line[j];
-          } else {
-            Worker::add(line[j], factor * image[j]);
-          }
-        }
+        exchange_row<Forward>(Indicators<1>{starts, 0}, row, factors[row], lines, images + row * width, part.count);
       });
     }
+  }
+
+  template <bool Forward, int Count>
+  KOKKOS_FORCEINLINE_FUNCTION static void exchange_row(Indicators<Count> some, int row, double factor, double* matrix,
+                                                       double* image, int count) {
+    double* lines[Count];
+    for (int i = 0; i < Count; ++i) lines[i] = matrix + some.column(i, row) * count;
+    Worker::inner(count, [=](int j) {
+      if (Forward) {
+        double total = lines[0][j];
+        for (int i = 1; i < Count; ++i) total += lines[i][j];
+        image[j] += factor * total;
+      } else {
+        const double share = factor * image[j];
+        for (int i = 0; i < Count; ++i) Worker::add(lines[i][j], share);
+      }
+    });
   }
 };
 
@@ -168,7 +196,9 @@ GroupDesign::GroupDesign(Workers& workers, const Design& design, Index group, co
 template <class Body>
 HostMatrix<double> GroupDesign::sum_tiles(const char* label, Index size, const Body& body) const {
   const auto sums = allocate<Matrix<double>>(label, segments_.size(), size);
-  workers_.run(label, segments_.size(), SumTask<Body>{design_, segments_.on_device(), sums, body});
+  workers_.run(
+      label, segments_.size(),
+      SumTask<Body>{std::is_same_v<Body, PairsBody> ? design_ : design_.lean(), segments_.on_device(), sums, body});
   segments_.add_extras(workers_, sums);
   return on_host(workers_.space(), sums);
 }

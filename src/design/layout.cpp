@@ -6,6 +6,10 @@
 namespace tamarack {
 namespace {
 
+double height_of(const Margin& margin) {
+  return std::visit([](const auto& effect) { return effect.height(); }, margin.effect);
+}
+
 /// Tiles stay in cache, unless BLAS takes their panel: it needs long ones to reach its speed.
 int choose_tile_rows(int slots, int dense_slots) {
   constexpr int cached_values = 8192;
@@ -25,6 +29,9 @@ std::vector<TermLayout> lay_out_terms(const Basis& basis) {
     const Margin& last = formula.margins[term.first_margin + term.margins - 1];
     terms.push_back({term.first_margin, term.margins, first_axis, last.first_axis + last.axes - first_axis,
                      basis.term_shape(i), static_cast<int>(basis.columns(i).begin)});
+    if (term.margins == 1 && !terms.back().shape.is_dense()) {
+      terms.back().height = height_of(last);
+    }
   }
   int slot = 1;
   for (TermLayout& term : terms) {
@@ -32,16 +39,22 @@ std::vector<TermLayout> lay_out_terms(const Basis& basis) {
   }
   ++slot;
   int run = 0;
-  for (TermLayout& term : terms) {
-    if (term.shape.is_dense()) continue;
-    term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.nonzeros()));
-    term.run = std::exchange(run, run + static_cast<int>(term.shape.runs));
+  for (const bool indicators : {false, true}) {
+    for (TermLayout& term : terms) {
+      if (term.shape.is_dense() || (term.height != 0) != indicators) continue;
+      term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.nonzeros()));
+      term.run = std::exchange(run, run + static_cast<int>(term.shape.runs));
+    }
   }
   return terms;
 }
 
 TileShape::TileShape(const Basis& basis)
-    : size(basis.size()), inputs(static_cast<int>(basis.formula().inputs.size())), dense_slots(2), slots(2) {
+    : size(basis.size()),
+      inputs(static_cast<int>(basis.formula().inputs.size())),
+      dense_slots(2),
+      slots(2),
+      lean_slots(2) {
   const auto raise = [](int& most, Index value) { most = std::max(most, static_cast<int>(value)); };
   for (Index i = 0; i < std::ssize(basis.formula().margins); ++i) {
     const Margin& margin = basis.formula().margins[i];
@@ -51,6 +64,7 @@ TileShape::TileShape(const Basis& basis)
   }
   for (const TermLayout& term : lay_out_terms(basis)) {
     slots += static_cast<int>(term.shape.nonzeros());
+    lean_slots += term.height != 0 ? 0 : static_cast<int>(term.shape.nonzeros());
     dense_slots += term.shape.is_dense() ? static_cast<int>(term.shape.columns) : 0;
     runs += term.shape.is_dense() ? 0 : static_cast<int>(term.shape.runs);
     Index product = 1;
@@ -61,6 +75,7 @@ TileShape::TileShape(const Basis& basis)
     }
   }
   tile_rows = choose_tile_rows(slots + most_temporaries, dense_slots);
+  lean_tile_rows = choose_tile_rows(lean_slots + most_temporaries + runs / 16, 0);
 }
 
 Layout::Layout(const ExecutionSpace& space, const Basis& basis)
@@ -71,15 +86,20 @@ Layout::Layout(const ExecutionSpace& space, const Basis& basis)
   std::vector<MarginLayout> list;
   for (const Margin& margin : basis.formula().margins) {
     const Index i = std::ssize(list);
-    list.push_back({margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i)});
+    list.push_back(
+        {margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i), height_of(margin)});
   }
   margins = upload(space, "margins", list);
 }
 
 double tile_memory(const Basis& basis) {
-  Arena measure;
-  static_cast<void>(Tile(TileShape(basis), measure));
-  return static_cast<double>(measure.bytes());
+  TileShape shape(basis);
+  Arena full;
+  static_cast<void>(Tile(shape, full));
+  shape.make_lean();
+  Arena lean;
+  static_cast<void>(Tile(shape, lean));
+  return static_cast<double>(std::max(full.bytes(), lean.bytes()));
 }
 
 }  // namespace tamarack

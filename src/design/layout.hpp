@@ -9,6 +9,7 @@ struct MarginLayout {
   Shape shape;
   Index constants = 0;
   Index state = 0;
+  double height = 0;  ///< see Effect::height
 };
 
 struct TermLayout {
@@ -17,9 +18,10 @@ struct TermLayout {
   int first_axis = 0;
   int axes = 0;
   Shape shape;
-  int column = 0;  ///< its first coefficient
-  int slot = 0;    ///< its first non-zero in a tile
-  int run = 0;     ///< its first run in a tile, unless it is dense
+  int column = 0;     ///< its first coefficient
+  int slot = 0;       ///< its first non-zero in a tile
+  int run = 0;        ///< its first run in a tile, unless it is dense
+  double height = 0;  ///< if it is not 0, all the term's non-zeros have this value
 };
 
 /// The sizes of a Basis's tiles.
@@ -37,16 +39,26 @@ struct TileShape {
   int runs = 0;
   int tile_rows = 0;
 
+  // A lean tile has no slots for indicators, which come last.
+  bool is_lean = false;
+  int lean_slots = 0;
+  int lean_tile_rows = 0;
+
   // The most that any one margin or term needs.
   int most_axes = 0;
   int most_temporaries = 0;
   int most_sloped = 0;  ///< non-zeros of a margin that extrapolates along its slope
   int most_factor = 0;  ///< non-zeros of a tensor's margin, or of the product of all but its last
 
+  void make_lean() {
+    is_lean = true;
+    tile_rows = lean_tile_rows;
+  }
+
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int target_slot() const { return dense_slots - 1; }
 
-  /// The padding keeps a tile's slots out of each other's cache sets.
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index stride() const { return tile_rows + lane_count; }
+  /// The padding keeps a tile's slots out of each other's cache sets, and its starts on whole cache lines.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Index stride() const { return tile_rows + 2 * lane_count; }
 };
 
 /// A Basis as kernels read it, with the place of each term's non-zeros in a tile.
@@ -62,7 +74,7 @@ struct Layout : TileShape {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
 };
 
-/// The bytes of one worker's Tile.
+/// The bytes of one worker's Tile, lean or not.
 double tile_memory(const Basis& basis);
 
 /// The terms of `Layout`, on the host.

@@ -1,6 +1,7 @@
 #include "design/residual.hpp"
 
 #include "design/design.hpp"
+#include "design/tile_products.hpp"
 
 namespace tamarack {
 namespace {
@@ -27,23 +28,25 @@ struct ResidualTask {
     const double* vector = row_of(vectors, segment.member);
     double* product = row_of(products, segment.output);
     double* errors = scratch.errors;
-    const double* intercept = scratch.tile.slot(0);
+    const double* roots = scratch.tile.root_weights;
     const double* y = scratch.tile.slot(layout.target_slot());
     const int size = layout.size;
     worker.lanes(static_cast<int>(products.extent(1)), [=](int i) { product[i] = 0; });
     double largest = 0;
     design.for_tiles(segment, [&](Index first, int count) {
       const int rows = round_up(count, lane_count);
-      design.load_weighted(worker, scratch.tile, segment.group, first, count);
-      worker.lanes(rows, [=](int row) { errors[row] = vector[0] * intercept[row]; });
+      design.load_training(worker, scratch.tile, segment.group, first, count);
+      worker.lanes(rows, [=](int row) { errors[row] = vector[0]; });
       for (int i = 0; i < layout.term_count(); ++i) {
         add_term_values(worker, scratch.tile, layout.terms(i), rows, vector, errors);
       }
-      worker.lanes(rows, [=](int row) { errors[row] = vector[size] * y[row] - errors[row]; });
-      add_moments(worker, layout, scratch.tile, rows, errors, product);
+      worker.lanes(rows, [=](int row) { errors[row] = roots[row] * (vector[size] * y[row] - errors[row]); });
+
       const double squares = worker.sum(rows, [=](int row) { return errors[row] * errors[row]; });
       worker.once([=] { product[size] += squares; });
       largest = greater(largest, worker.max(rows, [=](int row) { return math::fabs(errors[row]); }));
+      worker.lanes(rows, [=](int row) { errors[row] *= roots[row]; });
+      add_moments(worker, layout, scratch.tile, rows, errors, product);
     });
     worker.once([&] { largest_errors(item) = largest; });
   }
@@ -54,7 +57,8 @@ struct ResidualTask {
 double residual_products(Workers& workers, const Design& design, const Segments& segments,
                          const Matrix<double>& vectors, const Matrix<double>& products) {
   const auto largest = allocate<Array<double>>("largest_errors", segments.size());
-  workers.run("residual", segments.size(), ResidualTask{design, segments.on_device(), vectors, products, largest});
+  workers.run("residual", segments.size(),
+              ResidualTask{design.lean(), segments.on_device(), vectors, products, largest});
   segments.add_extras(workers, products);
   const auto found = on_host(workers.space(), largest);
   return *std::max_element(found.data(), found.data() + found.size());

@@ -40,7 +40,13 @@ struct TermEvaluator {
     for (int axis = 0; axis < margin.margin.axes; ++axis) outside = place_axis(margin.margin, axis) || outside;
     if (margin.shape.is_dense()) worker.lanes(rows, [=](int row) { out.starts[row] = 0; });
     evaluate_effect(margin, rows, tile.coordinates, out.values, out.starts);
-    if (outside && margin.margin.extrapolation >= Extrapolation::linear) add_slopes(margin, out);
+    if (margin.height != 0 && out.values != nullptr) {
+      worker.grid(static_cast<int>(margin.shape.nonzeros()), rows,
+                  [out, stride = tile.stride, height = margin.height](int i, int row) {
+                    out.values[i * stride + row] = height;
+                  });
+    }
+    if (outside && margin.height == 0 && margin.margin.extrapolation >= Extrapolation::linear) add_slopes(margin, out);
   }
 
   template <class T>

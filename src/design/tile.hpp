@@ -18,6 +18,7 @@ struct Fault {
 /// A worker's memory for a few rows of Φ in compact form. It is the only part of Φ that ever exists.
 struct Tile {
   Index stride;
+  bool is_lean;
   double* inputs;
   double* faults;
   double* root_weights;
@@ -35,10 +36,11 @@ struct Tile {
 
   KOKKOS_FUNCTION Tile(const TileShape& layout, Arena& arena)
       : stride(layout.stride()),
+        is_lean(layout.is_lean),
         inputs(arena.take<double>(layout.inputs * stride)),
         faults(arena.take<double>(stride)),
         root_weights(arena.take<double>(stride)),
-        design(take(arena, layout.slots, layout.runs)),
+        design(take(arena, layout.is_lean ? layout.lean_slots : layout.slots, layout.runs)),
         zeros(arena.take<int>(stride)),
         coordinates(arena.take<double>(layout.most_axes * stride)),
         steps(arena.take<double>(layout.most_axes * stride)),
@@ -53,8 +55,12 @@ struct Tile {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double* slot(int index) const { return design.values + index * stride; }
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int* run(int index) const { return design.starts + index * stride; }
 
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION bool omits_values(const TermLayout& term) const {
+    return is_lean && term.height != 0;
+  }
+
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Nonzeros of(const TermLayout& term) const {
-    return {slot(term.slot), term.shape.is_dense() ? zeros : run(term.run)};
+    return {omits_values(term) ? nullptr : slot(term.slot), term.shape.is_dense() ? zeros : run(term.run)};
   }
 
  private:

@@ -28,6 +28,8 @@ struct Category : Effect {
     return topology == Topology::fourier ? Shape::dense(Index{2} * (levels / 2)) : Shape{levels, 1, 1};
   }
 
+  [[nodiscard]] constexpr double height() const { return topology == Topology::fourier ? 0 : 1; }
+
   [[nodiscard]] UnitPenalty penalty(const PenaltyContext& /*context*/) const {
     if (topology == Topology::ordinal) return difference_penalty(levels, difference);
     return ridge_penalty(shape().columns, topology == Topology::fourier ? 2 : 1);
@@ -41,10 +43,7 @@ struct Category : Effect {
       evaluate_harmonics(worker, tile, levels / 2, [=](int row) { return level[row] / count; });
       return;
     }
-    worker.lanes(tile.rows, [=](int row) {
-      tile.value(0)[row] = 1.0;
-      tile.start(0)[row] = static_cast<int>(value_of(level[row]));
-    });
+    worker.lanes(tile.rows, [=](int row) { tile.start(0)[row] = static_cast<int>(value_of(level[row])); });
   }
 };
 

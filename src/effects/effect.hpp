@@ -69,6 +69,8 @@ struct Effect {
   void bind(const InputFacts& /*facts*/) {}
   /// Numbers that all groups share. It is called only once the sizes are known to be sane.
   [[nodiscard]] std::vector<double> constants() const { return {}; }
+  /// Not 0 for an effect of indicators, which all have this value. It writes only their starts.
+  [[nodiscard]] constexpr double height() const { return 0; }
   [[nodiscard]] constexpr int temporaries() const { return 0; }
   [[nodiscard]] constexpr Index state_size() const { return 0; }
   /// Fills the state, which must not depend on the order of the rows.

@@ -56,17 +56,41 @@ struct Forest : Effect {
     return {static_cast<int>(constants[test]), 1 << (depth - 1 - index), leaves() - 1, thresholds + test};
   }
 
-  /// Writes each row's leaf in one tree.
+  /// Writes each row's leaf in one tree, numbered among the leaves of all.
   template <class T>
   KOKKOS_INLINE_FUNCTION void find_leaves(const Worker& worker, const EffectTile<T>& tile, int tree, int* found) const {
-    worker.lanes(tile.rows, [=](int row) { found[row] = 0; });
-    for (int index = 0; index < depth; ++index) {
-      const Level test = level(tile.constants, tile.state, tree, index);
-      const T* u = tile.input(test.axis);
-      if (bins > 0) {
-        worker.lanes(tile.rows, [=](int row) { found[row] = test.descend_bins(found[row], value_of(u[row])); });
+    const int first = tree * leaves();
+    if (bins > 0) {
+      worker.lanes(tile.rows, [=](int row) { found[row] = 0; });
+      for (int index = 0; index < depth; ++index) {
+        const Level test = level(tile.constants, tile.state, tree, index);
+        worker.lanes(tile.rows, [=, u = tile.input(test.axis), offset = index + 1 == depth ? first : 0](int row) {
+          found[row] = offset + test.descend_bins(found[row], value_of(u[row]));
+        });
+      }
+      return;
+    }
+    // Several levels per loop keep the leaf's number in a register. Those past the last add nothing.
+    constexpr int together = 6;
+    for (int top = 0; top < depth; top += together) {
+      const T* u[together];
+      double thresholds[together];
+      double jumps[together];
+      for (int i = 0; i < together; ++i) {
+        const Level test = level(tile.constants, tile.state, tree, lesser(top + i, depth - 1));
+        u[i] = tile.input(test.axis);
+        thresholds[i] = test.thresholds[0];
+        jumps[i] = top + i < depth ? test.jump : 0;
+      }
+
+      const auto descend = [&](int row, double leaf) {
+        for (int i = 0; i < together; ++i) leaf = value_of(u[i][row]) > thresholds[i] ? leaf + jumps[i] : leaf;
+        return static_cast<int>(leaf);
+      };
+      if (top == 0) {
+        worker.lanes(tile.rows, [&](int row) { found[row] = descend(row, first); });
       } else {
-        worker.lanes(tile.rows, [=](int row) { found[row] = test.descend_oblivious(found[row], value_of(u[row])); });
+        worker.lanes(tile.rows, [&](int row) { found[row] = descend(row, found[row]); });
       }
     }
   }

@@ -12,18 +12,12 @@ struct Trees : Forest {
       : Forest(term, term.take_numbers(), term.integer("n_trees", 1, 100'000).value_or(50)) {}
 
   [[nodiscard]] constexpr Shape shape() const { return {all_leaves(), trees, 1}; }
+  [[nodiscard]] double height() const { return 1 / std::sqrt(trees); }
   [[nodiscard]] UnitPenalty penalty(const PenaltyContext& context) const { return leaf_penalty(context, 1); }
 
   template <class T>
   KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {
-    const double height = 1 / math::sqrt(static_cast<double>(trees));
-    for (int tree = 0; tree < trees; ++tree) {
-      find_leaves(worker, tile, tree, tile.start(tree));
-      worker.lanes(tile.rows, [=, first = tree * leaves()](int row) {
-        tile.start(tree)[row] += first;
-        tile.value(tree)[row] = height;
-      });
-    }
+    for (int tree = 0; tree < trees; ++tree) find_leaves(worker, tile, tree, tile.start(tree));
   }
 };
 

@@ -65,7 +65,7 @@ void for_each_field(const Basis& basis, const Visitor& visit, Fits&... fits) {
   visit("gcv", Index{-1}, fits.gcv...);
   visit("sigma", Index{-1}, fits.sigma...);
   visit("ranges", 2 * std::ssize(formula.inputs), fits.ranges...);
-  visit("state", Index{basis.state_size()}, fits.state...);
+  visit("state", basis.state_size(), fits.state...);
   visit("ap", std::ssize(formula.margins), fits.ap...);
   visit("coefficients", Index{basis.size()}, fits.coefficients...);
   visit("term_means", std::ssize(formula.terms), fits.term_means...);

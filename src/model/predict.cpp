@@ -1,6 +1,7 @@
 #include "model/predict.hpp"
 
 #include "cluster/partition.hpp"
+#include "design/tile_products.hpp"
 #include "model/new_rows.hpp"
 
 namespace tamarack {
@@ -94,7 +95,7 @@ HostMatrix<double> predict_groups(const ExecutionSpace& space, const Model& mode
                                   Unpredicted& unpredicted) {
   Workers workers(space);
   const Segments segments(space, groups, input.grouping.groups, ample_spare(workers));
-  const PredictTask task{input.design,
+  const PredictTask task{input.design.lean(),
                          segments.on_device(),
                          on_device(space, model.fits.coefficients),
                          on_device(space, model.fits.term_means),

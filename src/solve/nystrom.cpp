@@ -34,7 +34,7 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
   // A fainter penalty would put the eigenvalues that matter below the sketch's rounding error.
   constexpr double faintest = 1e-11;
   // With what is left below this, conjugate gradients need about 50 iterations.
-  constexpr double small_tail = 30;
+  constexpr double small_tail = 12;
   for (const int index : terms_) {
     const TermSystem& term = system.terms()[index];
     const auto diagonal = system.moments().diagonal.begin();
@@ -42,11 +42,14 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
     for (const double penalty : system.penalty_diagonal(term)) {
       scale_.push_back(1 / std::sqrt(std::max({penalty, faintest * trace, std::numeric_limits<double>::min()})));
     }
-    for (Index column = term.columns.begin; column < term.columns.end; ++column) columns_.push_back(column);
+    for (Index column = term.columns.begin; column < term.columns.end; ++column) {
+      columns_.push_back(column);
+      means_.push_back(scale_[means_.size()] * system.moments().sums[column] / system.moments().sums[0]);
+    }
   }
   most_rank = std::min(most_rank, size());
   do {
-    const int wanted = std::min(most_rank, std::max(2 * panel, 2 * rank_));
+    const int wanted = std::min(most_rank, std::max(128, 2 * rank_));
     while (rank_ < wanted) extend_sketch(std::min(panel, wanted - rank_));
     decompose();
   } while (rank_ < most_rank && tail_ > small_tail);
@@ -83,6 +86,10 @@ void Nystrom::extend_sketch(int count) {
       for (Index j = 0; j < count; ++j) sketch_[first + j * size() + at] = scale_[at] * part.values[i + j];
     }
   }
+  for (Index start = first; start < std::ssize(sketch_); start += size()) {
+    const double mean = std::inner_product(means_.begin(), means_.end(), &tests_[start], 0.0);
+    for (Index i = 0; i < size(); ++i) sketch_[start + i] -= system_.moments().sums[0] * mean * means_[i];
+  }
   rank_ += count;
 }
 
@@ -102,14 +109,18 @@ void Nystrom::decompose() {
 
 void Nystrom::add_solution(const Vector& residual, Vector& result) const {
   Vector scaled(size());
-  for (int i = 0; i < size(); ++i) scaled[i] = scale_[i] * residual[columns_[i]];
+  for (int i = 0; i < size(); ++i) scaled[i] = scale_[i] * residual[columns_[i]] - means_[i] * residual[0];
   const int count = static_cast<int>(values_.size());
   const MatrixView vectors{vectors_.data(), count, size(), size()};
   const double rest = 1 / (1 + tail_);
   Vector weights = product_of({scaled.data(), 1, size(), size()}, vectors.transposed());
   for (int k = 0; k < count; ++k) weights[k] *= 1 / (1 + values_[k]) - rest;
   const Vector leading = count > 0 ? product_of({weights.data(), 1, count, count}, vectors) : Vector(size());
-  for (int i = 0; i < size(); ++i) result[columns_[i]] += scale_[i] * (rest * scaled[i] + leading[i]);
+  for (int i = 0; i < size(); ++i) {
+    const double solved = rest * scaled[i] + leading[i];
+    result[columns_[i]] += scale_[i] * solved;
+    result[0] -= means_[i] * solved;
+  }
 }
 
 std::vector<TermColumns> Nystrom::leading_directions(int first, int most) const {

@@ -6,11 +6,12 @@ namespace tamarack {
 
 /// An approximate inverse of the joint block of terms with no band structure, such as trees and dense features.
 ///
-/// Scaled by the penalty's diagonal, their block is near H + I, where few eigenvalues of H are large. A random sketch
-/// finds those (the randomised Nyström method). It grows until the rest are small enough, or to `most_rank`.
+/// Centred, and scaled by the penalty's diagonal, their block is near H + I, where few eigenvalues of H are large. A
+/// random sketch finds those (the randomised Nyström method). It grows until the rest are small enough, or to
+/// `most_rank`.
 class Nystrom {
  public:
-  static constexpr int panel = 64;  ///< columns of the sketch per pass over the rows
+  static constexpr int panel = 32;  ///< columns of the sketch per pass over the rows
 
   Nystrom(const GroupSystem& system, std::vector<int> terms, int most_rank);
 
@@ -32,6 +33,7 @@ class Nystrom {
   std::vector<int> terms_;
   std::vector<Index> columns_;
   Vector scale_;
+  Vector means_;  ///< of the scaled columns
   int rank_ = 0;
   Vector tests_;   ///< Ωᵀ, while the sketch grows
   Vector sketch_;  ///< (HΩ)ᵀ

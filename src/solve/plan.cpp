@@ -118,7 +118,8 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
     constexpr int copies = 10;  // of the sketch, while it is made and decomposed
     const double bytes_per_rank = copies * 8 * sketched;
     // Past this, the sketch's own algebra would cost more than a few hundred passes.
-    const double affordable = std::max(256.0, std::sqrt(50 * sizes.pass_flops(job.rows_per_group) / sketched));
+    const double affordable =
+        std::max(256.0, std::exp2(std::floor(std::log2(50 * sizes.pass_flops(job.rows_per_group) / sketched) / 2)));
     plan.most_rank = static_cast<int>(
         std::max<double>(least_rank, std::min({affordable, sketched, (memory - plan.bytes) / 2 / bytes_per_rank})));
     plan.shared_rank = terms == 1 ? 0 : std::min(plan.most_rank, 512);

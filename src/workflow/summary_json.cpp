@@ -33,7 +33,7 @@ Json describe_group(const Model& model, Index group) {
   entry["solver"] = solver == Solver::none ? Json() : Json(solver_names.at(static_cast<std::size_t>(solver)));
   entry["iterations"] = solver == Solver::none ? Json() : Json(fits.iterations(group));
   entry["residual"] = fits.residual(group);
- entry["ap"] = Json::object();
+  entry["ap"] = Json::object();
   for (const Term& term : model.basis.formula().terms) {
     const double* first = row_of(fits.ap, group) + term.first_margin;
     entry["ap"][term.label] = std::vector(first, first + term.margins);

@@ -15,7 +15,9 @@ std::string first_names(const Model& model, Status status) {
     if (model.fits.status(group) != status) continue;
     if (named == most_named) return names + ", ...";
     names += (named++ == 0 ? "" : ", ") + in_quotes(model.keys.name(group));
- if (status == Status::not_converged) names += fmt::format(" with residual {:.2g} after {}", model.fits.residual(group), counted(model.fits.iterations(group), "iteration"));
+    if (status == Status::not_converged)
+      names += fmt::format(" with residual {:.2g} after {}", model.fits.residual(group),
+                           counted(model.fits.iterations(group), "iteration"));
   }
   return names;
 }

@@ -37,9 +37,6 @@ Model expect_close(const Data& train, const std::string& formula, FitOptions opt
     EXPECT_EQ(model.fits.solver(group), Solver::cg);
     EXPECT_LE(model.fits.iterations(group), most_iterations);
   }
-  if (getenv("SHOW"))
-    printf("%4ld  %.1e %s ap %g\n", model.fits.iterations(0),
-           distance(predict(model, both), predict(fit(train, formula, options), both)), formula.c_str(), *options.ap);
   return model;
 }
 
@@ -101,9 +98,6 @@ TEST(Iterative, Multigrid) {
 
     const Data test = sample(7, 2000);
     EXPECT_LT(distance(predict(model, test), predict(banded, test)), 1e-4 * deviation(train["y"])) << aps;
-    if (getenv("SHOW"))
-      printf("%4ld %ld %.1e %s\n", model.fits.iterations(0), banded.fits.iterations(0),
-             distance(predict(model, test), predict(banded, test)), aps.c_str());
   }
 }
 

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from harness import fit, fitted_values, predict, run, summary
+from numpy.testing import assert_allclose
+
+SURFACE = "y ~ te(s(x, k=60), s(t, k=60), ap=-3)"
+
+
+@pytest.mark.parametrize("preconditioner", ["auto", "jacobi", "none"])
+def test_cg_agrees_with_the_direct_solver(sample, preconditioner):
+    direct = fitted_values("data.csv", "--solver", "direct")
+    iterated = fitted_values("data.csv", "--solver", "cg", "--preconditioner", preconditioner)
+    assert_allclose(iterated, direct, rtol=0, atol=1e-4 * sample["y"].std())
+    assert all(group["solver"] == "cg" and group["iterations"] > 0 for group in summary()["groups"])
+
+
+def test_a_tighter_tolerance_comes_closer(sample):
+    direct = fitted_values()
+    assert_allclose(fitted_values("data.csv", "--solver", "cg", "--tolerance", "1e-10"), direct, rtol=0, atol=1e-10)
+
+
+def test_a_group_that_does_not_converge_fails_with_its_residual(sample):
+    result = fit("data.csv", "--solver", "cg", "--preconditioner", "none", "--max-iterations", "2", status=3)
+    assert "residual" in result.stderr
+    for group in summary()["groups"]:
+        assert (group["status"], group["iterations"]) == ("failed", 2)
+        assert group["residual"] > 1e-3
+    assert np.isnan(predict()["prediction"]).all()
+
+
+def test_the_memory_budget_picks_the_route_and_summary_shows_it(sample):
+    banded = fitted_values(formula=SURFACE)
+    assert "banded for 3 groups" in run("summary", "model.h5").stdout
+    assert_allclose(fitted_values("data.csv", "--memory", "7M", formula=SURFACE), banded, rtol=0, atol=1e-4)
+    assert "cg for 3 groups" in run("summary", "model.h5").stdout
+
+
+@pytest.mark.parametrize(
+    ("budget", "shown"), [("1M", "1 MB"), ("500kb", "500 kB"), ("1MiB", "1.05 MB"), ("2e5", "200 kB")]
+)
+def test_a_job_that_cannot_fit_is_refused_with_its_size(sample, budget, shown):
+    assert f"MB of memory, but only {shown}" in fit("data.csv", "--memory", budget, formula=SURFACE, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["--memory=lots", "--memory=0", "--tolerance=0", "--max-iterations=0", "--solver=qr", "--preconditioner=ilu"],
+)
+def test_a_bad_solver_option_is_a_usage_error(sample, option):
+    assert option[2:].split("=")[0].split("-")[-1] in fit("data.csv", option, status=2).stderr
