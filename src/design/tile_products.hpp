@@ -21,8 +21,9 @@ struct Indicators {
 template <class Body>
 KOKKOS_INLINE_FUNCTION void for_indicators(const Tile& tile, const TermLayout& term, const Body& body) {
   constexpr int together = 10;
- int run = 0;
- for (; run + together <= term.shape.runs; run += together) body(Indicators<together>{tile.run(term.run + run), tile.stride});
+  int run = 0;
+  for (; run + together <= term.shape.runs; run += together)
+    body(Indicators<together>{tile.run(term.run + run), tile.stride});
   for (; run < term.shape.runs; ++run) body(Indicators<1>{tile.run(term.run + run), tile.stride});
 }
 
