@@ -28,6 +28,8 @@ if(Kokkos_ENABLE_CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # nvcc only warns when a kernel calls host code.
   target_compile_options(tamarack_options INTERFACE --expt-relaxed-constexpr
     "SHELL:-Xcudafe --diag_error=20011" "SHELL:-Xcudafe --diag_error=20014")
+  # nvcc cannot evaluate fmt's compile-time checks, which every other build still makes.
+  target_compile_definitions(tamarack_options INTERFACE FMT_CONSTEVAL=)
 endif()
 
 if(TAMARACK_ENABLE_SANITIZERS)

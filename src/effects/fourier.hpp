@@ -15,9 +15,9 @@ struct Fourier : Effect {
   explicit Fourier(Declaration& term)
       : harmonics(term.integer("m", 1, most_columns / 2).value_or(10)),
         smoothness(read_smoothness(term, 1)),
-        period(term.positive("period").value_or(missing)),
-        cyclic(term.flag("cyclic").value_or(!is_missing(period))) {
-    if (!cyclic && !is_missing(period)) term.reject("cyclic", "period= makes the term cyclic; drop one of the two");
+        period(term.text("period") == "auto" ? missing : term.positive("period").value_or(missing)),
+        cyclic(term.flag("cyclic").value_or(term.text("period").has_value())) {
+    if (!cyclic && term.text("period")) term.reject("cyclic", "period= makes the term cyclic; drop one of the two");
     term.take_number(cyclic ? Axis::Scale::own : Axis::Scale::unit,
                      cyclic && is_missing(period) ? Input::Kind::cycle : Input::Kind::number);
   }

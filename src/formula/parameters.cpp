@@ -82,7 +82,7 @@ std::vector<std::string> Parameters::list(const std::string& name) {
 std::optional<int> Parameters::choice_index(const std::string& name, const std::vector<std::string>& names) {
   const auto written = text(name);
   if (!written) return std::nullopt;
-  const auto found = std::ranges::find(names, *written);
+  const auto found = std::ranges::find(names, lower_case(*written));
   if (found == names.end()) reject(name, "unknown " + name + " " + in_quotes(*written) + suggest(*written, names));
   return static_cast<int>(found - names.begin());
 }

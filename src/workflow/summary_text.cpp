@@ -11,7 +11,7 @@
 namespace tamarack {
 namespace {
 
-constexpr Index most_terms = 10;
+constexpr Index most_terms = 9;
 constexpr Index most_groups = 5;
 constexpr std::size_t label_width = 32;
 

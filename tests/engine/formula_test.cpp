@@ -18,6 +18,12 @@ TEST(Formula, ReadsNamesAndValuesAsPeopleWriteThem) {
   EXPECT_THAT(formula.stated_ap, ElementsAre(std::nullopt, 1, -0.5));
 }
 
+TEST(Formula, ChoicesTakeAnyLetterCaseAndAPeriodCanBeAuto) {
+  const Formula formula = Formula::parse("y ~ c(d, topo='Ordinal') + f(x, period='auto')");
+  EXPECT_EQ(formula.inputs[0].kind, Input::Kind::ordered_level);
+  EXPECT_EQ(formula.inputs[1].kind, Input::Kind::cycle);
+}
+
 TEST(Formula, ATensorAddsItsApToItsMargins) {
   EXPECT_THAT(Formula::parse("y ~ te(s(x, ap=-3), te(s(z), l(v), ap=1), ap=-2) + te(s(x, ap=1), s(z))").stated_ap,
               ElementsAre(-5, -1, -1, 1, std::nullopt));
