@@ -28,8 +28,9 @@ if(Kokkos_ENABLE_CUDA AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # nvcc only warns when a kernel calls host code.
   target_compile_options(tamarack_options INTERFACE --expt-relaxed-constexpr
     "SHELL:-Xcudafe --diag_error=20011" "SHELL:-Xcudafe --diag_error=20014")
-  # nvcc cannot evaluate fmt's compile-time checks, which every other build still makes.
-  target_compile_definitions(tamarack_options INTERFACE FMT_CONSTEVAL=)
+  # nvcc cannot evaluate fmt's compile-time checks, which every other build still makes. fmt 9 turns off only some
+  # of its constexpr for nvcc, and the rest then fails as C++20.
+  target_compile_definitions(tamarack_options INTERFACE FMT_CONSTEVAL= FMT_USE_CONSTEXPR=1)
 endif()
 
 if(TAMARACK_ENABLE_SANITIZERS)

@@ -9,6 +9,7 @@ find_package(fmt REQUIRED)
 find_package(FastFloat REQUIRED)
 
 find_path(TAMARACK_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+find_path(TAMARACK_BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
 find_path(TAMARACK_CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(TAMARACK_CSV_LIBRARY csv REQUIRED)
 

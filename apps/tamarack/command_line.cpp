@@ -84,9 +84,24 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   command.add_option("--time", options.time, "Orders the rows for pid(); predict copies it to its output")
       ->type_name("COLUMN");
   command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
-  add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap");
+  add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap (default: by GCV)");
+  add_number(command, "--gamma", options.gamma,
+             "What GCV charges per degree of freedom; more is smoother (default 1.4)");
+  command.add_flag("--pool", options.pool, "Tune one set of penalties for all groups");
+  command.add_flag("--covariance", options.covariance, "Keep what predict --interval needs");
   add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
   add_solver_options(command, options.solving);
+}
+
+void add_search_options(CLI::App& command, SearchJob& job) {
+  add_fit_options(command, job.fit);
+  command
+      .add_option("--try", job.lists, "The values to try for a name that stands in the formula as a parameter's value")
+      ->required()
+      ->type_name("NAME=A,B,...");
+  command.add_option("--validate-from", job.validate_from, "Fit the rows before this time, and judge by the rest")
+      ->type_name("TIME");
+  command.add_option("--validate", job.validate, "Judge by the rows of this table")->type_name("DATA");
 }
 
 void add_predict_options(CLI::App& command, PredictJob& job) {
@@ -95,7 +110,9 @@ void add_predict_options(CLI::App& command, PredictJob& job) {
   command.add_option("-o,--output", job.output, "OUT.csv, OUT.h5, or - for CSV on standard output")
       ->required()
       ->type_name("FILE");
-  command.add_flag("--terms", job.with_terms, "Add the intercept and each term's contribution");
+  command.add_flag("--terms", job.options.with_terms, "Add the intercept and each term's contribution");
+  add_number(command, "--interval", job.options.interval,
+             "Add se, and the bounds that hold this share of new rows, such as 0.95");
 }
 
 void add_summary_options(CLI::App& command, SummaryJob& job) {
@@ -134,7 +151,7 @@ std::string explain_mistake(CLI::App& program, const CLI::ParseError& error) {
 
 Command parse_command_line(int count, const char* const* arguments) {
   const std::string fit_example =
-      R"-(tamarack fit load.csv --formula "load ~ s(temp, k=20) + c(day)" --ap -4 --group meter -o model.h5)-";
+      R"-(tamarack fit load.csv --formula "load ~ s(temp, k=20) + c(day)" --group meter -o model.h5)-";
   const std::string predict_example = "tamarack predict model.h5 tomorrow.csv -o forecast.csv";
   CLI::App program("Tamarack fits one exact additive model for each group of a table.", "tamarack");
   program.set_version_flag("--version", "tamarack " TAMARACK_VERSION);
@@ -145,12 +162,19 @@ Command parse_command_line(int count, const char* const* arguments) {
 
   Command chosen;
   FitJob fit;
+  SearchJob search;
   PredictJob predict;
   SummaryJob summary;
   DesignJob design;
   add_fit_options(add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen), fit);
   add_predict_options(add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen),
                       predict);
+  add_search_options(
+      add_command(
+          program, "search", "Choose a formula's parameters by the error on validation rows",
+          R"-(tamarack search load.csv --formula "load ~ s(temp, k=K)" --try K=5,10,20 --time t --validate-from 2024-01-01 -o model.h5)-",
+          search, chosen),
+      search);
   add_summary_options(
       add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen),
       summary);

@@ -12,7 +12,7 @@ struct Reply {
   std::string text;
 };
 
-using Command = std::variant<Reply, FitJob, PredictJob, SummaryJob, DesignJob>;
+using Command = std::variant<Reply, FitJob, SearchJob, PredictJob, SummaryJob, DesignJob>;
 
 /// Throws a UsageError for a bad command.
 Command parse_command_line(int count, const char* const* arguments);

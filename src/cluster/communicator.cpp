@@ -59,6 +59,14 @@ Index Communicator::sum(Index value) const {
   return value;
 }
 
+void Communicator::sum_on_root(std::vector<double>& values) const {
+  if (size_ == 1) return;
+  in_pieces(std::ssize(values), [&](Index done, int count) {
+    double* own = values.data() + done;
+    MPI_Reduce(is_root() ? MPI_IN_PLACE : own, is_root() ? own : nullptr, count, MPI_DOUBLE, MPI_SUM, 0, handle_->comm);
+  });
+}
+
 void Communicator::broadcast(void* data, Index bytes, int from) const {
   if (size_ == 1) return;
   in_pieces(bytes, [&](Index done, int count) {
@@ -98,6 +106,7 @@ LaunchedRanks::~LaunchedRanks() {
 
 Communicator Communicator::duplicate(int /*fortran_handle*/) { throw Error("this build of Tamarack has no MPI"); }
 Index Communicator::sum(Index value) const { return value; }
+void Communicator::sum_on_root(std::vector<double>& /*values*/) const {}
 void Communicator::broadcast(void* /*data*/, Index /*bytes*/, int /*from*/) const {}
 void Communicator::gather(const void* mine, Index bytes, void* all) const {
   std::copy_n(static_cast<const char*>(mine), bytes, static_cast<char*>(all));
@@ -109,7 +118,7 @@ LaunchedRanks::~LaunchedRanks() = default;
 
 void Communicator::together(const std::function<void()>& step) const {
   if (size_ == 1) return step();
-  enum Outcome : Index { done, failed, misused };
+  enum Outcome : std::uint8_t { done, failed, misused };
   Outcome outcome = failed;
   std::string message;
   try {
@@ -126,7 +135,7 @@ void Communicator::together(const std::function<void()>& step) const {
   if (sum(outcome) == 0) return;
 
   struct Report {
-    Outcome outcome;
+    Index outcome;
     Index length;
   };
   const auto reports = gather_all(std::vector<Report>{{outcome, std::ssize(message)}});

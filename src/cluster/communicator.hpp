@@ -26,21 +26,24 @@ class Communicator {
 
   [[nodiscard]] Index sum(Index value) const;
 
+  /// Adds every rank's values to the root's.
+  void sum_on_root(std::vector<double>& values) const;
+
   /// Every rank's values in rank order, on every rank.
   template <class T>
   [[nodiscard]] std::vector<T> gather_all(const std::vector<T>& values) const {
     std::vector<T> all(sum(std::ssize(values)));
     gather(values.data(), std::ssize(values) * sizeof(T), all.data());
-    broadcast(all.data(), std::ssize(all) * sizeof(T), 0);
+    broadcast(all.data(), std::ssize(all) * sizeof(T));
     return all;
   }
 
   /// Every rank's bytes in rank order, in the root's `all`.
   void gather(const void* mine, Index bytes, void* all) const;
 
- private:
-  void broadcast(void* data, Index bytes, int from) const;
+  void broadcast(void* data, Index bytes, int from = 0) const;
 
+ private:
   struct Handle;
   std::shared_ptr<Handle> handle_;
   int rank_ = 0;

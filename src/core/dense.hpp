@@ -75,6 +75,16 @@ KOKKOS_INLINE_FUNCTION void add_products([[maybe_unused]] const Worker& worker, 
 #endif
 }
 
+/// result = panel·panelᵀ, in both triangles. Rows are `side` apart, a multiple of `lane_count` that the panel's fill.
+KOKKOS_INLINE_FUNCTION void square(const Worker& worker, int size, Index side, const double* panel, double* result) {
+  const auto stride = static_cast<int>(side);
+  worker.grid(size, stride, [=](int i, int j) { result[i * side + j] = 0; });
+  add_products(worker, size, stride, panel, stride, result, stride);
+  worker.each(size, [=](int i) {
+    for (int j = 0; j < i; ++j) result[j * side + i] = result[i * side + j];
+  });
+}
+
 /// result = a·b, or with `add` result += a·b.
 KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, MatrixView a, MatrixView b, double* result, int stride,
                                      bool add = false) {

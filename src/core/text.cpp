@@ -36,8 +36,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = fast_float::from_chars(text.data(), end, value);
+  const char* end = std::to_address(text.end());
+  const auto result = fast_float::from_chars(std::to_address(text.begin()), end, value);
   if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
   return value;
 }

@@ -56,7 +56,7 @@ struct GramTask {
 
     // Summing in two levels keeps the rounding error from growing with the number of rows.
     const Index ratio = size() / design.layout.slots;
-    const Index rows_per_flush = greater<Index>(8192, 32 * ratio * ratio);
+    const auto rows_per_flush = greater<Index>(8192, 32 * ratio * ratio);
     Index pending = 0;
     design.for_tiles(segment, [&](Index first, int count) {
       design.load_weighted(worker, scratch.tile, segment.group, first, count);

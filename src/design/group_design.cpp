@@ -7,6 +7,25 @@
 namespace tamarack {
 namespace {
 
+/// The sums are ΦᵀW^½·values.
+struct RootMomentsBody {
+  Array<double> values;
+  Index first_position;
+
+  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 1; }
+
+  KOKKOS_FUNCTION void load(const Worker& worker, Index first, int count, double* by_row) const {
+    worker.each(round_up(count, lane_count),
+                [&](int row) { by_row[row] = row < count ? values(first - first_position + row) : 0; });
+  }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
+                                  double* by_row, double* sums) const {
+    worker.lanes(rows, [=, roots = tile.root_weights](int row) { by_row[row] *= roots[row]; });
+    add_moments(worker, layout, tile, rows, by_row, sums);
+  }
+};
+
 /// Adds `body`'s share of each tile to the segment's row of `sums`. A lean tile is not weighted; any other is.
 template <class Body>
 struct SumTask {
@@ -37,6 +56,7 @@ struct SumTask {
       } else {
         design.load_weighted(worker, scratch.tile, segment.group, first, count);
       }
+      if constexpr (std::is_same_v<Body, RootMomentsBody>) body.load(worker, first, count, scratch.spare);
       body(worker, design.layout, scratch.tile, round_up(count, lane_count), scratch.spare, own);
     });
   }
@@ -210,11 +230,28 @@ GroupDesign::Moments GroupDesign::moments() const {
   return {part(0), part(2), part(1), all(0, 3 * size)};
 }
 
-double GroupDesign::multiply(const Vector& v, Vector& product) const {
+Vector GroupDesign::root_moments(const Vector& values, Index first_position) const {
+  const RootMomentsBody body{upload(workers_.space(), "row_values", values), first_position};
+  const auto sums = sum_tiles("root_moments", design_.layout.size, body);
+  return {sums.data(), sums.data() + design_.layout.size};
+}
+
+double GroupDesign::pass(const Vector& v, double target_share) const {
   const ExecutionSpace& space = workers_.space();
   Kokkos::deep_copy(space, Array<double>(vector_.data(), v.size()), HostArray<const double>(v.data(), v.size()));
-  const double largest = residual_products(workers_, design_, segments_, vector_, products_);
-  const auto negated = on_host(space, products_);
+  Kokkos::deep_copy(space, Array<double>(vector_.data() + v.size(), 1), HostArray<const double>(&target_share, 1));
+  space.fence();
+  return residual_products(workers_, design_, segments_, vector_, products_);
+}
+
+double GroupDesign::residual_squares(const Vector& v) const {
+  pass(v, 1);
+  return on_host(workers_.space(), products_)(0, v.size());
+}
+
+double GroupDesign::multiply(const Vector& v, Vector& product) const {
+  const double largest = pass(v, 0);
+  const auto negated = on_host(workers_.space(), products_);
   std::transform(negated.data(), negated.data() + v.size(), product.begin(), std::negate<>());
   return largest;
 }

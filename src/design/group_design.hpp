@@ -38,6 +38,12 @@ class GroupDesign {
   };
   [[nodiscard]] Moments moments() const;
 
+  /// ΦᵀW^½·values, for one value per position of the group.
+  [[nodiscard]] Vector root_moments(const Vector& values, Index first_position) const;
+
+  /// Of √W·(y - Φv).
+  [[nodiscard]] double residual_squares(const Vector& v) const;
+
   /// Writes G·v, and returns the largest entry of √W·Φv.
   double multiply(const Vector& v, Vector& product) const;
 
@@ -52,6 +58,8 @@ class GroupDesign {
                                              const std::vector<NonzeroPair>& pairs) const;
 
  private:
+  double pass(const Vector& v, double target_share) const;  // NOLINT(modernize-use-nodiscard): it fills products_
+
   template <class Body>
   HostMatrix<double> sum_tiles(const char* label, Index size, const Body& body) const;
 

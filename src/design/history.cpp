@@ -33,7 +33,7 @@ std::vector<double> recent_means(const std::vector<double>& values, Index window
 }
 
 std::vector<double> previous_values(std::vector<double> values) {
-  if (!values.empty()) std::shift_right(values.begin(), values.end(), 1);
+  if (!values.empty()) std::ranges::copy_backward(values.begin(), values.end() - 1, values.end());
   return values;
 }
 

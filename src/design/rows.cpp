@@ -53,7 +53,11 @@ ColumnView Rows::keep(const std::string& name, Column column) {
 
 void Rows::add_target(const Table& table, const std::string& target, const std::string& weights) {
   source_.target = keep(target, table[target].as_numbers(target));
-  if (!weights.empty()) source_.weights = keep(weights, table[weights].as_numbers(weights));
+  if (!weights.empty()) add_weights(table, weights);
+}
+
+void Rows::add_weights(const Table& table, const std::string& weights) {
+  source_.weights = keep(weights, table[weights].as_numbers(weights));
 }
 
 void Rows::index_levels(const std::vector<InputFacts>& facts) {
@@ -74,13 +78,16 @@ void Rows::index_levels(const std::vector<InputFacts>& facts) {
 }
 
 void Rows::reject(Index row) const {
-  const std::string place = " in row " + std::to_string(row + 1);
-  for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (std::isinf(columns_[i].value(row))) {
-      throw Error("column " + in_quotes(names_[i]) + " has an infinite value" + place);
-    }
-  }
-  throw Error("column " + in_quotes(names_.back()) + " has a negative weight" + place);
+  const auto infinite =
+      std::ranges::find_if(columns_, [&](const Column& column) { return std::isinf(column.value(row)); });
+  const std::size_t culprit = std::min<std::size_t>(infinite - columns_.begin(), columns_.size() - 1);
+  reject_value(names_[culprit], columns_[culprit].value(row), row);
+}
+
+void reject_value(const std::string& column, double value, Index row) {
+  throw Error("column " + in_quotes(column) +
+              (std::isinf(value) ? " has an infinite value" : " has a negative weight") + " in row " +
+              std::to_string(row + 1));
 }
 
 }  // namespace tamarack

@@ -64,6 +64,9 @@ struct RowSource {
   }
 };
 
+/// For an infinite value or a negative weight.
+[[noreturn]] void reject_value(const std::string& column, double value, Index row);
+
 /// Owns the columns behind a RowSource, and their copies on the device where it has its own memory.
 class Rows {
  public:
@@ -73,12 +76,17 @@ class Rows {
 
   /// For training. `weights` is empty if there are none.
   void add_target(const Table& table, const std::string& target, const std::string& weights);
+  void add_weights(const Table& table, const std::string& weights);
 
   /// Until this is called, inputs with levels have no level index.
   void index_levels(const std::vector<InputFacts>& facts);
 
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
+
+  [[nodiscard]] double weight(Index row) const {
+    return source_.weights.data == nullptr ? 1 : columns_.back().value(row);
+  }
 
   /// Throws an Error that names the column and the cause, for a row with an infinite value or a negative weight.
   [[noreturn]] void reject(Index row) const;

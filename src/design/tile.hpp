@@ -28,7 +28,7 @@ struct Tile {
   // For evaluating one margin or term.
   double* coordinates;
   double* steps;
-  Nonzeros factors[3];
+  Nonzeros factors[3];  // NOLINT(modernize-use-default-member-init): they come from the arena
   Dual* dual_coordinates;
   Dual* dual_values;
   Dual* temporaries;

@@ -1,36 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
+#include "core/worker.hpp"
 #include "effects/basis.hpp"
-#include "solve/settings.hpp"
+#include "model/options.hpp"
 #include "solve/status.hpp"
 #include "table/grouping.hpp"
 
 namespace tamarack {
-
-struct FitOptions {
-  std::vector<std::string> group;  ///< key columns
-  std::string time;                ///< empty if none, as `weights` is
-  std::string weights;
-  std::optional<double> ap;  ///< for terms that state none
-  double jitter = 0;
-  double gamma = 1.4;  ///< the weight of edf in the GCV score
-  SolverSettings solving{};
-};
-
-/// The columns that fitting and predicting both read.
-inline std::vector<ColumnRequest> input_columns(const Formula& formula, const FitOptions& options) {
-  using Use = ColumnRequest::Use;
-  std::vector<ColumnRequest> requests;
-  requests.reserve(formula.inputs.size() + options.group.size());
-  for (const Input& input : formula.inputs)
-    requests.push_back({input.column, input.has_levels() ? Use::labels : Use::numbers});
-  for (const std::string& key : options.group) requests.push_back({key, Use::labels});
-  return requests;
-}
 
 /// What a fit leaves for each group: one row each. Floats are NaN where nothing was computed.
 template <class Space>
@@ -44,16 +20,30 @@ struct GroupFits {
   Array<double, Space> edf;
   Array<double, Space> gcv;
   Array<double, Space> sigma;
+  Array<double, Space> mean_weight;
   Matrix<double, Space> ranges;        ///< the least and the greatest value of each input
   Matrix<double, Space> state;         ///< what effects learn from the group's rows
   Matrix<double, Space> ap;            ///< per margin
   Matrix<double, Space> coefficients;  ///< the intercept, then each term's
   Matrix<double, Space> term_means;    ///< over the training rows, weighted
+  Matrix<double, Space> term_edf;
+  Matrix<double, Space> covariance;  ///< of the coefficients, row-major; it has no columns unless it was asked for
+
+  /// `norm` is the root of the weighted residual sum of squares.
+  KOKKOS_FUNCTION void record_quality(Index group, double norm, double own_edf, double gamma) const {
+    constexpr double rounding = 1e-6;
+    const auto count = static_cast<double>(rows(group));
+    const double freedom = count - own_edf;
+    const double tuned_freedom = count - gamma * own_edf;
+    edf(group) = own_edf;
+    sigma(group) = freedom >= 1 - rounding ? norm / math::sqrt(freedom) : missing;
+    gcv(group) = tuned_freedom > 0 ? count * (norm / tuned_freedom) * (norm / tuned_freedom) : missing;
+  }
 };
 
 /// Calls `visit(name, columns, field...)` for each field of some GroupFits. `columns` is -1 for an Array.
 template <class Visitor, class... Fits>
-void for_each_field(const Basis& basis, const Visitor& visit, Fits&... fits) {
+void for_each_field(const Basis& basis, const FitOptions& options, const Visitor& visit, Fits&... fits) {
   const Formula& formula = basis.formula();
   visit("status", Index{-1}, fits.status...);
   visit("solver", Index{-1}, fits.solver...);
@@ -64,16 +54,19 @@ void for_each_field(const Basis& basis, const Visitor& visit, Fits&... fits) {
   visit("edf", Index{-1}, fits.edf...);
   visit("gcv", Index{-1}, fits.gcv...);
   visit("sigma", Index{-1}, fits.sigma...);
+  visit("mean_weight", Index{-1}, fits.mean_weight...);
   visit("ranges", 2 * std::ssize(formula.inputs), fits.ranges...);
   visit("state", basis.state_size(), fits.state...);
   visit("ap", std::ssize(formula.margins), fits.ap...);
   visit("coefficients", Index{basis.size()}, fits.coefficients...);
   visit("term_means", std::ssize(formula.terms), fits.term_means...);
+  visit("term_edf", std::ssize(formula.terms), fits.term_edf...);
+  visit("covariance", options.covariance ? Index{basis.size()} * basis.size() : 0, fits.covariance...);
 }
 
 /// Uninitialised fields of the right shapes.
 template <class Space>
-GroupFits<Space> allocate_fits(const Basis& basis, Index groups) {
+GroupFits<Space> allocate_fits(const Basis& basis, const FitOptions& options, Index groups) {
   GroupFits<Space> fits;
   const auto make = [&]<class View>(const char* name, Index columns, View& field) {
     if constexpr (View::rank == 1) {
@@ -82,7 +75,7 @@ GroupFits<Space> allocate_fits(const Basis& basis, Index groups) {
       field = allocate<View>(name, groups, columns);
     }
   };
-  for_each_field(basis, make, fits);
+  for_each_field(basis, options, make, fits);
   return fits;
 }
 

@@ -12,13 +12,18 @@ struct NewRows {
   Rows rows;
   Design design;
 
-  NewRows(const ExecutionSpace& space, const Model& model, const Table& table)
-      : grouping(match_groups(table, model.keys)),
-        rows(space,
-             read_inputs(table, model.basis.formula(),
-                         timeline_for(model.basis.formula(), table, model.options.time, grouping, model.keys),
-                         model.history),
-             model.basis.formula(), grouping) {
+  NewRows(const ExecutionSpace& space, const Model& model, const Table& table, const RowSelection& selected = {})
+      : NewRows(space, model, table, match_groups(table, model.keys), selected) {}
+
+ private:
+  NewRows(const ExecutionSpace& space, const Model& model, const Table& table, const Grouping& all,
+          const RowSelection& selected)
+      : grouping(all.only(selected)),
+        rows(
+            space,
+            read_inputs(table, model.basis.formula(),
+                        timeline_for(model.basis.formula(), table, model.options.time, all, model.keys), model.history),
+            model.basis.formula(), grouping) {
     rows.index_levels(model.basis.facts());
     design = {Layout(space, model.basis),
               rows.source(),

@@ -2,6 +2,8 @@
 
 #include "cluster/partition.hpp"
 #include "design/tile_products.hpp"
+#include "design/tile_variances.hpp"
+#include "model/interval.hpp"
 #include "model/new_rows.hpp"
 
 namespace tamarack {
@@ -13,23 +15,37 @@ struct FaultCounts {
   double first_infinite_row = infinity;
 };
 
+/// By group. All are empty if no intervals are wanted.
+struct Uncertainty {
+  Matrix<double> covariance;
+  Array<double> sigma;
+  Array<double> mean_weight;
+  Array<double> reach;
+};
+
 struct PredictTask {
   Design design;
   Array<Segment> segments;
   Matrix<double> coefficients;
   Matrix<double> term_means;
-  Matrix<double> outputs;  ///< the prediction by row, then perhaps the intercept and each term
+  Matrix<double> outputs;  ///< the columns of Predictions
   Array<FaultCounts> counts;
+  bool with_terms;
+  Uncertainty uncertainty;
+
+  [[nodiscard]] KOKKOS_FUNCTION bool with_intervals() const { return uncertainty.reach.size() > 0; }
 
   struct Scratch {
     Tile tile;
     double* total;
     double* part;
+    double* spare;
   };
 
   KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
     const Index stride = design.layout.stride();
-    return {Tile(design.layout, arena), arena.take<double>(stride), arena.take<double>(stride)};
+    return {Tile(design.layout, arena), arena.take<double>(stride), arena.take<double>(stride),
+            arena.take<double>(with_intervals() ? design.layout.dense_slots * stride : 0)};
   }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
@@ -38,6 +54,7 @@ struct PredictTask {
     design.for_tiles(segment, [&](Index first, int count) {
       design.load(worker, scratch.tile, segment.group, first, count);
       predict_tile(worker, scratch, segment.group, first, count);
+      if (with_intervals()) bound_tile(worker, scratch, segment.group, first, count);
       const double* faults = scratch.tile.faults;
       if (worker.max(count, [=](int row) { return faults[row]; }) == Fault::none) return;
       found.unseen_level += worker.sum(count, [=](int row) { return faults[row] == Fault::unseen_level ? 1.0 : 0.0; });
@@ -54,7 +71,7 @@ struct PredictTask {
                                     int count) const {
     const int rows = round_up(count, lane_count);
     const double* own = row_of(coefficients, group);
-    const bool with_terms = outputs.extent(0) > 1;
+
     double* total = scratch.total;
     double* part = scratch.part;
     const auto write = [&](Index output, const double* values, double offset) {
@@ -79,6 +96,29 @@ struct PredictTask {
     worker.lanes(rows, [=](int row) { part[row] = intercept; });
     write(1, part, own[0]);
   }
+
+  KOKKOS_FUNCTION void bound_tile(const Worker& worker, const Scratch& scratch, Index group, Index first,
+                                  int count) const {
+    const Tile& tile = scratch.tile;
+    double* variances = scratch.part;
+    double* weights = tile.root_weights;
+    const bool weighted = design.source.weights.data != nullptr;
+    if (weighted) design.source.load(worker, design.source.weights, first, count, weights);
+    TileVariances{design.layout, tile, row_of(uncertainty.covariance, group), round_up(count, lane_count)}.find(
+        worker, variances, scratch.spare);
+    const Index errors = static_cast<Index>(outputs.extent(0)) - 3;
+    worker.each(count, [&](int i) {
+      const Index row = design.source.row(first + i);
+      const double weight = weighted && !is_missing(weights[i]) ? weights[i] : uncertainty.mean_weight(group);
+      if (weight < 0 || weight == infinity) tile.faults[i] = Fault::infinite_input;
+      const double variance = tile.faults[i] == Fault::none ? (variances[i] < 0 ? 0 : variances[i]) : missing;
+      const double noise = uncertainty.sigma(group) * uncertainty.sigma(group) / math::fabs(weight);
+      const double reach = uncertainty.reach(group) * math::sqrt(variance + noise);
+      outputs(errors, row) = math::sqrt(variance);
+      outputs(errors + 1, row) = outputs(0, row) - reach;
+      outputs(errors + 2, row) = outputs(0, row) + reach;
+    });
+  }
 };
 
 /// The groups of a share that can be predicted.
@@ -91,16 +131,24 @@ std::vector<Index> fitted_groups(const Model& model, const Grouping& grouping, S
 }
 
 HostMatrix<double> predict_groups(const ExecutionSpace& space, const Model& model, const NewRows& input,
-                                  const std::vector<Index>& groups, const Matrix<double>& outputs,
-                                  Unpredicted& unpredicted) {
+                                  const PredictOptions& options, const std::vector<Index>& groups,
+                                  const Matrix<double>& outputs, Unpredicted& unpredicted) {
   Workers workers(space);
   const Segments segments(space, groups, input.grouping.groups, ample_spare(workers));
-  const PredictTask task{input.design.lean(),
+  Uncertainty uncertainty;
+  if (options.interval) {
+    uncertainty = {on_device(space, model.fits.covariance), on_device(space, model.fits.sigma),
+                   on_device(space, model.fits.mean_weight),
+                   on_device(space, interval_reaches(model, *options.interval))};
+  }
+  const PredictTask task{options.interval ? input.design : input.design.lean(),
                          segments.on_device(),
                          on_device(space, model.fits.coefficients),
                          on_device(space, model.fits.term_means),
                          outputs,
-                         allocate<Array<FaultCounts>>("fault_counts", segments.size())};
+                         allocate<Array<FaultCounts>>("fault_counts", segments.size()),
+                         options.with_terms,
+                         uncertainty};
   Index covered = 0;
   for (const Index group : groups) covered += input.grouping.groups[group].size();
   if (covered < static_cast<Index>(outputs.extent(1))) Kokkos::deep_copy(space, outputs, missing);
@@ -143,29 +191,40 @@ void gather_outputs(const Grouping& grouping, const std::vector<Index>& own, con
 
 }  // namespace
 
-std::vector<ColumnRequest> columns_to_predict(const Model& model) {
+std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictOptions& options) {
   using Use = ColumnRequest::Use;
   std::vector<ColumnRequest> requests = input_columns(model.basis.formula(), model.options);
   if (!model.options.time.empty())
     requests.push_back({model.options.time, Use::labels, !model.basis.formula().reads_history()});
+  if (options.interval && !model.options.weights.empty())
+    requests.push_back({model.options.weights, Use::numbers, true});
   return requests;
 }
 
-Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table, bool with_terms,
+Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table, const PredictOptions& options,
                     const Communicator& ranks) {
   std::vector<std::string> names{"prediction"};
-  if (with_terms) {
+  if (options.with_terms) {
     names.emplace_back("intercept");
     for (const Term& term : model.basis.formula().terms) names.push_back("term:" + term.label);
+  }
+  if (options.interval) {
+    check_interval(model, *options.interval);
+    names.insert(names.end(), {"se", "lower", "upper"});
   }
   std::unique_ptr<NewRows> input;
   std::vector<Index> own;
   Unpredicted found;
   const auto outputs = std::make_shared<HostMatrix<double>>();
   ranks.together([&] {
-    input = std::make_unique<NewRows>(space, model, table);
+    input = std::make_unique<NewRows>(space, model, table, options.selected);
+    if (const std::string& weights = model.options.weights;
+        options.interval && !weights.empty() && table.has(weights)) {
+      input->rows.add_weights(table, weights);
+      input->design.source = input->rows.source();
+    }
     own = fitted_groups(model, input->grouping, share_of(input->grouping.groups, ranks.rank(), ranks.size()));
-    *outputs = predict_groups(space, model, *input, own,
+    *outputs = predict_groups(space, model, *input, options, own,
                               allocate<Matrix<double>>("predictions", names.size(), table.rows()), found);
   });
   const Grouping& grouping = input->grouping;

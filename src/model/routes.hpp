@@ -1,11 +1,24 @@
-// The ways to solve some groups. Each fills in the rest of those groups' fits, their status included.
+// The ways to solve some of a rank's groups.
 #pragma once
+
+#include <functional>
+#include <memory>
 
 #include "design/design.hpp"
 #include "model/model.hpp"
 #include "solve/plan.hpp"
+#include "tune/knobs.hpp"
+#include "tune/score.hpp"
 
 namespace tamarack {
+
+using HostFits = GroupFits<Kokkos::HostSpace>;
+
+/// Gram matrices that serve several penalties.
+struct KeptGrams {
+  Matrix<double> grams;   ///< by group
+  std::vector<bool> has;  ///< the same
+};
 
 /// A rank's groups, ready to be solved.
 struct Training {
@@ -15,12 +28,35 @@ struct Training {
   const std::vector<Span>& positions;
   const FitOptions& options;
   const Plan& plan;
+  const std::vector<Knob>& knobs;
+  KeptGrams& kept;  ///< used if the plan says so
+  std::function<std::vector<Index>(Index group)> canonical_order;
+};
+
+/// Works on listed groups, whose `ap` it reads from the fits that it was made with.
+class Route {
+ public:
+  Route() = default;
+  Route(const Route&) = delete;
+  Route(Route&&) = delete;
+  Route& operator=(const Route&) = delete;
+  Route& operator=(Route&&) = delete;
+  virtual ~Route() = default;
+
+  using BracketVisitor = std::function<void(Index group, const Bracket* by_knob)>;
+  using ScoreVisitor = std::function<void(Index group, const Score& score)>;
+
+  virtual void visit_brackets(const std::vector<Index>& groups, const BracketVisitor& visit) = 0;
+  virtual void visit_scores(const std::vector<Index>& groups, const ScoreVisitor& visit) = 0;
+
+  /// Fills in the rest of the groups' fits, their status included. With `tune`, each first gets its own best `ap`.
+  virtual void solve(const std::vector<Index>& groups, bool tune) = 0;
 };
 
 /// Through Gram matrices, a batch at a time.
-void solve_densely(const Training& training, const std::vector<Index>& pending, GroupFits<Kokkos::HostSpace>& fits);
+std::unique_ptr<Route> dense_route(const Training& training, HostFits& fits);
 
 /// By passes over the rows, a group at a time.
-void solve_iteratively(const Training& training, const std::vector<Index>& pending, GroupFits<Kokkos::HostSpace>& fits);
+std::unique_ptr<Route> iterative_route(const Training& training, HostFits& fits);
 
 }  // namespace tamarack

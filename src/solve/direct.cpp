@@ -23,28 +23,12 @@ struct SolveTask {
   KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
     const System system = systems[members(item)];
     Progress progress = system.progress;
-    const int size = system.size;
     const double squares = system.target_squares();
-    const double explained = system.apply_inverse(worker, system.right, system.solution, spare);
-
-    double* inverse_diagonal = spare;
-    worker.lanes(size, [=](int j) { inverse_diagonal[j] = 0; });
-    for (int i = 0; i < size; ++i) {
-      worker.lanes(i + 1,
-                   [=, row = system.matrix + i * system.side](int j) { inverse_diagonal[j] += row[j] * row[j]; });
-    }
-    const double trace = worker.sum(size, [=](int i) { return inverse_diagonal[i]; });
-    const double shrunk = worker.sum(size, [&](int i) {
-      const double share = (system.penalty[i] + progress.shift) * inverse_diagonal[i];
-      return system.scale[i] == 0 ? 1 : share;
-    });
-    const double roughness =
-        worker.sum(size, [&](int i) { return system.penalty[i] * system.solution[i] * system.solution[i]; });
-    progress.edf = size - shrunk - progress.nullity;
-    progress.rss = greater(0.0, squares - explained - roughness);
-
-    if (is_finite(trace + explained + squares)) {
-      const bool trusted = trace <= largest_trusted_trace && progress.rss >= least_trusted_residual * squares;
+    const Solved solved = system.solve(worker, spare);
+    progress.edf = solved.edf;
+    progress.rss = solved.rss;
+    if (is_finite(solved.trace)) {
+      const bool trusted = solved.trace <= largest_trusted_trace && progress.rss >= least_trusted_residual * squares;
       progress.stage = squares == 0 || (trusted && !progress.inexact_factor) ? Stage::done : Stage::check;
     } else {
       retry_or_fail(worker, system, progress);

@@ -48,16 +48,32 @@ double rigid_weight(const UnitPenalty& unit, double data_norm) {
 
 }  // namespace
 
-GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, const Group& group)
+void MarginPenalty::add_product(const double* v, double* product) const {
+  if (unit.is_diagonal()) {
+    for (Index first = 0; first < outer * unit.size * inner;) {
+      for (const double value : diagonal) {
+        for (const Index end = first + inner; first < end; ++first) product[first] += weight * value * v[first];
+      }
+    }
+    return;
+  }
+  // Through the root, rounding errors stay out of the penalty's null space.
+  const Vector rough = multiply_sum(unit.root, outer, inner, v);
+  const Vector force = multiply_sum(transposed_root, outer, inner, rough.data());
+  for (std::size_t i = 0; i < force.size(); ++i) product[i] += weight * force[i];
+}
+
+GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, GroupDesign::Moments moments,
+                         const Group& group)
     : design_(design),
-      moments_(design.moments()),
+      moments_(std::move(moments)),
       rows_(group.rows),
       ridge_(static_cast<double>(group.rows) * group.jitter) {
   for (const TermLayout& layout : lay_out_terms(basis)) {
     const Span columns{layout.column, layout.column + layout.shape.columns};
     const bool held =
         columns.size() == 0 || all_constant(&basis.formula().axes[layout.first_axis], layout.axes, group.ranges);
-    TermSystem& term = terms_.emplace_back(TermSystem{columns, held, 0, {}});
+    TermSystem& term = terms_.emplace_back(TermSystem{columns, layout.first_margin, held, 0, {}});
     if (held) continue;
     term.data_level =
         *std::max_element(moments_.diagonal.begin() + columns.begin, moments_.diagonal.begin() + columns.end);
@@ -83,29 +99,20 @@ GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, const Gr
 
 double GroupSystem::multiply(const Vector& v, Vector& product) const {
   const double largest = design_.multiply(v, product);
-  for (const TermSystem& term : terms_)
-    add_penalty(term, v.data() + term.columns.begin, product.data() + term.columns.begin);
+  add_penalties(v, product);
   zero_held_terms(product);
   return largest;
 }
 
+void GroupSystem::add_penalties(const Vector& v, Vector& product) const {
+  for (const TermSystem& term : terms_) {
+    add_penalty(term, v.data() + term.columns.begin, product.data() + term.columns.begin);
+  }
+}
+
 void GroupSystem::add_penalty(const TermSystem& term, const double* v, double* product) const {
   for (Index i = 0; ridge_ > 0 && i < term.columns.size(); ++i) product[i] += ridge_ * v[i];
-  for (const MarginPenalty& margin : term.margins) {
-    if (margin.unit.is_diagonal()) {
-      for (Index first = 0; first < term.columns.size();) {
-        for (const double value : margin.diagonal) {
-          for (const Index end = first + margin.inner; first < end; ++first)
-            product[first] += margin.weight * value * v[first];
-        }
-      }
-      continue;
-    }
-    // Through the root, rounding errors stay out of the penalty's null space.
-    const Vector rough = multiply_sum(margin.unit.root, margin.outer, margin.inner, v);
-    const Vector force = multiply_sum(margin.transposed_root, margin.outer, margin.inner, rough.data());
-    for (std::size_t i = 0; i < force.size(); ++i) product[i] += margin.weight * force[i];
-  }
+  for (const MarginPenalty& margin : term.margins) margin.add_product(v, product);
 }
 
 Vector GroupSystem::penalty_diagonal(const TermSystem& term) const {

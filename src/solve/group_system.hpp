@@ -12,10 +12,14 @@ struct MarginPenalty {
   double weight;
   Index outer;
   Index inner;
+
+  /// product += this·v, both on the term's columns.
+  void add_product(const double* v, double* product) const;
 };
 
 struct TermSystem {
   Span columns;
+  int first_margin;
   bool held;          ///< at zero, since its inputs are constant
   double data_level;  ///< the largest entry on its part of G's diagonal
   std::vector<MarginPenalty> margins;
@@ -31,12 +35,12 @@ class GroupSystem {
   struct Group {
     const double* ranges;
     const double* state;
-    const double* ap;
+    const double* ap;  ///< NaN for a margin that is still to be tuned
     Index rows;
     double jitter;
   };
 
-  GroupSystem(const Basis& basis, const GroupDesign& design, const Group& group);
+  GroupSystem(const Basis& basis, const GroupDesign& design, GroupDesign::Moments moments, const Group& group);
 
   [[nodiscard]] Index size() const { return std::ssize(moments_.right); }
   [[nodiscard]] const GroupDesign& design() const { return design_; }
@@ -51,7 +55,10 @@ class GroupSystem {
   /// Writes A·v, and returns the largest entry of √W·Φv.
   double multiply(const Vector& v, Vector& product) const;
 
-  /// product += T·P·v, both on the term's columns.
+  /// product += T·P·v
+  void add_penalties(const Vector& v, Vector& product) const;
+
+  /// The same, with both on the term's columns.
   void add_penalty(const TermSystem& term, const double* v, double* product) const;
 
   /// Of T·P, on the term's columns.

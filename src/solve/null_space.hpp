@@ -11,8 +11,7 @@ struct NullSpace {
   static constexpr double rounding_level = 2e-13;
   /// A right-hand side above this, relative to y, is not.
   static constexpr double signal_level = 1e-10;
-  /// Any weight gives the same solution. Refinement takes a light one, whose rounding error stays below faint signals.
-  static constexpr double light_tie = 1e-6;
+  static constexpr double light_tie = System::light_tie;
 
   int* loose;
   int* swept;
@@ -42,10 +41,7 @@ struct NullSpace {
     const double least_signal = greater(signal_level, 1e-14 / math::sqrt(least_pivot));
     const bool freed =
         nullity > 0 && !system.progress.may_damp && free_signal(worker, system, count, nullity, least_signal);
-    worker.once([&] {
-      system.progress.nullity = nullity - (freed ? 1 : 0);
-      system.progress.inexact_factor = freed || system.progress.shift > 0;
-    });
+    worker.once([&] { system.progress.inexact_factor = freed || system.progress.shift > 0; });
   }
 
  private:

@@ -26,8 +26,11 @@ struct Sizes {
   double rotation_flops = 0;  ///< per group
   double rotation_bytes = 0;
   double tile_bytes;
+  double knobs;
 
-  Sizes(const Basis& basis, Index groups) : coefficients(basis.size()), tile_bytes(tile_memory(basis)) {
+  Sizes(const Basis& basis, const JobSize& job)
+      : coefficients(basis.size()), tile_bytes(tile_memory(basis)), knobs(static_cast<double>(job.knobs)) {
+    const auto groups = static_cast<double>(std::max<Index>(1, job.groups));
     const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
     for (const TermLayout& term : lay_out_terms(basis)) {
       (term.shape.is_dense() ? dense_slots : sparse_slots) += static_cast<double>(term.shape.nonzeros());
@@ -36,7 +39,7 @@ struct Sizes {
         const UnitPenalty penalty = basis.penalty(margin, zeros.data(), zeros.data());
         const double size = penalty.is_diagonal() ? 0 : penalty.size;
         rotation_flops += 4 * size * static_cast<double>(term.shape.columns) * coefficients;
-        rotation_flops += 60 * size * size * size / (basis.penalty_varies(margin) ? 1 : static_cast<double>(groups));
+        rotation_flops += 60 * size * size * size / (basis.penalty_varies(margin) ? 1 : groups);
         rotation_bytes += 8 * 8 * size * size;
       }
     }
@@ -44,12 +47,18 @@ struct Sizes {
 
   [[nodiscard]] double matrix_bytes() const { return 8 * std::pow(gram_side(static_cast<int>(coefficients)), 2); }
 
-  /// A group has its Gram matrix and its factor, and a worker up to two more.
-  [[nodiscard]] double dense_bytes() const { return 4 * matrix_bytes() + rotation_bytes + 2 * tile_bytes; }
+  /// Its Gram matrix, its factor, and the state of its tuning.
+  [[nodiscard]] double member_bytes() const { return 2 * matrix_bytes() + 3 * 8 * knobs * knobs; }
+
+  /// One member and one worker.
+  [[nodiscard]] double dense_bytes() const {
+    const double worker = (knobs > 0 ? 3 : 2) * matrix_bytes() + 8 * knobs * (4 * coefficients + 2 * knobs);
+    return member_bytes() + worker + rotation_bytes + 2 * tile_bytes;
+  }
 
   [[nodiscard]] double dense_flops(double rows) const {
     return rows * (dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots)) +
-           std::pow(coefficients, 3) + rotation_flops;
+           (knobs > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
   }
 
   [[nodiscard]] double pass_flops(double rows) const {
@@ -61,13 +70,16 @@ std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, doub
   constexpr double cache_per_worker = device_is_host ? 4e6 : 1e5;
   if (sizes.dense_bytes() > memory || sizes.coefficients > largest_dense) return std::nullopt;
   const double matrix = sizes.matrix_bytes();
+  const double all_grams = static_cast<double>(job.groups) * matrix;
+  // A search holds those of two models.
+  const bool keeps_grams = job.repeats && all_grams <= (memory - sizes.dense_bytes()) / 4;
   const double extra_matrices = (memory - sizes.dense_bytes()) / matrix / 4;
   const bool small = matrix <= 1e6;
   const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 8.0 : 1.0) * job.workers;
   const double spare = job.workers == 1 ? 0 : (small ? 4.0 : 1.0) * job.workers;
-  return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices / 2)), Index{1},
-                              std::max<Index>(job.groups, 1)),
-                   static_cast<Index>(std::min(spare, extra_matrices))};
+  return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices * matrix / sizes.member_bytes())),
+                              Index{1}, std::max<Index>(job.groups, 1)),
+                   static_cast<Index>(std::min(spare, extra_matrices / (keeps_grams ? 4 : 1))), keeps_grams};
 }
 
 /// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
@@ -95,7 +107,8 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
   constexpr Index most_small_columns = 1024;
   constexpr int vectors = 16;
   IterativePlan plan;
-  plan.bytes = vectors * 8 * sizes.coefficients + sizes.tile_bytes;
+  plan.bytes = (vectors + 3 * sizes.knobs) * 8 * sizes.coefficients + sizes.tile_bytes;
+  if (job.knobs > 0) plan.bytes += 32 * job.rows_per_group;  // to put the rows in order
   const Index terms = std::ssize(basis.formula().terms);
   Index small_columns = 0;
   double sketched = 0;
@@ -137,25 +150,35 @@ const TermPlan* lone_grid(const IterativePlan& plan) {
 }
 
 double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
-  double flops = (banded ? 10 : 100) * sizes.pass_flops(rows);
+  const double scores = sizes.knobs > 0 ? 8 : 1;
+  const double solves = sizes.knobs > 0 ? 4 + 2 * sizes.knobs : 1;  // for each score
+  double flops = solves * (banded ? 10 : 100) * sizes.pass_flops(rows);
   for (const TermPlan& term : plan.terms) {
     if (term.grid)
       flops += term.band.allows(*term.grid) ? 3 * term.grid->band_flops() : 2000 * term.grid->stencil_bytes();
   }
-  return flops;
+  return scores * flops;
 }
 
 }  // namespace
 
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings) {
-  const Sizes sizes(basis, std::max<Index>(1, job.groups));
+  const Sizes sizes(basis, job);
+  const double covariance = job.covariance ? sizes.coefficients * sizes.coefficients : 0;
   const double results =
-      8 * static_cast<double>(job.groups) * (sizes.coefficients + static_cast<double>(basis.state_size()));
+      8 * static_cast<double>(job.groups) * (sizes.coefficients + covariance + static_cast<double>(basis.state_size()));
   const double memory = job.memory - results;
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
-  if (plan.dense && sizes.coefficients <= always_dense) return plan;
+  if (plan.dense && (sizes.coefficients <= always_dense || job.covariance)) return plan;
+  const std::string what =
+      "the model is too large: solving " + counted(job.groups, "group") + " of " + counted(basis.size(), "coefficient");
+  const std::string past_limit = " is past the limit of " + counted(largest_dense, "coefficient");
+  if (job.covariance) {
+    require_memory(what + " with --covariance", results + sizes.dense_bytes(), job.memory);
+    throw Error(what + " with --covariance" + past_limit);
+  }
 
   plan.iterative = plan_iterative(basis, sizes, job, direct_only, memory);
   const TermPlan* lone = lone_grid(plan.iterative);
@@ -168,16 +191,13 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
   if (plan.dense && !(fits && cheaper)) return plan;
   if (fits) {
     plan.solver = banded ? Solver::banded : Solver::cg;
-
     return plan;
   }
 
   double needed = settings.solver == SolverChoice::cg ? infinity : sizes.dense_bytes();
   if (!direct_only || lone != nullptr) needed = std::min(needed, plan.iterative.bytes);
-  const std::string what = "the model is too large: solving " + counted(job.groups, "group") + " of " +
-                           counted(basis.size(), "coefficient") + (direct_only ? " directly" : "");
-  require_memory(what, results + needed, job.memory);
-  throw Error(what + " is past the limit of " + counted(largest_dense, "coefficient") + "; use --solver cg");
+  require_memory(what + (direct_only ? " directly" : ""), results + needed, job.memory);
+  throw Error(what + " directly" + past_limit + "; use --solver cg");
 }
 
 }  // namespace tamarack

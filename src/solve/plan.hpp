@@ -13,6 +13,7 @@ namespace tamarack {
 struct DensePlan {
   Index batch_groups = 1;    ///< groups whose systems exist at one time
   Index spare_segments = 0;  ///< Gram matrices for the parts of groups that are split by rows
+  bool keeps_grams = false;  ///< of all groups, for the next penalties
 };
 
 /// A term's part in the preconditioner. One with no grid that is not small is sketched.
@@ -43,6 +44,9 @@ struct JobSize {
   double rows_per_group;  ///< on all ranks, so that all take one route
   int workers;
   double memory;
+  Index knobs = 0;  ///< penalties that GCV tunes
+  bool covariance = false;
+  bool repeats = false;  ///< each group is solved again, with other penalties
 };
 
 /// Throws an Error with the size that is needed if the job cannot fit.

@@ -47,7 +47,9 @@ Spectra SpectraBuilder::build(const ExecutionSpace& space, const std::vector<Ind
   for (auto& [key, entry] : wanted) {
     const auto& [values, vectors] = entry.eigen;
     const Index first = std::ssize(numbers);
-    entry.place = {first, vectors.empty() ? -1 : first + std::ssize(values),
+    double least = infinity;
+    for (const double value : values) least = value > 0 ? std::min(least, value) : least;
+    entry.place = {first, vectors.empty() ? -1 : first + std::ssize(values), least,
                    values.empty() ? 0 : std::ranges::max(values), entry.graded};
     numbers.insert(numbers.end(), values.begin(), values.end());
     numbers.insert(numbers.end(), vectors.begin(), vectors.end());

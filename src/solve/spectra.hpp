@@ -14,6 +14,7 @@ namespace tamarack {
 struct Spectrum {
   const double* values;
   const double* vectors;  ///< as rows; null if the penalty is diagonal already
+  double least;           ///< of the values above 0
   double largest;
   bool graded;  ///< its values may fall smoothly to zero, with no gap above a null space
 };
@@ -23,6 +24,7 @@ struct Spectra {
   struct Place {
     Index values;
     Index vectors;  ///< -1 for none
+    double least;
     double largest;
     bool graded;
   };
@@ -32,8 +34,8 @@ struct Spectra {
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION Spectrum of(Index member, int margin) const {
     const Place& place = places(member * member_stride + margin);
-    return {numbers.data() + place.values, place.vectors < 0 ? nullptr : numbers.data() + place.vectors, place.largest,
-            place.graded};
+    return {numbers.data() + place.values, place.vectors < 0 ? nullptr : numbers.data() + place.vectors, place.least,
+            place.largest, place.graded};
   }
 
   /// Takes the rows of a matrix with `width` columns into the eigenbasis, or back. `spare` holds one term's rows.

@@ -94,7 +94,9 @@ struct AssembleTask {
     const System system = systems[member];
     const Index group = systems.groups(member);
     const auto rows = static_cast<double>(systems.totals(group).rows);
-    const double faintest = faintest_exact * greater(1.0, systems.totals(group).least_weight);
+    // A penalty is faint or not beside the weights.
+    const double faintest =
+        faintest_exact * greater(lesser(1.0, system.gram[0] / rows), systems.totals(group).least_weight);
     const int columns = static_cast<int>(term.shape.columns);
     double* penalty = system.penalty + term.column;
     double* firm = scratch.firm + term.column;

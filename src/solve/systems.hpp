@@ -19,7 +19,7 @@ struct Progress {
   Status status = Status::ok;
   bool may_damp = false;  ///< some penalty is below the range where the answer must be exact
   bool inexact_factor = false;
-  int nullity = 0;
+
   int rounds = 0;
   int steps = 0;
   int passes = 0;
@@ -29,8 +29,18 @@ struct Progress {
   double residual_energy = 0;  ///< rᵀM⁻¹r
 };
 
+/// What a factor says of the solution, without the rows.
+struct Solved {
+  double edf;
+  double rss;
+  double trace;  ///< of A⁻¹; not finite if the factor is not
+};
+
 /// One group's penalised system A·x = b, in the eigenbasis of its penalty and scaled to a diagonal near 1.
 struct System {
+  /// Any weight of ZZᵀ gives the same solution. Refinement takes a light one, whose rounding stays below faint signals.
+  static constexpr double light_tie = 1e-6;
+
   int size;
   Index side;
   double* gram;     ///< [Φ, y]ᵀW[Φ, y]
@@ -40,7 +50,8 @@ struct System {
   double* penalty;  ///< the penalty's share of A's diagonal
   double* right;
   double* solution;
-  double* ties;  ///< the diagonal of the ZZᵀ in A (see null_space.hpp); the rest is above the diagonal of `matrix`
+  double* ties;     ///< the diagonal of the ZZᵀ in A (see null_space.hpp); the rest is above the diagonal of `matrix`
+  double* freedom;  ///< each coordinate's share of the edf
   Progress& progress;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double target_squares() const { return gram[size * side + size]; }
@@ -68,11 +79,35 @@ struct System {
     }
     return worker.sum(size, [=](int i) { return spare[i] * spare[i]; });
   }
+
+  /// Fills `solution` and `freedom`, from the inverse factor.
+  KOKKOS_FUNCTION Solved solve(const Worker& worker, double* spare) const {
+    const double explained = apply_inverse(worker, right, solution, spare);
+    worker.lanes(size, [=](int j) { spare[j] = 0; });
+    for (int i = 0; i < size; ++i) {
+      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { spare[j] += row[j] * row[j]; });
+    }
+    worker.lanes(size, [&, shift = progress.shift](int i) {
+      const double share = 1 - (penalty[i] + shift) * spare[i] - ties[i] / light_tie;
+      freedom[i] = scale[i] == 0 ? 0 : share;
+    });
+    const double roughness = worker.sum(size, [&](int i) { return penalty[i] * solution[i] * solution[i]; });
+    return {worker.sum(size, [&](int i) { return freedom[i]; }), greater(0.0, target_squares() - explained - roughness),
+            worker.sum(size, [=](int i) { return spare[i]; }) + 0 * (explained + target_squares())};
+  }
+
+  /// Writes L⁻ᵀ, whose square is A⁻¹, to `size` whole rows.
+  KOKKOS_FUNCTION void root_of_inverse(const Worker& worker, double* root) const {
+    worker.grid(size, static_cast<int>(side), [=, side = side](int i, int j) { root[i * side + j] = 0; });
+    worker.each(size, [&](int j) {
+      for (int i = 0; i <= j; ++i) root[i * side + j] = matrix[j * side + i];
+    });
+  }
 };
 
 /// The systems of a batch of groups, its members.
 struct Systems {
-  static constexpr int vector_count = 6;
+  static constexpr int vector_count = 7;
 
   Layout layout;
   Matrix<double> ranges;  ///< by group, as `totals` and `ap` are
@@ -92,8 +127,9 @@ struct Systems {
   [[nodiscard]] KOKKOS_INLINE_FUNCTION System operator[](Index member) const {
     const Index n = side();
     double* own = row_of(vectors, member);
-    return {layout.size, n,           row_of(grams, member), row_of(matrices, member), own, own + n, own + 2 * n,
-            own + 3 * n, own + 4 * n, own + 5 * n,           progress(member)};
+    return {layout.size, n,           row_of(grams, member), row_of(matrices, member),
+            own,         own + n,     own + 2 * n,           own + 3 * n,
+            own + 4 * n, own + 5 * n, own + 6 * n,           progress(member)};
   }
 
   /// From a solution's coordinates to coefficients of Φ.

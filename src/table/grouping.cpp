@@ -40,8 +40,8 @@ std::vector<Index> find_runs(const Table& table, const std::vector<std::string>&
     for (const ColumnView& column : columns) {
       const auto before = std::ssize(starts);
       column.visit([&](const auto* values) { add_changes(values, rows, starts); });
-      std::inplace_merge(starts.begin(), starts.begin() + before, starts.end());
-      starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+      std::ranges::inplace_merge(starts, starts.begin() + before);
+      starts.erase(std::ranges::unique(starts).begin(), starts.end());
     }
     found[part] = std::move(starts);
   });
@@ -176,6 +176,21 @@ std::string GroupKeys::name(Index group) const {
     joined += (key == 0 ? "" : ",") + labels[key].name(codes[key][group]);
   }
   return joined;
+}
+
+Grouping Grouping::only(const RowSelection& selected) const {
+  if (selected.empty()) return *this;
+  Grouping kept{
+      {}, allocate<HostArray<Index>>("selected_rows", std::ranges::count(selected, true)), without_key, unknown};
+  Index end = 0;
+  for (const Span& positions : groups) {
+    const Index begin = end;
+    for (Index position = positions.begin; position < positions.end; ++position) {
+      if (selected[row(position)]) kept.order(end++) = row(position);
+    }
+    kept.groups.push_back({begin, end});
+  }
+  return kept;
 }
 
 Grouping discover_groups(const Table& table, GroupKeys& keys) {

@@ -20,6 +20,9 @@ struct GroupKeys {
   [[nodiscard]] std::string name(Index group) const;
 };
 
+/// A flag for each row of a table. An empty one selects all.
+using RowSelection = std::vector<bool>;
+
 /// Which rows each group has, in the table's order.
 struct Grouping {
   std::vector<Span> groups;  ///< positions in `order`
@@ -28,6 +31,9 @@ struct Grouping {
   Index unknown = 0;         ///< rows of no known group
 
   [[nodiscard]] Index row(Index position) const { return order.size() == 0 ? position : order(position); }
+
+  /// The same groups, with only these of their rows. `without_key` and `unknown` stay as they are.
+  [[nodiscard]] Grouping only(const RowSelection& selected) const;
 };
 
 /// Finds the groups of a table, and names them in `keys`, whose `columns` are given.

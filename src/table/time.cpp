@@ -15,6 +15,7 @@ struct Time {
   enum class Form : std::uint8_t { invalid, number, wall_clock, with_offset };
   Form form = Form::invalid;
   double value = missing;
+  double wall = missing;  ///< the value, had it no offset
 };
 
 /// YYYY-MM[-DD[(T| )hh[:mm[:ss[.s]]][Z|±hh[[:]mm]]]]
@@ -32,9 +33,9 @@ class IsoReader {
     double seconds = 86400.0 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
     if (accept("T ")) seconds += time_of_day();
     const bool has_offset = !rest_.empty();
-    if (has_offset) seconds -= offset();
+    const double ahead = has_offset ? offset() : 0;
     if (!valid_ || !rest_.empty()) return {};
-    return {has_offset ? Time::Form::with_offset : Time::Form::wall_clock, seconds};
+    return {has_offset ? Time::Form::with_offset : Time::Form::wall_clock, seconds - ahead, seconds};
   }
 
  private:
@@ -76,14 +77,13 @@ class IsoReader {
 };
 
 Time parse_time(std::string_view text) {
-  if (const auto number = parse_number(trim(text))) return {Time::Form::number, *number};
+  if (const auto number = parse_number(trim(text))) return {Time::Form::number, *number, *number};
   return IsoReader(trim(text)).read();
 }
 
-}  // namespace
-
-Column as_times(const Column& column, const std::string& name) {
-  if (!column.is_text()) return column;
+/// A column's times on the clock that `member` names, and the form that they all have.
+std::pair<Column, Time::Form> read_times(const Column& column, const std::string& name, double Time::* member) {
+  if (!column.is_text()) return {column, Time::Form::number};
   std::vector<Time> parsed(column.texts().size());
   std::ranges::transform(column.texts(), parsed.begin(), parse_time);
   std::vector<double> times(column.size(), missing);
@@ -99,9 +99,40 @@ Column as_times(const Column& column, const std::string& name) {
                        ? ", which is neither a number nor an ISO 8601 time such as 2024-01-31T13:30"
                        : ", which cannot be ordered with " + in_quotes(column.texts()[*first])));
     }
-    times[row] = parsed[code].value;
+    times[row] = parsed[code].*member;
   }
-  return Column(std::move(times));
+  return {Column(std::move(times)), first ? parsed[*first].form : Time::Form::invalid};
+}
+
+/// Clears the rows that are not on one side of a bound.
+void keep_side(const Column& column, const std::string& name, const std::string& text, bool before,
+               RowSelection& selected) {
+  const Time bound = parse_time(text);
+  if (bound.form == Time::Form::invalid || std::isnan(bound.value)) {
+    throw UsageError(in_quotes(text) + " is neither a number nor an ISO 8601 time such as 2024-01-31T13:30");
+  }
+  const bool on_wall = bound.form == Time::Form::wall_clock;
+  const auto [times, form] = read_times(column, name, on_wall ? &Time::wall : &Time::value);
+  if (form != bound.form && form != Time::Form::invalid && !(on_wall && form == Time::Form::with_offset)) {
+    throw Error(
+        in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
+        (form == Time::Form::number ? "numbers" : (form == Time::Form::wall_clock ? "dates with no offset" : "dates")));
+  }
+  for (Index row = 0; row < column.size(); ++row) {
+    if (!(before ? times.value(row) < bound.value : times.value(row) >= bound.value)) selected[row] = false;
+  }
+}
+
+}  // namespace
+
+Column as_times(const Column& column, const std::string& name) { return read_times(column, name, &Time::value).first; }
+
+RowSelection rows_between(const Column& column, const std::string& name, const std::optional<std::string>& from,
+                          const std::optional<std::string>& until) {
+  RowSelection selected(column.size(), true);
+  if (from) keep_side(column, name, *from, false, selected);
+  if (until) keep_side(column, name, *until, true, selected);
+  return selected;
 }
 
 }  // namespace tamarack

@@ -13,8 +13,10 @@ Outcome run(const FitJob& job, const Communicator& ranks) {
   const DataFile data(job.data);
   const RootOutput output(job.output, {data.path()}, ranks);
   const Table table = data.read(columns_to_fit(formula, job.options), ranks);
-  const Model model = fit(ExecutionSpace(), table, formula, job.options, ranks);
+  return save_fit(fit(ExecutionSpace(), table, formula, job.options, ranks), output, ranks);
+}
 
+Outcome save_fit(const Model& model, const RootOutput& output, const Communicator& ranks) {
   Outcome outcome;
   Index failed = 0;
   output.write([&](const OutputFile& file) {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "cluster/communicator.hpp"
-#include "model/model.hpp"
+#include "model/predict.hpp"
+#include "workflow/root_output.hpp"
 
 namespace tamarack {
 
@@ -17,11 +18,18 @@ struct FitJob {
   FitOptions options;
 };
 
+struct SearchJob {
+  FitJob fit;
+  std::vector<std::string> lists;  ///< each NAME=VALUE,VALUE,...
+  std::string validate_from;       ///< empty if there is a file to `validate` on
+  std::string validate;
+};
+
 struct PredictJob {
   std::string model;
   std::string data;
   std::string output;
-  bool with_terms = false;
+  PredictOptions options;
 };
 
 struct SummaryJob {
@@ -41,7 +49,11 @@ struct Outcome {
   bool some_groups_failed = false;
 };
 
+/// Writes a model that was just fitted.
+Outcome save_fit(const Model& model, const RootOutput& output, const Communicator& ranks);
+
 Outcome run(const FitJob& job, const Communicator& ranks);
+Outcome run(const SearchJob& job, const Communicator& ranks);
 Outcome run(const PredictJob& job, const Communicator& ranks);
 Outcome run(const SummaryJob& job, const Communicator& ranks);
 Outcome run(const DesignJob& job, const Communicator& ranks);

@@ -44,6 +44,8 @@ FitOptions load_options(const Object& group) {
   if (group.has_attribute("ap")) options.ap = group.attribute("ap").number<double>();
   options.jitter = group.attribute("jitter").number<double>();
   options.gamma = group.attribute("gamma").number<double>();
+  options.pool = group.attribute("pool").number<std::int32_t>() != 0;
+  options.covariance = group.attribute("covariance").number<std::int32_t>() != 0;
   return options;
 }
 
@@ -86,17 +88,18 @@ void require_known(const Object& group, const char* name, const HostArray<Enum>&
           fmt::format("has an unknown {}", name));
 }
 
-GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, Index groups) {
-  for_each_field(basis, [&](const char* name, Index columns) {
+GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, const FitOptions& options,
+                                       Index groups) {
+  for_each_field(basis, options, [&](const char* name, Index columns) {
     const Object dataset =
         member_of_shape(group, name, columns < 0 ? std::vector{groups} : std::vector{groups, columns});
     static_cast<void>(dataset.count(sizeof(double)));
   });
-  auto fits = allocate_fits<Kokkos::HostSpace>(basis, groups);
+  auto fits = allocate_fits<Kokkos::HostSpace>(basis, options, groups);
   const auto load = [&]<class View>(const char* name, Index /*columns*/, const View& field) {
     group.member(name).read(hdf5::native_type<typename View::value_type>(), field.data());
   };
-  for_each_field(basis, load, fits);
+  for_each_field(basis, options, load, fits);
   require_known(group, "status", fits.status, status_reasons.size());
   require_known(group, "solver", fits.solver, solver_names.size());
   // Splines find their cell from these.
@@ -146,7 +149,7 @@ Model load_model(const std::string& path) {
     throw Error(root.name() + " holds no usable formula: " + error.what());
   }
   model.keys = load_keys(root.member("keys"), model.options.group);
-  model.fits = load_fits(root.member("fits"), model.basis, model.groups());
+  model.fits = load_fits(root.member("fits"), model.basis, model.options, model.groups());
   model.rows_without_key = root.attribute("rows_without_key").number<Index>();
   if (model.basis.formula().reads_history()) model.history = load_history(root.member("history"));
   return model;

@@ -19,6 +19,8 @@ void save_options(const OutputGroup& group, const FitOptions& options) {
   if (options.ap) group.set("ap", *options.ap);
   group.set("jitter", options.jitter);
   group.set("gamma", options.gamma);
+  group.set("pool", std::int32_t{options.pool ? 1 : 0});
+  group.set("covariance", std::int32_t{options.covariance ? 1 : 0});
 }
 
 void save_inputs(const OutputGroup& group, const Basis& basis) {
@@ -79,8 +81,8 @@ void save_model(const Model& model, const OutputFile& output) {
     if (model.basis.formula().reads_history()) save_history(root.add_group("history"), model.history);
     const OutputGroup fits = root.add_group("fits");
     for_each_field(
-        model.basis, [&](const char* name, Index /*columns*/, const auto& field) { fits.add(name, field); },
-        model.fits);
+        model.basis, model.options,
+        [&](const char* name, Index /*columns*/, const auto& field) { fits.add(name, field); }, model.fits);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "io/csv_writer.hpp"
 #include "io/hdf5_output.hpp"
+#include "model/interval.hpp"
 #include "model/predict.hpp"
 #include "workflow/data_file.hpp"
 #include "workflow/jobs.hpp"
@@ -55,8 +56,9 @@ Outcome run(const PredictJob& job, const Communicator& ranks) {
   const RootOutput output(job.output, {job.model, data.path()}, ranks);
   Model model;
   ranks.together([&] { model = load_model(job.model); });
-  const Table table = data.read(columns_to_predict(model), ranks);
-  const Predictions predictions = predict(ExecutionSpace(), model, table, job.with_terms, ranks);
+  if (job.options.interval) check_interval(model, *job.options.interval);
+  const Table table = data.read(columns_to_predict(model, job.options), ranks);
+  const Predictions predictions = predict(ExecutionSpace(), model, table, job.options, ranks);
 
   Outcome outcome;
   output.write([&](const OutputFile& file) {

@@ -33,11 +33,16 @@ Json describe_group(const Model& model, Index group) {
   entry["solver"] = solver == Solver::none ? Json() : Json(solver_names.at(static_cast<std::size_t>(solver)));
   entry["iterations"] = solver == Solver::none ? Json() : Json(fits.iterations(group));
   entry["residual"] = fits.residual(group);
-  entry["ap"] = Json::object();
+  Json ap = Json::object();
+  Json term_edf = Json::object();
+  const double* next_edf = row_of(fits.term_edf, group);
   for (const Term& term : model.basis.formula().terms) {
     const double* first = row_of(fits.ap, group) + term.first_margin;
-    entry["ap"][term.label] = std::vector(first, first + term.margins);
+    ap[term.label] = std::vector(first, first + term.margins);
+    term_edf[term.label] = *next_edf++;
   }
+  entry["ap"] = std::move(ap);
+  entry["term_edf"] = std::move(term_edf);
   entry["edf"] = fits.edf(group);
   entry["gcv"] = fits.gcv(group);
   entry["sigma"] = fits.sigma(group);

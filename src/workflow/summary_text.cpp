@@ -33,15 +33,21 @@ std::string label_cell(std::string_view text) {
 
 std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
-/// One value, or its range over the groups.
-std::string describe_ap(const Model& model, Index margin) {
+/// A column's one value, or its range over the groups.
+std::string describe_range(const HostMatrix<double>& by_group, Index column) {
   double least = missing;
   double greatest = missing;
-  for (Index group = 0; group < model.groups(); ++group) {
-    least = std::fmin(least, model.fits.ap(group, margin));
-    greatest = std::fmax(greatest, model.fits.ap(group, margin));
+  for (std::size_t group = 0; group < by_group.extent(0); ++group) {
+    least = std::fmin(least, by_group(group, column));
+    greatest = std::fmax(greatest, by_group(group, column));
   }
-  return least < greatest ? brief(least) + " to " + brief(greatest) : brief(least);
+  const auto rounded = [](double value) { return brief(std::round(100 * value) / 100 + 0.0); };
+  return rounded(least) == rounded(greatest) ? rounded(least) : rounded(least) + " to " + rounded(greatest);
+}
+
+std::string describe_ap(const Model& model, Index margin) {
+  const bool tuned = !model.options.ap && !model.basis.formula().stated_ap[margin];
+  return describe_range(model.fits.ap, margin) + (tuned ? " (GCV)" : "");
 }
 
 std::string and_more(Index count, Index shown, std::string_view noun) {
@@ -82,13 +88,13 @@ std::string describe_solvers(const Model& model) {
 
 std::string term_table(const Model& model) {
   const std::vector<Term>& terms = model.basis.formula().terms;
-  std::string text = fmt::format("{} {:>12}  ap\n", label_cell("term"), "coefficients");
+  std::string text = fmt::format("{} {:>7} {:>16}  ap\n", label_cell("term"), "columns", "edf");
   for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
     const Term& term = terms[index];
     std::vector<std::string> ap(term.margins);
     for (int margin = 0; margin < term.margins; ++margin) ap[margin] = describe_ap(model, term.first_margin + margin);
-    text +=
-        fmt::format("{} {:>12}  {}\n", label_cell(term.label), model.basis.columns(index).size(), fmt::join(ap, ", "));
+    text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
+                        describe_range(model.fits.term_edf, index), fmt::join(ap, ", "));
   }
   return text + and_more(std::ssize(terms), most_terms, "more term");
 }

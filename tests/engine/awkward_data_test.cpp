@@ -108,7 +108,7 @@ TEST(AwkwardData, RowsWithoutAPredictionAreCountedByCause) {
   test["day"][3] = 7;
   test["day"][4] = 2.5;
   test["g"][5] = 5;
-  const Predictions result = predict(ExecutionSpace(), model, table_of(test), true);
+  const Predictions result = predict(ExecutionSpace(), model, table_of(test), {true});
   EXPECT_EQ(result.unpredicted.missing_input, 3);
   EXPECT_EQ(result.unpredicted.unseen_level, 2);
   EXPECT_EQ(result.unpredicted.unknown_group, 1);

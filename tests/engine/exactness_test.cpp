@@ -34,9 +34,11 @@ TEST(Exactness, ReportsEdfSigmaAndGcv) {
   for (const double ap : {-9, -3, 2}) {
     const Model model = fit(train, "y ~ s(x) + l(x) + te(s(x, k=3), s(z, k=3)) + c(day)", weighted(with_ap(ap)));
     const Reference reference = solve_in_quad(model, train, train);
-    EXPECT_NEAR(model.fits.edf(0), reference.edf, 1e-5);
-    EXPECT_NEAR(model.fits.sigma(0), std::sqrt(reference.rss / (400 - reference.edf)), 1e-8);
-    EXPECT_NEAR(model.fits.gcv(0), 400 * reference.rss / std::pow(400 - 1.4 * reference.edf, 2), 1e-7);
+    // Where terms overlap, the Gram matrix's rounding reaches the edf divided by λ.
+    const double edf = model.fits.edf(0);
+    EXPECT_NEAR(edf, reference.edf, 1e-8 + 1e-13 * std::pow(10.0, -ap));
+    EXPECT_NEAR(model.fits.sigma(0), std::sqrt(reference.rss / (400 - edf)), 1e-10);
+    EXPECT_NEAR(model.fits.gcv(0), 400 * reference.rss / std::pow(400 - 1.4 * edf, 2), 1e-10);
   }
 }
 

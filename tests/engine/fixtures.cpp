@@ -101,6 +101,11 @@ FitOptions grouped(double ap) {
   return options;
 }
 
+FitOptions tuned(FitOptions options) {
+  options.ap.reset();
+  return options;
+}
+
 FitOptions weighted(FitOptions options) {
   options.weights = "w";
   return options;

@@ -50,6 +50,7 @@ Data sample(unsigned seed, Index rows, Index groups = 1);
 FitOptions with_ap(double ap);
 FitOptions grouped(double ap = -4);
 FitOptions weighted(FitOptions options);
+FitOptions tuned(FitOptions options = with_ap(0));
 
 Model fit(const Table& table, const std::string& formula, const FitOptions& options = with_ap(-4));
 Model fit(const Data& data, const std::string& formula, const FitOptions& options = with_ap(-4));

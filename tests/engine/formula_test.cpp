@@ -81,11 +81,6 @@ TEST(Formula, DeepNestingIsRefused) {
   EXPECT_THAT([&] { Formula::parse(formula); }, fails_with<UsageError>("nested"));
 }
 
-TEST(Formula, ATermNeedsAPenalty) {
-  EXPECT_THAT([] { check_options(Formula::parse("y ~ l(x, ap=0) + te(s(x, ap=1), s(z))"), {}); },
-              fails_with<UsageError>("'te(s(x),s(z))' has no penalty"));
-}
-
 TEST(Formula, AMissingColumnIsNamed) {
   EXPECT_THAT([] { fit(sample(1, 10), "y ~ s(huor)"); }, fails_with("no column 'huor'; did you mean 'hour'?"));
 }

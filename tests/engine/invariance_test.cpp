@@ -112,7 +112,7 @@ TEST_P(Invariance, OfARowToTheRowsPredictedWithIt) {
 }
 
 TEST_P(Invariance, TermsAreCentredAndSumToThePrediction) {
-  const Table parts = predict(ExecutionSpace(), model, table_of(train), true).columns;
+  const Table parts = predict(ExecutionSpace(), model, table_of(train), {true}).columns;
   Values sum = values_of(parts["intercept"]);
   for (const Term& term : model.basis.formula().terms) {
     const Values contribution = values_of(parts["term:" + term.label]);

@@ -137,8 +137,8 @@ TEST(Iterative, ConstantInputsJitterAndTermMeans) {
   const Model model = expect_close(train, formula, options);
   const Model direct = fit(train, formula, options);
   for (const char* name : {"intercept", "term:s(v)", "term:s(x)"}) {
-    EXPECT_LT(distance(values_of(predict(ExecutionSpace(), model, table_of(train), true).columns[name]),
-                       values_of(predict(ExecutionSpace(), direct, table_of(train), true).columns[name])),
+    EXPECT_LT(distance(values_of(predict(ExecutionSpace(), model, table_of(train), {true}).columns[name]),
+                       values_of(predict(ExecutionSpace(), direct, table_of(train), {true}).columns[name])),
               1e-3)
         << name;
   }

@@ -11,7 +11,7 @@ def test_json_describes_every_group(sample):
     assert (described["formula"], described["coefficients"], described["periods"]) == (FORMULA, 17, {"hour": 24})
     assert [group["name"] for group in described["groups"]] == ["north", "south", "île"]
     north = described["groups"][0]
-    assert " ".join(north) == "name status rows dropped solver iterations residual ap edf gcv sigma"
+    assert " ".join(north) == "name status rows dropped solver iterations residual ap term_edf edf gcv sigma"
     assert (north["status"], north["rows"], north["dropped"], north["solver"]) == ("ok", len(residuals), 0, "direct")
     assert north["ap"] == {"s(x)": [-3], "f(hour)": [-4], "c(day)": [-2]}
     assert north["sigma"] == pytest.approx(np.sqrt(np.sum(residuals**2) / (north["rows"] - north["edf"])))
@@ -28,7 +28,9 @@ def test_json_has_a_reason_and_nulls_for_an_empty_group():
 def test_text_shows_terms_periods_levels_and_groups(sample):
     fit()
     lines = [" ".join(line.split()) for line in run("summary", "model.h5").stdout.splitlines()]
-    assert {"groups 3 by site: 3 ok, 0 empty, 0 failed", "periods hour 24", "levels day 3", "s(x) 9 -3"} <= set(lines)
+    assert {"groups 3 by site: 3 ok, 0 empty, 0 failed", "periods hour 24", "levels day 3"} <= set(lines)
+    edf = sorted(round(group["term_edf"]["s(x)"], 2) for group in summary()["groups"])
+    assert f"s(x) 9 {edf[0]:g} to {edf[-1]:g} -3" in lines
     assert lines[-1].startswith("île ok")
 
 

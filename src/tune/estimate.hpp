@@ -1,0 +1,61 @@
+// GCV without matrices. edf is the trace of the hat matrix, which Hutchinson's estimator takes from the fits of a few
+// random signs in place of y.
+#pragma once
+
+#include "solve/conjugate_gradients.hpp"
+#include "tune/knobs.hpp"
+#include "tune/score.hpp"
+
+namespace tamarack {
+
+/// ΦᵀW^½·z for seeded signs z. A row's sign goes by its place in a canonical order, so the rows' own does not matter.
+class Probes {
+ public:
+  /// `order` has the usable ones of the group's `positions`.
+  Probes(const GroupDesign& design, Span positions, std::vector<Index> order);
+
+  [[nodiscard]] Vector operator[](int probe) const;
+
+ private:
+  const GroupDesign& design_;
+  Span positions_;
+  std::vector<Index> order_;
+};
+
+std::vector<Bracket> estimate_brackets(const GroupSystem& system, const std::vector<Knob>& knobs);
+
+/// Measures one system. Each call returns false if a solve did not converge.
+class Estimator {
+ public:
+  Estimator(const GroupSystem& system, const Preconditioner& preconditioner, const Probes& probes,
+            const SolverSettings& settings, double gamma);
+
+  /// From the same few probes at every λ. Their error then moves the minimum far less than it moves the value.
+  [[nodiscard]] bool score(const std::vector<Knob>& knobs, const Score& score);
+
+  struct Freedom {
+    double edf = 0;
+    Vector by_term;
+  };
+
+  /// From as many probes as put the GCV score's standard error near 0.2%.
+  [[nodiscard]] bool measure(Freedom& freedom);
+
+ private:
+  /// `size` bounds the weighted sum of squares of the solution's predictions.
+  [[nodiscard]] Vector solve(Vector right, double size, double tolerance);
+  [[nodiscard]] std::vector<Vector> shares_of(const std::vector<Knob>& knobs, const Vector& v) const;
+  [[nodiscard]] Vector penalty_of(const Vector& v) const;
+  [[nodiscard]] double differentiate_rss(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures);
+  [[nodiscard]] double differentiate_edf(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures);
+
+  const GroupSystem& system_;
+  const Preconditioner& preconditioner_;
+  const Probes& probes_;
+  const SolverSettings& settings_;
+  double gamma_;
+  double rows_;
+  bool converged_ = true;
+};
+
+}  // namespace tamarack

@@ -1,0 +1,188 @@
+#include <cmath>
+#include <map>
+
+#include <fmt/format.h>
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+#include "model/fit.hpp"
+#include "model/predict.hpp"
+#include "table/time.hpp"
+#include "workflow/candidates.hpp"
+#include "workflow/data_file.hpp"
+#include "workflow/jobs.hpp"
+#include "workflow/model_file.hpp"
+#include "workflow/root_output.hpp"
+#include "workflow/tally.hpp"
+#include "workflow/validation.hpp"
+
+namespace tamarack {
+namespace {
+
+/// What any candidate may read. Throws the first candidate's error if none near a start is a formula.
+std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const SearchJob& job, std::string& target) {
+  std::vector<ColumnRequest> requests;
+  std::exception_ptr first_error;
+  for (const Choice& start : candidates.starts()) {
+    for (int name = 0; name < candidates.names(); ++name) {
+      Choice choice = start;
+      for (choice[name] = 0; choice[name] < candidates.values(name); ++choice[name]) {
+        try {
+          const Formula formula = Formula::parse(candidates.formula(choice));
+          check_options(formula, job.fit.options);
+          target = formula.target;
+          std::ranges::copy(columns_to_fit(formula, job.fit.options), std::back_inserter(requests));
+        } catch (const UsageError&) {
+          if (!first_error) first_error = std::current_exception();
+        }
+      }
+    }
+  }
+  if (requests.empty()) std::rethrow_exception(first_error);
+  return requests;
+}
+
+/// Coordinate descent from three starts. It fits no candidate twice, and keeps the best model.
+class Search {
+ public:
+  Search(const Candidates& candidates, const FitOptions& options, const Table& table, const RowSelection& training,
+         const Validation& validation, const RootOutput& log, const Communicator& ranks)
+      : candidates_(candidates),
+        options_(options),
+        table_(table),
+        training_(training),
+        validation_(validation),
+        log_(log),
+        ranks_(ranks) {}
+
+  Model run() {
+    for (const Choice& start : candidates_.starts()) descend(start);
+    if (!best_) {
+      if (first_error_) std::rethrow_exception(first_error_);
+      throw Error("no candidate predicts any validation row: their groups, levels or inputs are unknown or missing");
+    }
+    say(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(losses_), "trial"),
+                    candidates_.describe(best_->choice), losses_[best_->choice].rmse,
+                    printable(candidates_.formula(best_->choice))));
+    return std::move(best_->model);
+  }
+
+ private:
+  struct Best {
+    Choice choice;
+    Model model;
+  };
+
+  struct Prepared {
+    Choice choice;
+    std::shared_ptr<Trainer> trainer;
+  };
+
+  void say(const std::string& text) const {
+    log_.write([&](const OutputFile& file) { file.write_stream([&](const Descriptor& out) { out.write(text); }); });
+  }
+
+  void descend(Choice current) {
+    loss_of(current);
+    leader_ = latest_;
+    for (int name = 0, unchanged = 0; unchanged < candidates_.names(); name = (name + 1) % candidates_.names()) {
+      ++unchanged;
+      Choice choice = current;
+      for (choice[name] = 0; choice[name] < candidates_.values(name); ++choice[name]) {
+        if (!(loss_of(choice) < losses_[current])) continue;
+        current = choice;
+        leader_ = latest_;
+        unchanged = 1;
+      }
+    }
+  }
+
+  Trainer& trainer_for(const Choice& choice, const Formula& formula) {
+    const auto suits = [&](const Prepared& own) { return own.trainer && candidates_.share_design(own.choice, choice); };
+    if (suits(leader_)) latest_ = leader_;
+    if (!suits(latest_)) {
+      latest_ = {};
+      latest_ = {choice,
+                 std::make_shared<Trainer>(ExecutionSpace(), table_, formula, options_, ranks_, training_, true)};
+    }
+    return *latest_.trainer;
+  }
+
+  Loss loss_of(const Choice& choice) {
+    const auto [entry, is_new] = losses_.try_emplace(choice);
+    if (!is_new) return entry->second;
+    std::string result;
+    try {
+      result = try_out(choice, entry->second);
+    } catch (const Error& error) {
+      if (!first_error_) first_error_ = std::current_exception();
+      const std::string message = error.what();
+      result = "failed: " + message.substr(0, message.find('\n'));
+    }
+    say(fmt::format("trial {}: {}  {}\n", losses_.size(), candidates_.describe(choice), result));
+    return entry->second;
+  }
+
+  std::string try_out(const Choice& choice, Loss& loss) {
+    const Formula formula = Formula::parse(candidates_.formula(choice));
+    Trainer& trainer = trainer_for(choice, formula);
+    const bool reuses = trainer.has_grams();
+    Model model = on_every_rank(trainer.fit(formula), ranks_);
+    const Index failed = Tally(model).failed();
+    loss = validation_.loss_of(model, ranks_);
+    std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
+    if (failed > 0) result += ", " + counted(failed, "group") + " failed";
+    if (loss.unpredicted > 0) result += ", " + counted(loss.unpredicted, "row") + " not predicted";
+    if (std::isfinite(loss.rmse) && (!best_ || loss < losses_[best_->choice])) best_ = {choice, std::move(model)};
+    return result + (reuses ? "  (same Gram matrices)" : "");
+  }
+
+  const Candidates& candidates_;
+  const FitOptions& options_;
+  const Table& table_;
+  const RowSelection& training_;
+  const Validation& validation_;
+  const RootOutput& log_;
+  const Communicator& ranks_;
+  std::map<Choice, Loss> losses_;
+  Prepared latest_;
+  Prepared leader_;  ///< of the point that the descent stands on
+  std::optional<Best> best_;
+  std::exception_ptr first_error_;
+};
+
+}  // namespace
+
+Outcome run(const SearchJob& job, const Communicator& ranks) {
+  const FitOptions& options = job.fit.options;
+  if (job.validate.empty() == job.validate_from.empty()) {
+    throw UsageError("search needs either --validate-from TIME or --validate DATA");
+  }
+  if (job.validate.empty() && options.time.empty()) throw UsageError("--validate-from needs --time");
+  const Candidates candidates(job.fit.formula, job.lists);
+  std::string target;
+  std::vector<ColumnRequest> requests = columns_to_search(candidates, job, target);
+  const DataFile data(job.fit.data);
+  const DataFile other(job.validate.empty() ? job.fit.data : job.validate);
+  const RootOutput output(job.fit.output, {data.path(), other.path()}, ranks);
+  const RootOutput log(std::string(standard_stream), {}, ranks);
+
+  if (job.validate.empty()) requests.push_back({options.time, ColumnRequest::Use::labels});
+  const Table table = data.read(requests, ranks);
+  RowSelection training;
+  RowSelection validating;
+  if (job.validate.empty()) {
+    training = rows_between(table[options.time], options.time, std::nullopt, job.validate_from);
+    validating = rows_between(table[options.time], options.time, job.validate_from, std::nullopt);
+    if (std::ranges::count(training, true) == 0) throw Error("no row is before " + in_quotes(job.validate_from));
+  } else {
+    for (ColumnRequest& request : requests) {
+      request.optional = request.name == options.weights || request.use == ColumnRequest::Use::presence;
+    }
+  }
+  const Validation validation(job.validate.empty() ? table : other.read(requests, ranks), validating, target,
+                              options.weights);
+  return save_fit(Search(candidates, options, table, training, validation, log, ranks).run(), output, ranks);
+}
+
+}  // namespace tamarack
