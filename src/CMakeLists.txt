@@ -11,8 +11,12 @@ function(tamarack_add_layer name)
   target_link_libraries(${name} PUBLIC tamarack_options ${layer_USES})
 endfunction()
 
-tamarack_add_layer(tamarack_base FOLDERS core cluster formula table
+tamarack_add_layer(tamarack_base FOLDERS core cluster formula table shard
   USES FastFloat::fast_float LAPACK::LAPACK $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
+if(TARGET CUDA::cusolver AND TARGET CUDA::cublas)
+  set_property(SOURCE core/device_blas.cpp PROPERTY COMPILE_DEFINITIONS TAMARACK_ENABLE_CUBLAS)
+  target_link_libraries(tamarack_base PRIVATE CUDA::cublas CUDA::cusolver)
+endif()
 target_include_directories(tamarack_base SYSTEM PRIVATE ${TAMARACK_RANDOM123_INCLUDE_DIR})
 tamarack_add_layer(tamarack_engine FOLDERS effects design solve tune model USES tamarack_base Kokkos::kokkoskernels)
 target_include_directories(tamarack_engine SYSTEM PRIVATE ${TAMARACK_BOOST_MATH_INCLUDE_DIR})

@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <tamarack/error.hpp>
 
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
 
 namespace tamarack {
 namespace {
@@ -55,6 +55,17 @@ void add_choice(CLI::App& command, const std::string& name, Enum& choice, const 
   command.add_option_function<std::string>(name, store, purpose)->check(CLI::IsMember(names));
 }
 
+void add_memory(CLI::App& command, std::optional<double>& memory) {
+  const auto store = [&](const std::string& text) {
+    memory = parse_bytes(text);
+    if (!(memory > 0)) throw UsageError("--memory takes a size such as 500M or 4G, not " + in_quotes(text));
+  };
+  command
+      .add_option_function<std::string>(
+          "--memory", store, "What each rank may use; a larger table is streamed (default: 3/4 of its share)")
+      ->type_name("SIZE");
+}
+
 void add_solver_options(CLI::App& command, SolverSettings& settings) {
   add_choice(command, "--solver", settings.solver, {"auto", "direct", "cg"},
              "How each system is solved (default auto)");
@@ -63,14 +74,7 @@ void add_solver_options(CLI::App& command, SolverSettings& settings) {
              "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
   command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")
       ->type_name("N");
-  const auto store_memory = [&](const std::string& text) {
-    settings.memory = parse_bytes(text);
-    if (!settings.memory) throw UsageError("--memory takes a size such as 500M or 4G, not " + in_quotes(text));
-  };
-  command
-      .add_option_function<std::string>("--memory", store_memory,
-                                        "What each rank may use beyond the table (default: 3/4 of its share)")
-      ->type_name("SIZE");
+  add_memory(command, settings.memory);
 }
 
 void add_fit_options(CLI::App& command, FitJob& job) {
@@ -93,6 +97,12 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   add_solver_options(command, options.solving);
 }
 
+void add_restart_options(CLI::App& command, FitJob& job) {
+  command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
+  add_number(command, "--checkpoint-every", job.checkpoint_seconds,
+             "Seconds between checkpoints, or inf for none (default 2)");
+}
+
 void add_search_options(CLI::App& command, SearchJob& job) {
   add_fit_options(command, job.fit);
   command
@@ -113,6 +123,7 @@ void add_predict_options(CLI::App& command, PredictJob& job) {
   command.add_flag("--terms", job.options.with_terms, "Add the intercept and each term's contribution");
   add_number(command, "--interval", job.options.interval,
              "Add se, and the bounds that hold this share of new rows, such as 0.95");
+  add_memory(command, job.memory);
 }
 
 void add_summary_options(CLI::App& command, SummaryJob& job) {
@@ -166,7 +177,9 @@ Command parse_command_line(int count, const char* const* arguments) {
   PredictJob predict;
   SummaryJob summary;
   DesignJob design;
-  add_fit_options(add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen), fit);
+  CLI::App& fitting = add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen);
+  add_fit_options(fitting, fit);
+  add_restart_options(fitting, fit);
   add_predict_options(add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen),
                       predict);
   add_search_options(

@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 #include <cstdio>
 #include <new>
 #include <string>
@@ -7,8 +7,8 @@
 
 #include "command_line.hpp"
 #include "io/hdf5_handle.hpp"
+#include "io/root_output.hpp"
 #include "process.hpp"
-#include "workflow/root_output.hpp"
 
 namespace tamarack {
 namespace {
@@ -20,39 +20,45 @@ void tell(const Communicator& ranks, const char* message) {
 }
 
 Outcome execute(const Reply& reply, const Communicator& ranks) {
-  RootOutput(std::string(standard_stream), {}, ranks).write([&](const OutputFile& file) {
-    file.write_stream([&](const Descriptor& stream) { stream.write(reply.text); });
-  });
+  RootOutput(std::string(standard_stream), {}, ranks).write_text(reply.text);
   return {};
 }
 
 template <class Job>
 Outcome execute(const Job& job, const Communicator& ranks) {
-  share_cores(ranks);
+  if (const std::string hint = share_cores(ranks); !hint.empty()) tell(ranks, hint.c_str());
   // Kokkos would take options such as --help for its own, so it never sees the user's.
-  std::string program = "tamarack";
-  std::string quiet = "--kokkos-disable-warnings";
-  std::array<char*, 3> arguments{program.data(), quiet.data(), nullptr};
-  int count = 2;
+  std::vector<std::string> words = kokkos_arguments(ranks);
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  auto count = static_cast<int>(words.size());
   const Kokkos::ScopeGuard kokkos(count, arguments.data());
   return run(job, ranks);
 }
 
-ExitStatus run_program(int count, const char* const* arguments, const Communicator& ranks) {
+ExitStatus fail(const LaunchedRanks& launched, const char* message, ExitStatus status) {
+  if (launched.all_have_failed()) {
+    tell(launched.world(), message);
+    return status;
+  }
+  std::fprintf(stderr, "tamarack: on rank %d: %s\n", launched.world().rank(), message);
+  launched.abort(status);
+}
+
+ExitStatus run_program(int count, const char* const* arguments, const LaunchedRanks& launched) {
+  const Communicator& ranks = launched.world();
   try {
     const Command command = parse_command_line(count, arguments);
     const Outcome outcome = std::visit([&](const auto& job) { return execute(job, ranks); }, command);
     for (const std::string& note : outcome.notes) tell(ranks, note.c_str());
     return outcome.some_groups_failed ? some_groups_failed : done;
   } catch (const UsageError& error) {
-    tell(ranks, error.what());
-    return bad_command;
+    return fail(launched, error.what(), bad_command);
   } catch (const std::bad_alloc&) {
-    tell(ranks, "out of memory");
+    return fail(launched, "out of memory", failed_run);
   } catch (const std::exception& error) {
-    tell(ranks, error.what());
+    return fail(launched, error.what(), failed_run);
   }
-  return failed_run;
 }
 
 }  // namespace
@@ -62,5 +68,5 @@ int main(int argc, char** argv) {
   tamarack::handle_signals();
   tamarack::hdf5::start_for_whole_process();
   const tamarack::LaunchedRanks launched;
-  return tamarack::run_program(argc, argv, launched.world());
+  return tamarack::run_program(argc, argv, launched);
 }

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <memory>
 #include <vector>
 
-#include "core/index.hpp"
+#include "core/bytes.hpp"
 
 namespace tamarack {
 
-/// The ranks that share a job. The default is this process alone, and never calls MPI.
+/// The ranks that share a job. The default is this process alone, and never calls MPI. No count is bounded by an int.
 class Communicator {
  public:
   Communicator() = default;
@@ -16,39 +17,110 @@ class Communicator {
   /// Duplicates an MPI communicator, given by its Fortran handle (`MPI_Comm_c2f`).
   static Communicator duplicate(int fortran_handle);
 
+  /// The ranks that pass the same colour, in their order.
+  [[nodiscard]] Communicator split(int colour) const;
+
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int rank_on_node() const { return rank_on_node_; }
   [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
+  [[nodiscard]] bool uses_mpi() const { return handle_ != nullptr; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
 
-  /// Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first rank's error.
+  /// Runs `step`, which must not wait on these ranks. If it throws on any, every rank throws the first one's error.
   void together(const std::function<void()>& step) const;
 
-  [[nodiscard]] Index sum(Index value) const;
+  [[nodiscard]] Index sum(Index value) const { return sum(std::vector{value})[0]; }
+  [[nodiscard]] std::vector<Index> sum(std::vector<Index> values) const;
+
+  /// Over the ranks before this one.
+  [[nodiscard]] std::vector<Index> sum_before(std::vector<Index> values) const;
+
+  [[nodiscard]] double least(double value) const;
+  [[nodiscard]] double greatest(double value) const { return -least(-value); }
 
   /// Adds every rank's values to the root's.
-  void sum_on_root(std::vector<double>& values) const;
+  void sum_on_root(double* values, Index count) const;
+
+  void broadcast(void* data, Index bytes, int from = 0) const;
+
+  template <class T>
+  void broadcast(std::vector<T>& values, int from = 0) const {
+    Index count = std::ssize(values);
+    broadcast(&count, sizeof count, from);
+    values.resize(count);
+    broadcast(values.data(), count * sizeof(T), from);
+  }
+
+  void send(const Bytes& bytes, int to) const;
+  [[nodiscard]] Bytes receive(int from) const;
+
+  using Merge = std::function<Bytes(Bytes earlier, Bytes later)>;
+
+  /// Joins every rank's bytes, in rank order and along a tree, and gives all the result.
+  [[nodiscard]] Bytes merge_all(Bytes own, const Merge& merge) const;
 
   /// Every rank's values in rank order, on every rank.
   template <class T>
   [[nodiscard]] std::vector<T> gather_all(const std::vector<T>& values) const {
-    std::vector<T> all(sum(std::ssize(values)));
-    gather(values.data(), std::ssize(values) * sizeof(T), all.data());
-    broadcast(all.data(), std::ssize(all) * sizeof(T));
-    return all;
+    const auto* own = reinterpret_cast<const char*>(values.data());
+    const Bytes all = merge_all({own, own + values.size() * sizeof(T)}, [](Bytes earlier, const Bytes& later) {
+      earlier.insert(earlier.end(), later.begin(), later.end());
+      return earlier;
+    });
+    const auto* first = reinterpret_cast<const T*>(all.data());
+    return {first, first + all.size() / sizeof(T)};
   }
 
-  /// Every rank's bytes in rank order, in the root's `all`.
-  void gather(const void* mine, Index bytes, void* all) const;
-
-  void broadcast(void* data, Index bytes, int from = 0) const;
+  /// Sends each rank its parcel. Those that arrive go to `take` one by one, so that they are never all held.
+  void exchange(std::vector<Bytes> parcels, const std::function<void(Bytes)>& take) const;
 
  private:
+  friend class PendingSum;
+  friend class LaunchedRanks;
+
   struct Handle;
   std::shared_ptr<Handle> handle_;
   int rank_ = 0;
   int size_ = 1;
+  int rank_on_node_ = 0;
   int ranks_on_node_ = 1;
+};
+
+/// Holds back a rank's first error while it goes on with the messages that others wait for.
+class HeldError {
+ public:
+  /// Does nothing once there is an error.
+  void attempt(const std::function<void()>& step) {
+    try {
+      if (!error_) step();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+  }
+
+  /// Throws on all ranks, if any holds an error.
+  void share(const Communicator& ranks) const {
+    ranks.together([&] {
+      if (error_) std::rethrow_exception(error_);
+    });
+  }
+
+ private:
+  std::exception_ptr error_;
+};
+
+/// A sum over all ranks, which forms while they do other work.
+class PendingSum {
+ public:
+  PendingSum(const Communicator& ranks, std::vector<double> values);
+
+  /// Null until every rank has given its values.
+  [[nodiscard]] const std::vector<double>* result() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 /// Starts MPI for a program, but only under a launcher: a process started alone skips its 0.4 s of start-up.
@@ -63,8 +135,15 @@ class LaunchedRanks {
 
   [[nodiscard]] const Communicator& world() const { return world_; }
 
+  /// For a rank that has an error. False if the others do not come here too, and so may be waiting for this one.
+  [[nodiscard]] bool all_have_failed() const;
+
+  /// Ends every rank at once.
+  [[noreturn]] void abort(int status) const;
+
  private:
   Communicator world_;
+  Communicator failures_;
   bool started_ = false;
 };
 

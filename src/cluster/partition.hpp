@@ -2,25 +2,24 @@
 
 #include <vector>
 
-#include "cluster/communicator.hpp"
+#include "core/index.hpp"
 
 namespace tamarack {
 
-/// This rank's groups: a contiguous run with about its share of the rows. `groups` holds each group's rows.
-inline Span share_of(const std::vector<Span>& groups, int rank, int ranks) {
-  constexpr Index rows_like_a_solve = 100;
-  double total = 0;
-  for (const Span& rows : groups) total += static_cast<double>(rows.size() + rows_like_a_solve);
-  Span share;
-  double before = 0;
-  for (const Span& rows : groups) {
-    const auto cost = static_cast<double>(rows.size() + rows_like_a_solve);
-    const int owner = static_cast<int>((before + cost / 2) / total * ranks);
-    share.begin += owner < rank ? 1 : 0;
-    share.end += owner <= rank ? 1 : 0;
-    before += cost;
-  }
-  return share;
-}
+/// Adjacent ranks that share a run of groups. Each has an equal part of their rows, and the first one solves.
+struct Team {
+  Span groups;
+  Span ranks;
+};
+
+/// What a group costs, in units of one row's work.
+struct GroupCost {
+  double solve = 0;  ///< whatever its rows
+  bool can_split = true;
+};
+
+/// Teams of about equal time that cover all groups and all ranks, in order. `sizes` has each group's rows.
+/// A team has several ranks only if one of its groups is too large for one rank's share.
+std::vector<Team> form_teams(const std::vector<Index>& sizes, const GroupCost& cost, int ranks);
 
 }  // namespace tamarack

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <numeric>
+#include <vector>
 
 namespace tamarack {
 
@@ -16,7 +18,21 @@ struct Span {
   Index begin = 0;
   Index end = 0;
   [[nodiscard]] constexpr Index size() const { return end - begin; }
+  [[nodiscard]] constexpr bool holds(Index index) const { return index >= begin && index < end; }
+
+  /// One of `count` nearly equal parts.
+  [[nodiscard]] constexpr Span part(Index which, Index count) const {
+    const auto edge = [&](Index k) { return begin + size() / count * k + size() % count * k / count; };
+    return {edge(which), edge(which + 1)};
+  }
 };
+
+/// The numbers in a span.
+inline std::vector<Index> list_of(Span span) {
+  std::vector<Index> list(span.size());
+  std::iota(list.begin(), list.end(), span.begin);
+  return list;
+}
 
 constexpr Index divide_up(Index count, Index step) { return (count + step - 1) / step; }
 

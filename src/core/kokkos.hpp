@@ -104,7 +104,7 @@ void for_host_parts(const std::string& label, Index count, const Body& body) {
   const Kokkos::DefaultHostExecutionSpace host;
   const int parts = host_parts();
   Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
-                       [&](int part) { body(part, Span{count * part / parts, count * (part + 1) / parts}); });
+                       [&](int part) { body(part, Span{0, count}.part(part, parts)); });
   host.fence();  // NOLINT(readability-static-accessed-through-instance): static only for the Serial space
 }
 

@@ -5,21 +5,15 @@
 #include <tuple>
 
 #include "core/random.hpp"
-#include "design/segments.hpp"
 
 namespace tamarack {
 
-std::vector<Index> canonical_order(const Basis& basis, const Rows& rows, const Grouping& grouping, const Survey& survey,
-                                   Span positions) {
-  struct Key {
-    std::uint64_t hash;
-    double weight;
-    Index position;
-  };
-  std::vector<Key> keys;
+void add_row_keys(const Basis& basis, const LoadedBlock& block, Index group, std::vector<RowKey>& keys) {
+  const Span positions = block.positions_of(group);
+  const std::size_t first = keys.size();
   for (Index position = positions.begin; position < positions.end; ++position) {
-    const Index row = grouping.row(position);
-    if (survey.usable(row) != 0) keys.push_back({0, rows.weight(row), position});
+    const Index row = block.grouping.row(position);
+    keys.push_back({0, block.rows.is_usable(row) ? block.rows.weight(row) : 0});
   }
   const std::vector<Input>& inputs = basis.formula().inputs;
   std::vector<Index> by_name = list_of({0, std::ssize(inputs)});
@@ -27,20 +21,25 @@ std::vector<Index> canonical_order(const Basis& basis, const Rows& rows, const G
     return std::tie(inputs[i].column, inputs[i].kind, inputs[i].window, inputs[i].stated_levels);
   });
   for (const Index input : by_name) {
-    const Column& column = rows.input(input);
-    // A text's code goes by where it first appears, and its level does not.
-    const auto levels =
-        column.is_text() ? basis.facts()[input].levels.locate({{}, column.texts()}) : std::vector<std::int32_t>();
-    for (Key& key : keys) {
-      const double stored = column.value(grouping.row(key.position));
-      const double value = column.is_text() ? levels[static_cast<std::size_t>(stored)] : stored + 0.0;
-      key.hash = RandomStream(key.hash, 0).bits(std::bit_cast<std::uint64_t>(value));
+    const Column& column = block.rows.input(input);
+    const std::vector<double> stand_ins = stand_ins_of(column);
+    for (Index i = 0; i < positions.size(); ++i) {
+      RowKey& key = keys[first + i];
+      if (key.weight == 0) continue;
+      const double stored = column.value(block.grouping.row(positions.begin + i));
+      const double value = column.is_text() ? stand_ins[static_cast<std::size_t>(stored)] : stored + 0.0;
+      key.inputs = RandomStream(key.inputs, 0).bits(std::bit_cast<std::uint64_t>(value));
     }
   }
-  std::ranges::sort(keys, {}, [](const Key& key) { return std::pair(key.hash, key.weight); });
-  std::vector<Index> order(keys.size());
-  std::ranges::transform(keys, order.begin(), &Key::position);
-  return order;
+}
+
+std::vector<Index> canonical_places(const std::vector<RowKey>& keys) {
+  std::vector<Index> order = list_of({0, std::ssize(keys)});
+  std::erase_if(order, [&](Index row) { return keys[row].weight == 0; });
+  std::ranges::sort(order, {}, [&](Index row) { return std::pair(keys[row].inputs, keys[row].weight); });
+  std::vector<Index> places(keys.size(), -1);
+  for (Index place = 0; place < std::ssize(order); ++place) places[order[place]] = place;
+  return places;
 }
 
 }  // namespace tamarack

@@ -31,14 +31,21 @@ std::vector<double> distinct_in(const T* values, const std::uint8_t* usable, Spa
   return sorted_distinct(std::move(found)).numbers;
 }
 
-std::vector<double> distinct_values(const Column& column, const std::uint8_t* usable, const Communicator& ranks) {
+std::vector<double> distinct_values(const Column& column, const std::uint8_t* usable) {
   std::vector<std::vector<double>> parts(host_parts());
   for_host_parts("distinct_values", column.size(), [&](int part, Span rows) {
     column.view().visit([&](const auto* values) { parts[part] = distinct_in(values, usable, rows); });
   });
   std::vector<double> all;
   for (const auto& part : parts) all.insert(all.end(), part.begin(), part.end());
-  return sorted_distinct({ranks.gather_all(sorted_distinct({std::move(all), {}}).numbers), {}}).numbers;
+  return sorted_distinct({std::move(all), {}}).numbers;
+}
+
+bool has_facts(const Input& input) { return input.has_levels() || input.kind == Input::Kind::cycle; }
+
+Labels unpack_labels(Bytes bytes) {
+  Unpacker unpacker(std::move(bytes));
+  return {unpacker.get<std::vector<double>>(), unpacker.get<std::vector<std::string>>()};
 }
 
 double period_of(const std::vector<double>& values) {
@@ -93,17 +100,26 @@ Labels levels_of(const Input& input, const Labels& seen) {
 
 }  // namespace
 
-std::vector<InputFacts> gather_facts(const Formula& formula, const Rows& rows, const HostArray<std::uint8_t>& usable,
-                                     const Communicator& ranks) {
-  std::vector<InputFacts> facts(formula.inputs.size());
-  for (Index i = 0; i < std::ssize(facts); ++i) {
-    const Input& input = formula.inputs[i];
-    if (!input.has_levels() && input.kind != Input::Kind::cycle) continue;
-    const std::vector<double> values = distinct_values(rows.input(i), usable.data(), ranks);
-    if (input.has_levels()) {
-      facts[i].levels = levels_of(input, labels_of(rows.input(i), values));
+void FactFinder::see(const Rows& rows, const HostArray<std::uint8_t>& usable) {
+  for (Index i = 0; i < std::ssize(inputs_); ++i) {
+    if (!has_facts(inputs_[i])) continue;
+    seen_[i] = unite(std::move(seen_[i]), labels_of(rows.input(i), distinct_values(rows.input(i), usable.data())));
+  }
+}
+
+std::vector<InputFacts> FactFinder::finish(const Communicator& ranks) const {
+  const auto merge = [](Bytes earlier, Bytes later) {
+    const Labels both = unite(unpack_labels(std::move(earlier)), unpack_labels(std::move(later)));
+    return pack(both.numbers, both.texts);
+  };
+  std::vector<InputFacts> facts(inputs_.size());
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    if (!has_facts(inputs_[i])) continue;
+    const Labels seen = unpack_labels(ranks.merge_all(pack(seen_[i].numbers, seen_[i].texts), merge));
+    if (inputs_[i].has_levels()) {
+      facts[i].levels = levels_of(inputs_[i], seen);
     } else {
-      facts[i].period = period_of(values);
+      facts[i].period = period_of(seen.numbers);
     }
   }
   return facts;

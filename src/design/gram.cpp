@@ -3,7 +3,7 @@
 #include "design/gram.hpp"
 
 #include "core/dense.hpp"
-#include "design/design.hpp"
+#include "design/wide_gram.hpp"
 
 namespace tamarack {
 namespace {
@@ -51,7 +51,7 @@ struct GramTask {
     double* gram = row_of(grams, segment.output);
     const Index stride = sums_stride();
     const int side = gram_side(design.layout.size);
-    worker.grid(side, side, [=](int i, int j) { gram[Index{i} * side + j] = 0; });
+    if (!segment.adds) worker.grid(side, side, [=](int i, int j) { gram[Index{i} * side + j] = 0; });
     worker.grid(size(), static_cast<int>(stride), [=, sums = scratch.sums](int i, int j) { sums[i * stride + j] = 0; });
 
     // Summing in two levels keeps the rounding error from growing with the number of rows.
@@ -190,6 +190,7 @@ GramOrder::GramOrder(const ExecutionSpace& space, const Basis& basis, const Layo
 
 void accumulate_grams(Workers& workers, const Design& design, const GramOrder& order, const Segments& segments,
                       const Matrix<double>& grams) {
+  if (suits_wide_grams(design.layout)) return accumulate_wide_grams(workers, design, segments, grams);
   workers.run("gram", segments.size(), GramTask{design, order, segments.on_device(), grams});
   segments.add_extras(workers, grams);
 }

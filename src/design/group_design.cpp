@@ -1,239 +1,44 @@
 #include "design/group_design.hpp"
 
-#include "core/dense.hpp"
-#include "design/residual.hpp"
-#include "design/tile_products.hpp"
-
 namespace tamarack {
 namespace {
 
-/// The sums are ΦᵀW^½·values.
-struct RootMomentsBody {
-  Array<double> values;
-  Index first_position;
+using Kind = TileSum::Kind;
 
-  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 1; }
-
-  KOKKOS_FUNCTION void load(const Worker& worker, Index first, int count, double* by_row) const {
-    worker.each(round_up(count, lane_count),
-                [&](int row) { by_row[row] = row < count ? values(first - first_position + row) : 0; });
-  }
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                  double* by_row, double* sums) const {
-    worker.lanes(rows, [=, roots = tile.root_weights](int row) { by_row[row] *= roots[row]; });
-    add_moments(worker, layout, tile, rows, by_row, sums);
-  }
-};
-
-/// Adds `body`'s share of each tile to the segment's row of `sums`. A lean tile is not weighted; any other is.
-template <class Body>
-struct SumTask {
-  Design design;
-  Array<Segment> segments;
-  Matrix<double> sums;
-  Body body;
-
-  struct Scratch {
-    Tile tile;
-    double* spare;
-  };
-
-  KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
-    return {Tile(design.layout, arena), arena.take<double>(Index{body.spare_per_row()} * design.layout.tile_rows)};
-  }
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
-    constexpr int block = 1 << 20;
-    const Segment segment = segments(item);
-    double* own = row_of(sums, segment.output);
-    for (Index first = 0; first < static_cast<Index>(sums.extent(1)); first += block) {
-      worker.lanes(static_cast<int>(lesser<Index>(block, sums.extent(1) - first)), [=](int i) { own[first + i] = 0; });
-    }
-    design.for_tiles(segment, [&](Index first, int count) {
-      if (design.layout.is_lean) {
-        design.load_training(worker, scratch.tile, segment.group, first, count);
-      } else {
-        design.load_weighted(worker, scratch.tile, segment.group, first, count);
-      }
-      if constexpr (std::is_same_v<Body, RootMomentsBody>) body.load(worker, first, count, scratch.spare);
-      body(worker, design.layout, scratch.tile, round_up(count, lane_count), scratch.spare, own);
-    });
-  }
-};
-
-/// The sums are [ΦᵀW1, ΦᵀWy, diag G, yᵀWy].
-struct MomentsBody {
-  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 1; }
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                  double* weights, double* sums) const {
-    double* y = tile.slot(layout.target_slot());
-    const Index size = layout.size;
-    worker.lanes(rows, [=, roots = tile.root_weights](int row) { weights[row] = roots[row] * roots[row]; });
-    const double squares = worker.sum(rows, [=](int row) { return weights[row] * y[row] * y[row]; });
-    worker.once([=] { sums[3 * size] += squares; });
-    worker.lanes(rows, [=](int row) { y[row] *= weights[row]; });
-    add_moments(worker, layout, tile, rows, weights, sums);
-    add_moments(worker, layout, tile, rows, y, sums + size);
-    worker.grid(layout.lean_slots, rows, [&](int slot, int row) { tile.slot(slot)[row] *= tile.slot(slot)[row]; });
-    worker.once([=] { sums[2 * size] = sums[0]; });
-    for (int i = 0; i < layout.term_count(); ++i) {
-      TermLayout squared = layout.terms(i);
-      squared.height *= squared.height;
-      add_term_moments(worker, tile, squared, rows, weights, sums + 2 * size);
-    }
-  }
-};
-
-struct PartView {
-  int term;
-  int first;
-  int count;
-  Index values;
-};
-
-/// ΦV on a tile, by row. Then either the sums are ΦᵀW(ΦV), laid out as the parts' values are, or (ΦV)ᵀW(ΦV).
-struct ColumnsBody {
-  Array<PartView> parts;
-  Array<double> values;
-  int columns;
-  bool project;
-
-  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return columns; }
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                  double* images, double* sums) const {
-    const int width = columns;
-    worker.lanes(rows * width, [=](int i) { images[i] = 0; });
-    for (std::size_t i = 0; i < parts.size(); ++i)
-      exchange<true>(worker, layout, tile, rows, parts(i), values.data(), images);
-    if (project) worker.each(rows, [=](int row) { images[Index{row} * width] = 1; });
-    worker.grid(rows, width, [=, roots = tile.root_weights, once = project](int row, int j) {
-      images[Index{row} * width + j] *= once ? roots[row] : roots[row] * roots[row];
-    });
-    if (project) {
-      const MatrixView all{images, rows, width, width};
-      return multiply(worker, all.transposed(), all, sums, width, true);
-    }
-    for (std::size_t i = 0; i < parts.size(); ++i) exchange<false>(worker, layout, tile, rows, parts(i), sums, images);
-  }
-
-  /// images += Φ·matrix going forward, else matrix += Φᵀ·images.
-  template <bool Forward>
-  KOKKOS_FUNCTION void exchange(const Worker& worker, const Layout& layout, const Tile& tile, int rows, PartView part,
-                                double* matrix, double* images) const {
-    const TermLayout& term = layout.terms(part.term);
-    const Nonzeros own = tile.of(term);
-    const int size = static_cast<int>(term.shape.columns);
-    const Index width = columns;
-    matrix += part.values;
-    images += part.first;
-    if (term.shape.is_dense()) {
-      const MatrixView panel{own.values, size, rows, static_cast<int>(tile.stride)};
-      return Forward
-                 ? multiply(worker, panel.transposed(), {matrix, size, part.count, part.count}, images, columns, true)
-                 : multiply(worker, panel, {images, rows, part.count, columns}, matrix, part.count, true);
-    }
-    if (tile.omits_values(term)) {
-      return for_indicators(tile, term, [&](const auto some) {
-        worker.each(rows, [=, height = term.height](int row) {
-          exchange_row<Forward>(some, row, height, matrix, images + row * width, part.count);
-        });
-      });
-    }
-    for (Index i = 0; i < term.shape.nonzeros(); ++i) {
-      const double* factors = own.values + i * tile.stride;
-      const int* starts = own.starts + i / term.shape.width * tile.stride;
-      double* lines = matrix + i % term.shape.width * part.count;
-      worker.each(rows, [=](int row) {
-        exchange_row<Forward>(Indicators<1>{starts, 0}, row, factors[row], lines, images + row * width, part.count);
-      });
-    }
-  }
-
-  template <bool Forward, int Count>
-  KOKKOS_FORCEINLINE_FUNCTION static void exchange_row(Indicators<Count> some, int row, double factor, double* matrix,
-                                                       double* image, int count) {
-    double* lines[Count];
-    for (int i = 0; i < Count; ++i) lines[i] = matrix + some.column(i, row) * count;
-    Worker::inner(count, [=](int j) {
-      if (Forward) {
-        double total = lines[0][j];
-        for (int i = 1; i < Count; ++i) total += lines[i][j];
-        image[j] += factor * total;
-      } else {
-        const double share = factor * image[j];
-        for (int i = 0; i < Count; ++i) Worker::add(lines[i][j], share);
-      }
-    });
-  }
-};
-
-struct PairsBody {
-  int term;
-  int width;
-  Array<NonzeroPair> pairs;
-
-  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 0; }
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                  double* /*spare*/, double* sums) const {
-    const Nonzeros own = tile.of(layout.terms(term));
-    const NonzeroPair* first = pairs.data();
-    const NonzeroPair* last = first + pairs.size();
-    worker.each(rows, [=, stride = tile.stride, per_column = Index{width}](int row) {
-      double* corner = sums + own.starts[row] * per_column;
-      const double* values = own.values + row;
-      for (const NonzeroPair* pair = first; pair != last; ++pair) {
-        Worker::add(corner[pair->place], values[pair->left * stride] * values[pair->right * stride]);
-      }
-    });
-  }
-};
-
-ColumnsBody columns_body(const ExecutionSpace& space, const std::vector<TermColumns>& parts, int columns,
-                         bool project) {
-  std::vector<PartView> views;
-  Vector values;
+TileSum with_parts(Kind kind, const std::vector<TermColumns>& parts, int columns) {
+  TileSum sum{{kind, 0, columns}};
   for (const TermColumns& part : parts) {
-    views.push_back({part.term, part.first, part.count, std::ssize(values)});
-    values.insert(values.end(), part.values.begin(), part.values.end());
+    sum.parts.push_back({part.term, part.first, part.count, std::ssize(sum.values)});
+    sum.values.insert(sum.values.end(), part.values.begin(), part.values.end());
   }
-  return {upload(space, "parts", views), upload(space, "part_values", values), columns, project};
+  sum.shape.size = kind == Kind::project ? Index{columns} * columns : std::ssize(sum.values);
+  return sum;
 }
 
 }  // namespace
 
-GroupDesign::GroupDesign(Workers& workers, const Design& design, Index group, const std::vector<Span>& positions,
-                         Index spare)
+GroupDesign::GroupDesign(Workers& workers, Passes& passes, Index group, Index spare)
     : workers_(workers),
-      design_(design),
-      segments_(workers.space(), {group}, positions, spare + 1),
-      vector_("tamarack::vector", 1, design.layout.size + 1),
-      products_(allocate<Matrix<double>>("products", segments_.size(), design.layout.size + 1)) {}
+      passes_(passes),
+      group_(group),
+      spare_(spare),
+      size_(passes.design().layout.size),
+      vector_("tamarack::vector", 1, size_ + 1),
+      products_(allocate<Matrix<double>>("products", spare + 1, size_ + 1)) {}
 
-template <class Body>
-HostMatrix<double> GroupDesign::sum_tiles(const char* label, Index size, const Body& body) const {
-  const auto sums = allocate<Matrix<double>>(label, segments_.size(), size);
-  workers_.run(
-      label, segments_.size(),
-      SumTask<Body>{std::is_same_v<Body, PairsBody> ? design_ : design_.lean(), segments_.on_device(), sums, body});
-  segments_.add_extras(workers_, sums);
-  return on_host(workers_.space(), sums);
+HostMatrix<double> GroupDesign::sum_tiles(const TileSum& sum) const {
+  return passes_.tile_sums(workers_, group_, spare_, sum);
 }
 
 GroupDesign::Moments GroupDesign::moments() const {
-  const Index size = design_.layout.size;
-  const auto all = sum_tiles("moments", 3 * size + 1, MomentsBody{});
-  const auto part = [&](Index index) { return Vector(all.data() + index * size, all.data() + (index + 1) * size); };
-  return {part(0), part(2), part(1), all(0, 3 * size)};
+  const auto all = sum_tiles({{Kind::moments, 3 * size_ + 1}});
+  const auto part = [&](Index index) { return Vector(all.data() + index * size_, all.data() + (index + 1) * size_); };
+  return {part(0), part(2), part(1), all(0, 3 * size_)};
 }
 
-Vector GroupDesign::root_moments(const Vector& values, Index first_position) const {
-  const RootMomentsBody body{upload(workers_.space(), "row_values", values), first_position};
-  const auto sums = sum_tiles("root_moments", design_.layout.size, body);
-  return {sums.data(), sums.data() + design_.layout.size};
+Vector GroupDesign::probe(int number) const {
+  const auto sums = passes_.probe(workers_, group_, spare_, number);
+  return {sums.data(), sums.data() + size_};
 }
 
 double GroupDesign::pass(const Vector& v, double target_share) const {
@@ -241,7 +46,7 @@ double GroupDesign::pass(const Vector& v, double target_share) const {
   Kokkos::deep_copy(space, Array<double>(vector_.data(), v.size()), HostArray<const double>(v.data(), v.size()));
   Kokkos::deep_copy(space, Array<double>(vector_.data() + v.size(), 1), HostArray<const double>(&target_share, 1));
   space.fence();
-  return residual_products(workers_, design_, segments_, vector_, products_);
+  return passes_.residuals(workers_, {group_}, spare_ + 1, vector_, products_);
 }
 
 double GroupDesign::residual_squares(const Vector& v) const {
@@ -257,8 +62,7 @@ double GroupDesign::multiply(const Vector& v, Vector& product) const {
 }
 
 std::vector<TermColumns> GroupDesign::multiply(const std::vector<TermColumns>& parts, int columns) const {
-  const ColumnsBody body = columns_body(workers_.space(), parts, columns, false);
-  const auto sums = sum_tiles("sketch", static_cast<Index>(body.values.size()), body);
+  const auto sums = sum_tiles(with_parts(Kind::sketch, parts, columns));
   std::vector<TermColumns> products;
   const double* next = sums.data();
   for (const TermColumns& part : parts) {
@@ -269,14 +73,13 @@ std::vector<TermColumns> GroupDesign::multiply(const std::vector<TermColumns>& p
 }
 
 Vector GroupDesign::project(const std::vector<TermColumns>& parts, int columns) const {
-  const Index size = Index{columns} * columns;
-  const auto sums = sum_tiles("project", size, columns_body(workers_.space(), parts, columns, true));
-  return {sums.data(), sums.data() + size};
+  const auto sums = sum_tiles(with_parts(Kind::project, parts, columns));
+  return {sums.data(), sums.data() + sums.extent(1)};
 }
 
 HostMatrix<double> GroupDesign::pair_sums(int term, Index size, int width,
                                           const std::vector<NonzeroPair>& pairs) const {
-  return sum_tiles("pair_sums", size * width, PairsBody{term, width, upload(workers_.space(), "pairs", pairs)});
+  return sum_tiles({{Kind::pairs, size * width, width, term}, {}, pairs});
 }
 
 }  // namespace tamarack

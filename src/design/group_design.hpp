@@ -2,11 +2,9 @@
 
 #include <vector>
 
-#include "design/design.hpp"
+#include "design/passes.hpp"
 
 namespace tamarack {
-
-using Vector = std::vector<double>;
 
 /// One term's rows of a tall matrix. Its columns are those from `first` on, and it is zero in the others.
 struct TermColumns {
@@ -16,19 +14,12 @@ struct TermColumns {
   Vector values;  ///< row-major, `count` wide
 };
 
-/// Where the product of two of a term's non-zeros is summed, relative to the place of the row's first column.
-struct NonzeroPair {
-  int left;
-  int right;
-  Index place;
-};
-
 /// One group's Φ for solvers that never store it. Each call is one pass over the rows by all workers, with its result
 /// on the host. G is ΦᵀWΦ, and y is centred and scaled.
 class GroupDesign {
  public:
   /// `spare` bounds how many extra copies of a result may exist while it is summed.
-  GroupDesign(Workers& workers, const Design& design, Index group, const std::vector<Span>& positions, Index spare);
+  GroupDesign(Workers& workers, Passes& passes, Index group, Index spare);
 
   struct Moments {
     Vector sums;      ///< ΦᵀW1
@@ -38,8 +29,8 @@ class GroupDesign {
   };
   [[nodiscard]] Moments moments() const;
 
-  /// ΦᵀW^½·values, for one value per position of the group.
-  [[nodiscard]] Vector root_moments(const Vector& values, Index first_position) const;
+  /// See `Passes::probe`.
+  [[nodiscard]] Vector probe(int number) const;
 
   /// Of √W·(y - Φv).
   [[nodiscard]] double residual_squares(const Vector& v) const;
@@ -60,12 +51,13 @@ class GroupDesign {
  private:
   double pass(const Vector& v, double target_share) const;  // NOLINT(modernize-use-nodiscard): it fills products_
 
-  template <class Body>
-  HostMatrix<double> sum_tiles(const char* label, Index size, const Body& body) const;
+  [[nodiscard]] HostMatrix<double> sum_tiles(const TileSum& sum) const;
 
   Workers& workers_;
-  Design design_;
-  Segments segments_;
+  Passes& passes_;
+  Index group_;
+  Index spare_;
+  Index size_;
   Matrix<double> vector_;
   Matrix<double> products_;
 };

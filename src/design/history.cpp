@@ -15,6 +15,15 @@ namespace {
 
 std::string tail_name(const std::string& column) { return "input:" + column; }
 
+/// By column.
+std::map<std::string, Index> longest_windows(const Formula& formula) {
+  std::map<std::string, Index> windows;
+  for (const Input& input : formula.inputs) {
+    if (input.reads_history()) windows[input.column] = std::max<Index>(windows[input.column], input.window);
+  }
+  return windows;
+}
+
 /// Each window is the end of one block of `window` values and the start of the next. Nothing is ever subtracted, so an
 /// outlier leaves no trace once it has passed.
 std::vector<double> recent_means(const std::vector<double>& values, Index window) {
@@ -58,7 +67,10 @@ std::vector<double> values_before(const Table& tail, const std::string& column, 
 
 }  // namespace
 
-Timeline::Timeline(const Table& table, const std::string& time, const Grouping& grouping, const GroupKeys& keys) {
+Timeline::Timeline(const Table& table, const std::string& time, const Grouping& grouping, const GroupKeys& keys,
+                   Index first_group)
+    : first_group_(first_group) {
+  const Origin& origin = table[time].origin();
   const Column times = as_times(table[time], time);
   moments_.reserve(table.rows());
   for (const Span& positions : grouping.groups) {
@@ -66,7 +78,7 @@ Timeline::Timeline(const Table& table, const std::string& time, const Grouping& 
     for (Index position = positions.begin; position < positions.end; ++position) {
       const Moment moment{times.value(grouping.row(position)), grouping.row(position)};
       if (std::isinf(moment.time)) {
-        throw Error("column " + in_quotes(time) + " has an infinite value in row " + std::to_string(moment.row + 1));
+        throw Error("column " + in_quotes(time) + " has an infinite value in row " + origin.describe(moment.row));
       }
       if (!std::isnan(moment.time)) moments_.push_back(moment);
     }
@@ -77,8 +89,8 @@ Timeline::Timeline(const Table& table, const std::string& time, const Grouping& 
     if (!std::ranges::is_sorted(own, {}, &Moment::time)) std::ranges::stable_sort(own, {}, &Moment::time);
     const auto twin = std::ranges::adjacent_find(own, {}, &Moment::time);
     if (twin == own.end()) return;
-    throw Error("rows " + std::to_string(twin[0].row + 1) + " and " + std::to_string(twin[1].row + 1) + " of group " +
-                in_quotes(keys.name(group)) + " have the same time in column " + in_quotes(time) +
+    throw Error("rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
+                in_quotes(keys.name(first_group + group)) + " have the same time in column " + in_quotes(time) +
                 ", so pid() cannot order them");
   });
 }
@@ -88,7 +100,7 @@ Column Timeline::derive(const Input& input, const Column& values, const Table& t
   for_host_items("history", std::ssize(groups_), [&](Index group) {
     const Span own = groups_[group];
     if (own.size() == 0) return;
-    std::vector<double> series = values_before(tail, input.column, group, moments_[own.begin].time);
+    std::vector<double> series = values_before(tail, input.column, first_group_ + group, moments_[own.begin].time);
     std::vector<Index> rows(series.size(), -1);
     for (Index at = own.begin; at < own.end; ++at) {
       const double value = values.value(moments_[at].row);
@@ -105,19 +117,19 @@ Column Timeline::derive(const Input& input, const Column& values, const Table& t
   return Column(std::move(derived));
 }
 
-Timeline::Tail Timeline::tail(const Table& table, const Formula& formula, Span groups,
-                              const HostArray<std::uint8_t>& usable) const {
-  std::map<std::string, Index> windows;
-  for (const Input& input : formula.inputs) {
-    if (input.reads_history()) windows[input.column] = std::max<Index>(windows[input.column], input.window);
-  }
-  Tail kept{{"group", {}}, {"time", {}}, {"trained", {}}};
+std::vector<std::string> Timeline::tail_columns(const Formula& formula) {
+  std::vector<std::string> names{"group", "time", "trained"};
+  for (const auto& entry : longest_windows(formula)) names.push_back(tail_name(entry.first));
+  return names;
+}
+
+Table Timeline::tail(const Table& table, const Formula& formula, const HostArray<std::uint8_t>& usable) const {
+  std::vector<std::pair<std::string, std::vector<double>>> kept;
+  for (const std::string& name : tail_columns(formula)) kept.emplace_back(name, std::vector<double>());
   std::vector<std::pair<Column, Index>> sources;
-  for (const auto& [name, window] : windows) {
-    kept.emplace_back(tail_name(name), std::vector<double>());
+  for (const auto& [name, window] : longest_windows(formula))
     sources.emplace_back(table[name].as_numbers(name), window);
-  }
-  for (Index group = groups.begin; group < groups.end; ++group) {
+  for (Index group = 0; group < std::ssize(groups_); ++group) {
     const Span own = groups_[group];
     Index trained_end = own.end;
     while (trained_end > own.begin && usable(moments_[trained_end - 1].row) == 0) --trained_end;
@@ -130,14 +142,16 @@ Timeline::Tail Timeline::tail(const Table& table, const Formula& formula, Span g
       first = std::min(first, at);
     }
     for (Index at = first; at < own.end; ++at) {
-      kept[0].second.push_back(static_cast<double>(group));
+      kept[0].second.push_back(static_cast<double>(first_group_ + group));
       kept[1].second.push_back(moments_[at].time);
       kept[2].second.push_back(at < trained_end ? 1 : 0);
       for (std::size_t i = 0; i < sources.size(); ++i)
         kept[3 + i].second.push_back(sources[i].first.value(moments_[at].row));
     }
   }
-  return kept;
+  Table columns;
+  for (auto& [name, values] : kept) columns.add(name, Column(std::move(values)));
+  return columns;
 }
 
 std::vector<Column> read_inputs(const Table& table, const Formula& formula, const std::optional<Timeline>& timeline,
@@ -149,11 +163,6 @@ std::vector<Column> read_inputs(const Table& table, const Formula& formula, cons
     columns.push_back(timeline && input.reads_history() ? timeline->derive(input, values, tail) : values);
   }
   return columns;
-}
-
-std::optional<Timeline> timeline_for(const Formula& formula, const Table& table, const std::string& time,
-                                     const Grouping& grouping, const GroupKeys& keys) {
-  return formula.reads_history() ? std::optional(Timeline(table, time, grouping, keys)) : std::nullopt;
 }
 
 }  // namespace tamarack

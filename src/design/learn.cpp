@@ -1,46 +1,157 @@
 #include "design/learn.hpp"
 
+#include <map>
+
+#include "core/text.hpp"
 #include "effects/axis_range.hpp"
 
 namespace tamarack {
 namespace {
 
-GroupSample sample_of(const Basis& basis, Index margin_index, const Rows& rows, const std::vector<Index>& usable,
-                      const double* ranges) {
-  const Margin& margin = basis.formula().margins[margin_index];
-  const double edge = margin.extrapolation == Extrapolation::continued ? infinity : 1;
-  GroupSample sample{std::ssize(usable), {}, {}, basis.constants().data() + basis.constants_offset(margin_index)};
-  for (int i = 0; i < margin.axes; ++i) {
-    const Axis& axis = basis.formula().axes[margin.first_axis + i];
-    const AxisRange range(axis, ranges);
-    auto& x = sample.x.emplace_back(usable.size());
-    auto& u = sample.u.emplace_back(usable.size());
-    rows.input(axis.input).view().visit([&](const auto* values) {
-      for (std::size_t row = 0; row < usable.size(); ++row) x[row] = static_cast<double>(values[usable[row]]);
-    });
-    if (range.half_span() == 0) continue;
-    for (std::size_t row = 0; row < usable.size(); ++row) u[row] = clamped(range.to_unit(x[row]), -edge, edge);
+/// The margins that learn, and what they have seen of one group.
+class Lessons {
+ public:
+  explicit Lessons(const Basis& basis) : basis_(&basis) {
+    for (Index margin = 0; margin < std::ssize(basis.formula().margins); ++margin) {
+      if (basis.state_offset(margin) == basis.state_offset(margin + 1)) continue;
+      const auto axes = static_cast<std::size_t>(basis.formula().margins[margin].axes);
+      samples_[margin] = {0, std::vector<Values>(axes), std::vector<Values>(axes),
+                          basis.constants().data() + basis.constants_offset(margin)};
+    }
   }
-  return sample;
-}
+
+  [[nodiscard]] Index rows_seen() const { return rows_seen_; }
+
+  /// With the copy that an effect may sort.
+  [[nodiscard]] double bytes() const {
+    double total = 0;
+    for (const auto& [margin, sample] : samples_)
+      total += 32.0 * static_cast<double>(sample.rows * std::ssize(sample.x));
+    return total;
+  }
+
+  void see(const LoadedBlock& block, Index group, const double* ranges) {
+    std::vector<Index> usable;
+    for (Index position = block.positions_of(group).begin; position < block.positions_of(group).end; ++position) {
+      if (const Index row = block.grouping.row(position); block.rows.is_usable(row)) usable.push_back(row);
+    }
+    rows_seen_ += std::ssize(usable);
+    for (auto& [index, sample] : samples_) {
+      const Margin& margin = basis_->formula().margins[index];
+      const double edge = margin.extrapolation == Extrapolation::continued ? infinity : 1;
+      sample.rows += std::ssize(usable);
+      for (int i = 0; i < margin.axes; ++i) {
+        const Axis& axis = basis_->formula().axes[margin.first_axis + i];
+        const AxisRange range(axis, ranges);
+        for (const Index row : usable) {
+          const double x = sample.x[i].emplace_back(block.rows.input(axis.input).value(row));
+          sample.u[i].push_back(range.half_span() == 0 ? 0 : clamped(range.to_unit(x), -edge, edge));
+        }
+      }
+    }
+  }
+
+  void thin() {
+    for (auto& entry : samples_) {
+      std::visit([&](const auto& effect) { effect.thin(entry.second); }, basis_->formula().margins[entry.first].effect);
+    }
+  }
+
+  void pack_into(Packer& packer) const {
+    for (const auto& [margin, sample] : samples_) {
+      packer.put(sample.x);
+      packer.put(sample.u);
+    }
+  }
+
+  void add_packed(Unpacker& unpacker) {
+    for (auto& [margin, sample] : samples_) {
+      for (std::vector<Values>* by_axis : {&sample.x, &sample.u}) {
+        const auto more = unpacker.get<std::vector<Values>>();
+        for (std::size_t i = 0; i < more.size(); ++i) std::ranges::copy(more[i], std::back_inserter((*by_axis)[i]));
+      }
+      sample.rows = std::ssize(sample.x[0]);
+    }
+  }
+
+  void learn(double* state) const {
+    for (const auto& entry : samples_) {
+      double* own = state + basis_->state_offset(entry.first);
+      std::visit([&](const auto& effect) { effect.learn(entry.second, own); },
+                 basis_->formula().margins[entry.first].effect);
+    }
+  }
+
+ private:
+  using Values = std::vector<double>;
+  const Basis* basis_;
+  std::map<Index, GroupSample> samples_;
+  Index rows_seen_ = 0;
+};
 
 }  // namespace
 
-void learn_state(const Basis& basis, const Rows& rows, const Grouping& grouping, const std::vector<Span>& positions,
-                 const Survey& survey, const HostMatrix<double>& state) {
+void learn_state(const Basis& basis, Blocks& blocks, const Survey& survey, double memory,
+                 const HostMatrix<double>& state) {
   if (basis.state_size() == 0) return;
-  for_host_items("learn", std::ssize(positions), [&](Index group) {
-    std::vector<Index> usable;
-    for (Index position = positions[group].begin; position < positions[group].end; ++position) {
-      if (survey.usable(grouping.row(position)) != 0) usable.push_back(grouping.row(position));
-    }
-    for (Index margin = 0; !usable.empty() && margin < std::ssize(basis.formula().margins); ++margin) {
-      if (basis.state_offset(margin) == basis.state_offset(margin + 1)) continue;
-      const GroupSample sample = sample_of(basis, margin, rows, usable, row_of(survey.ranges, group));
-      double* own = row_of(state, group) + basis.state_offset(margin);
-      std::visit([&](const auto& effect) { effect.learn(sample, own); }, basis.formula().margins[margin].effect);
+  const Shard& shard = blocks.shard();
+  const Communicator& team = shard.team();
+  std::map<Index, Lessons> unfinished;  // groups with rows in other blocks, or on other ranks
+  const auto check_size = [&](Index group, const Lessons& lessons) {
+    require_memory("a tree with quantiles or sp_alpha, which must see all of group " +
+                       in_quotes(shard.keys().name(shard.groups().begin + group)) + " at once,",
+                   lessons.bytes(), memory);
+  };
+  team.together([&] {
+    for (Index number = 0; number < shard.blocks(); ++number) {
+      const LoadedBlock& block = blocks.load(number);
+      // Only a block's first and last groups can reach past it.
+      for (const Index group : {block.groups.begin, block.groups.end - 1}) unfinished.try_emplace(group, basis);
+      for_host_items("learn", block.groups.size(), [&](Index item) {
+        const Index group = block.groups.begin + item;
+        Lessons own(basis);
+        const auto open = unfinished.find(group);
+        Lessons& lessons = open == unfinished.end() ? own : open->second;
+        lessons.see(block, group, row_of(survey.ranges, group));
+        if (lessons.rows_seen() < survey.totals(group).rows) {
+          lessons.thin();
+          check_size(group, lessons);
+        } else if (lessons.rows_seen() > 0) {
+          lessons.learn(row_of(state, group));
+        }
+      });
+      std::erase_if(unfinished,
+                    [&](const auto& entry) { return entry.second.rows_seen() == survey.totals(entry.first).rows; });
     }
   });
+  if (team.size() == 1) return;
+
+  Packer packer;
+  for (const auto& [group, lessons] : std::exchange(unfinished, {})) {
+    if (lessons.rows_seen() == 0) continue;
+    packer.put(group);
+    lessons.pack_into(packer);
+  }
+  Unpacker all(team.gather_all(std::move(packer).finish()));
+  team.together([&] {
+    while (!all.at_end()) unfinished.try_emplace(all.get<Index>(), basis).first->second.add_packed(all);
+    for (const auto& [group, lessons] : unfinished) {
+      check_size(group, lessons);
+      lessons.learn(row_of(state, group));
+    }
+  });
+  // A group that one rank has whole is known only there.
+  const auto known = [&](Index group) { return !is_missing(state(group, 0)) && !unfinished.contains(group); };
+  std::vector<double> rows;
+  for (Index group = 0; group < static_cast<Index>(state.extent(0)); ++group) {
+    if (!known(group)) continue;
+    rows.push_back(static_cast<double>(group));
+    rows.insert(rows.end(), row_of(state, group), row_of(state, group + 1));
+  }
+  rows = team.gather_all(rows);
+  for (std::size_t at = 0; at < rows.size(); at += 1 + state.extent(1)) {
+    std::copy_n(&rows[at + 1], state.extent(1), row_of(state, static_cast<Index>(rows[at])));
+  }
 }
 
 }  // namespace tamarack

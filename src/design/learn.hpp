@@ -1,13 +1,14 @@
 #pragma once
 
-#include "design/rows.hpp"
+#include "design/blocks.hpp"
 #include "design/survey.hpp"
 #include "effects/basis.hpp"
 
 namespace tamarack {
 
-/// Fills each group's row of `state` with what its effects take from its usable rows: centres, quantiles and counts.
-void learn_state(const Basis& basis, const Rows& rows, const Grouping& grouping, const std::vector<Span>& positions,
-                 const Survey& survey, const HostMatrix<double>& state);
+/// Fills each group's row of `state` with what its effects learn from its usable rows. The whole team takes part.
+/// Throws if the inputs that an effect must see at once need more than `memory`.
+void learn_state(const Basis& basis, Blocks& blocks, const Survey& survey, double memory,
+                 const HostMatrix<double>& state);
 
 }  // namespace tamarack

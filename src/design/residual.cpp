@@ -31,7 +31,7 @@ struct ResidualTask {
     const double* roots = scratch.tile.root_weights;
     const double* y = scratch.tile.slot(layout.target_slot());
     const int size = layout.size;
-    worker.lanes(static_cast<int>(products.extent(1)), [=](int i) { product[i] = 0; });
+    if (!segment.adds) worker.lanes(static_cast<int>(products.extent(1)), [=](int i) { product[i] = 0; });
     double largest = 0;
     design.for_tiles(segment, [&](Index first, int count) {
       const int rows = round_up(count, lane_count);
@@ -61,7 +61,7 @@ double residual_products(Workers& workers, const Design& design, const Segments&
               ResidualTask{design.lean(), segments.on_device(), vectors, products, largest});
   segments.add_extras(workers, products);
   const auto found = on_host(workers.space(), largest);
-  return *std::max_element(found.data(), found.data() + found.size());
+  return found.size() == 0 ? 0 : *std::max_element(found.data(), found.data() + found.size());
 }
 
 }  // namespace tamarack

@@ -6,6 +6,7 @@
 
 #include <tamarack/error.hpp>
 
+#include "core/bytes.hpp"
 #include "core/text.hpp"
 
 namespace tamarack {
@@ -34,6 +35,9 @@ Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, cons
     : space_(space) {
   for (const Input& input : formula.inputs) {
     inputs_.push_back({keep(input.column, columns[inputs_.size()]), input.has_levels()});
+    if (!columns_.back().is_text()) continue;
+    inputs_.back().stand_ins =
+        level_tables_.emplace_back(upload(space, "stand_ins", stand_ins_of(columns_.back()))).data();
   }
   source_.inputs = upload(space, "inputs", inputs_);
   source_.order = on_device(space, grouping.order);
@@ -51,9 +55,13 @@ ColumnView Rows::keep(const std::string& name, Column column) {
   return view;
 }
 
-void Rows::add_target(const Table& table, const std::string& target, const std::string& weights) {
+void Rows::add_target(const Table& table, const std::string& target) {
   source_.target = keep(target, table[target].as_numbers(target));
-  if (!weights.empty()) add_weights(table, weights);
+}
+
+bool Rows::is_usable(Index row) const {
+  return weight(row) > 0 &&
+         std::ranges::none_of(columns_, [&](const Column& column) { return std::isnan(column.value(row)); });
 }
 
 void Rows::add_weights(const Table& table, const std::string& weights) {
@@ -81,13 +89,23 @@ void Rows::reject(Index row) const {
   const auto infinite =
       std::ranges::find_if(columns_, [&](const Column& column) { return std::isinf(column.value(row)); });
   const std::size_t culprit = std::min<std::size_t>(infinite - columns_.begin(), columns_.size() - 1);
-  reject_value(names_[culprit], columns_[culprit].value(row), row);
+  reject_value(names_[culprit], columns_[culprit], row);
 }
 
-void reject_value(const std::string& column, double value, Index row) {
-  throw Error("column " + in_quotes(column) +
-              (std::isinf(value) ? " has an infinite value" : " has a negative weight") + " in row " +
-              std::to_string(row + 1));
+void reject_value(const std::string& name, const Column& column, Index row) {
+  throw Error("column " + in_quotes(name) +
+              (std::isinf(column.value(row)) ? " has an infinite value" : " has a negative weight") + " in row " +
+              column.origin().describe(row));
+}
+
+std::vector<double> stand_ins_of(const Column& column) {
+  if (!column.is_text()) return {};
+  std::vector<double> numbers(column.texts().size());
+  std::ranges::transform(column.texts(), numbers.begin(), [](const std::string& text) {
+    const double value = parse_value(text).value_or(missing);
+    return std::fabs(value) < exact_integers ? value + 0.0 : static_cast<double>(checksum(text));
+  });
+  return numbers;
 }
 
 }  // namespace tamarack

@@ -36,6 +36,7 @@ struct InputColumn {
   ColumnView values;
   bool has_levels = false;
   LevelIndex levels{};
+  const double* stand_ins = nullptr;  ///< by code, for text
 };
 
 /// A table as kernels read it: by position, so that each group's rows are adjacent.
@@ -65,7 +66,10 @@ struct RowSource {
 };
 
 /// For an infinite value or a negative weight.
-[[noreturn]] void reject_value(const std::string& column, double value, Index row);
+[[noreturn]] void reject_value(const std::string& name, const Column& column, Index row);
+
+/// For each text of a column, a number that depends on that text alone, as its code does not.
+std::vector<double> stand_ins_of(const Column& column);
 
 /// Owns the columns behind a RowSource, and their copies on the device where it has its own memory.
 class Rows {
@@ -74,8 +78,7 @@ class Rows {
   Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula,
        const Grouping& grouping);
 
-  /// For training. `weights` is empty if there are none.
-  void add_target(const Table& table, const std::string& target, const std::string& weights);
+  void add_target(const Table& table, const std::string& target);
   void add_weights(const Table& table, const std::string& weights);
 
   /// Until this is called, inputs with levels have no level index.
@@ -84,6 +87,7 @@ class Rows {
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
 
+  [[nodiscard]] bool is_usable(Index row) const;
   [[nodiscard]] double weight(Index row) const {
     return source_.weights.data == nullptr ? 1 : columns_.back().value(row);
   }

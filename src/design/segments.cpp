@@ -1,7 +1,5 @@
 #include "design/segments.hpp"
 
-#include <numeric>
-
 namespace tamarack {
 namespace {
 
@@ -23,18 +21,17 @@ struct AddExtras : WithoutScratch {
 
 }  // namespace
 
-Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& members, const std::vector<Span>& positions,
-                   Index spare) {
+Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& members, const Block& block, Index spare,
+                   bool after_other_blocks) {
   constexpr Index shortest = 2048;
-  Index total = 0;
-  for (const Index group : members) total += positions[group].size();
-  const Index longest = std::max(shortest, divide_up(total, std::max<Index>(1, spare)));
+  for (const Index group : members) rows_ += block.positions_of(group).size();
+  const Index longest = std::max(shortest, divide_up(rows_, std::max<Index>(1, spare)));
   for (Index member = 0; member < std::ssize(members); ++member) {
-    const Span rows = positions[members[member]];
-    const Index parts = std::max<Index>(1, divide_up(rows.size(), longest));
+    const Span rows = block.positions_of(members[member]);
+    const Index parts = std::max<Index>(after_other_blocks ? 0 : 1, divide_up(rows.size(), longest));
     for (Index part = 0; part < parts; ++part) {
-      const Span own{rows.begin + rows.size() * part / parts, rows.begin + rows.size() * (part + 1) / parts};
-      all_.push_back({members[member], member, part == 0 ? member : std::ssize(members) + std::ssize(extras_), own});
+      all_.push_back({members[member], member, part == 0 ? member : std::ssize(members) + std::ssize(extras_),
+                      rows.part(part, parts), after_other_blocks && part == 0});
       if (part > 0) extras_.push_back(all_.back());
     }
   }
@@ -45,12 +42,6 @@ void Segments::add_extras(Workers& workers, const Matrix<double>& results) const
   if (extras_.empty()) return;
   workers.run("add_segments", divide_up(static_cast<Index>(results.extent(1)), AddExtras::block),
               AddExtras{{}, upload(workers.space(), "extra_segments", extras_), results});
-}
-
-std::vector<Index> list_of(Span span) {
-  std::vector<Index> list(span.size());
-  std::iota(list.begin(), list.end(), span.begin);
-  return list;
 }
 
 }  // namespace tamarack

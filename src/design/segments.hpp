@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/worker.hpp"
+#include "shard/shard.hpp"
 
 namespace tamarack {
 
@@ -12,16 +13,19 @@ struct Segment {
   Index member;  ///< the group's place in the list that was split
   Index output;  ///< where its partial result goes: `member` for a group's first segment, else past all members
   Span positions;
+  bool adds;  ///< to the result of an earlier block, rather than replace it
 };
 
 /// Groups cut so that every worker has work: not at all when they are many, and by rows when they are few.
 /// Partial results join in a fixed order, so a run repeats exactly.
 class Segments {
  public:
-  /// `members` lists groups, and `positions` is by group. There are at most `spare` more segments than groups.
-  Segments(const ExecutionSpace& space, const std::vector<Index>& members, const std::vector<Span>& positions,
-           Index spare);
+  /// The rows that the listed groups have in a block. There are at most `spare` more segments than groups.
+  Segments(const ExecutionSpace& space, const std::vector<Index>& members, const Block& block, Index spare,
+           bool after_other_blocks = false);
 
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] Index first_position() const { return all_.empty() ? 0 : all_[0].positions.begin; }
   [[nodiscard]] Index size() const { return std::ssize(all_); }
   [[nodiscard]] const Array<Segment>& on_device() const { return on_device_; }
 
@@ -32,6 +36,7 @@ class Segments {
   void add_extras(Workers& workers, const Matrix<double>& results) const;
 
  private:
+  Index rows_ = 0;
   std::vector<Segment> all_;
   std::vector<Segment> extras_;
   Array<Segment> on_device_;
@@ -39,8 +44,5 @@ class Segments {
 
 /// Enough spare segments to even out the load, where partial results are small.
 inline Index ample_spare(const Workers& workers) { return workers.count() == 1 ? 0 : Index{4} * workers.count(); }
-
-/// The numbers in a span.
-std::vector<Index> list_of(Span span);
 
 }  // namespace tamarack

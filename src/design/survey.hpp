@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/rows.hpp"
+#include "design/blocks.hpp"
 
 namespace tamarack {
 
@@ -12,13 +12,18 @@ struct GroupTotals {
   double scale = 1;
 };
 
+/// By group, and the same on all of a team's ranks.
 struct Survey {
   HostArray<GroupTotals> totals;
-  HostMatrix<double> ranges;       ///< per group, the least and greatest of each input; NaN for an empty group
-  HostArray<std::uint8_t> usable;  ///< by row of the table; 0 for the rows of other ranks' groups
+  HostMatrix<double> ranges;  ///< the least and greatest of each input; NaN for an empty group
+  std::vector<Index> dropped;
+  std::vector<std::uint32_t> checksums;  ///< of the usable rows, in any order
 };
 
-/// The first pass over the training rows. It rejects infinite values and negative weights.
-Survey survey_groups(Workers& workers, const Rows& rows, Index table_rows, const std::vector<Span>& positions);
+/// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.
+using BlockVisitor = std::function<void(const LoadedBlock&, const HostArray<std::uint8_t>& usable)>;
+
+/// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
+Survey survey_groups(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);
 
 }  // namespace tamarack

@@ -63,6 +63,19 @@ struct Tile {
     return {omits_values(term) ? nullptr : slot(term.slot), term.shape.is_dense() ? zeros : run(term.run)};
   }
 
+  /// Calls `visit(column, value)` for each non-zero of one row of a tile that is not lean.
+  template <class Visitor>
+  KOKKOS_INLINE_FUNCTION void for_nonzeros(const Layout& layout, int row, const Visitor& visit) const {
+    visit(0, slot(0)[row]);
+    for (int t = 0; t < layout.term_count(); ++t) {
+      const TermLayout& term = layout.terms(t);
+      for (Index i = 0; i < term.shape.nonzeros(); ++i) {
+        const int start = term.shape.is_dense() ? 0 : run(term.run)[i / term.shape.width * stride + row];
+        visit(term.column + start + i % term.shape.width, slot(term.slot)[i * stride + row]);
+      }
+    }
+  }
+
  private:
   KOKKOS_FUNCTION Nonzeros take(Arena& arena, int values, int starts) const {
     return {arena.take<double>(values * stride), arena.take<int>(starts * stride)};

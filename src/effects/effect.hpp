@@ -75,6 +75,8 @@ struct Effect {
   [[nodiscard]] constexpr Index state_size() const { return 0; }
   /// Fills the state, which must not depend on the order of the rows.
   void learn(const GroupSample& /*sample*/, double* /*state*/) const {}
+  /// Drops the rows that cannot matter to `learn`, whatever rows are still to come.
+  void thin(GroupSample& /*sample*/) const {}
   [[nodiscard]] constexpr bool penalty_varies() const { return false; }
 };
 

@@ -31,7 +31,7 @@ double median_distance(const double* points, Index count, int dimensions) {
 }  // namespace
 
 /// The centres are the points with the least hashes, which no row order, thread or rank can change.
-void Radial::learn(const GroupSample& sample, double* state) const {
+std::vector<Index> Radial::choose_centres(const GroupSample& sample) const {
   std::map<std::uint64_t, Index> chosen;
   for (Index row = 0; row < sample.rows; ++row) {
     std::uint64_t hash = 0;
@@ -41,9 +41,28 @@ void Radial::learn(const GroupSample& sample, double* state) const {
     chosen.emplace(hash, row);
     if (std::ssize(chosen) > centres) chosen.erase(std::prev(chosen.end()));
   }
+  std::vector<Index> rows(chosen.size());
+  std::ranges::transform(chosen, rows.begin(), [](const auto& entry) { return entry.second; });
+  return rows;
+}
+
+void Radial::thin(GroupSample& sample) const {
+  const std::vector<Index> rows = choose_centres(sample);
+  for (auto* by_axis : {&sample.x, &sample.u}) {
+    for (std::vector<double>& values : *by_axis) {
+      std::vector<double> kept(rows.size());
+      std::ranges::transform(rows, kept.begin(), [&](Index row) { return values[row]; });
+      values = std::move(kept);
+    }
+  }
+  sample.rows = std::ssize(rows);
+}
+
+void Radial::learn(const GroupSample& sample, double* state) const {
+  const std::vector<Index> chosen = choose_centres(sample);
   std::fill_n(state, state_size(), 0);
   double* next = state + centres_at;
-  for (const auto& [hash, row] : chosen) {
+  for (const Index row : chosen) {
     for (int axis = 0; axis < dimensions; ++axis) *next++ = sample.u[axis][row];
   }
   state[found_at] = static_cast<double>(chosen.size());

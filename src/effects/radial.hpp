@@ -36,6 +36,8 @@ struct Radial : Effect {
   }
 
   void learn(const GroupSample& sample, double* state) const;
+  void thin(GroupSample& sample) const;
+  [[nodiscard]] std::vector<Index> choose_centres(const GroupSample& sample) const;
 
   template <class T>
   KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "io/csv_parser.hpp"
-#include "io/descriptor.hpp"
 
 namespace tamarack {
 namespace {
@@ -14,14 +14,14 @@ using Use = ColumnRequest::Use;
 /// Turns the first row into names, and the others into the requested columns.
 class TableSink {
  public:
-  TableSink(std::string source, std::vector<ColumnRequest> requests)
-      : source_(std::move(source)), requests_(std::move(requests)) {}
+  TableSink(std::string source, std::vector<ColumnRequest> requests, const CsvChunks& chunks)
+      : source_(std::move(source)), requests_(std::move(requests)), chunks_(chunks), plan_(chunks.plan(0)) {}
 
   void field(std::string_view text, bool quoted_na, Index line) {
     const std::size_t place = fields_++;
     if (columns_.empty()) {
       names_.emplace_back(text);
-    } else if (place < columns_.size()) {
+    } else if (place < columns_.size() && plan_.is_wanted) {
       Cells& column = columns_[place];
       if (column.use == Use::numbers) column.numbers.push_back(number(text, place, line));
       if (column.use == Use::labels) {
@@ -34,11 +34,12 @@ class TableSink {
   void end_row(Index line) {
     if (columns_.empty()) {
       columns_.resize(names_.size());
-      for (const ColumnRequest& request : resolve_requests(requests_, names_, source_)) {
+      requests_ = resolve_requests(requests_, names_, source_);
+      for (const ColumnRequest& request : requests_) {
         columns_[std::ranges::find(names_, request.name) - names_.begin()].use = request.use;
       }
     } else if (fields_ == columns_.size()) {
-      ++rows_;
+      if (++rows_ == first_row_ + plan_.rows) end_chunk();
     } else {
       reject_line(source_, line,
                   fmt::format("the row has {}, but the header has {}", counted(static_cast<Index>(fields_), "field"),
@@ -47,17 +48,28 @@ class TableSink {
     fields_ = 0;
   }
 
-  Table finish() && {
+  CsvContents finish() && {
     if (columns_.empty()) throw Error(source_ + " is empty");
-    Table table(rows_);
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].use == Use::numbers) table.add(names_[i], Column(std::move(columns_[i].numbers)));
-      if (columns_[i].use == Use::labels) table.add(names_[i], std::move(columns_[i].labels).finish());
-    }
-    return table;
+    if (rows_ > first_row_ || rows_ == 0) end_chunk();
+    return {rows_, names_of(requests_)};
   }
 
  private:
+  void end_chunk() {
+    if (plan_.is_wanted) {
+      Table table(rows_ - first_row_);
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        Cells cells = std::exchange(columns_[i], Cells{columns_[i].use, {}, {}});
+        if (cells.use == Use::numbers) table.add(names_[i], Column(std::move(cells.numbers)));
+        if (cells.use == Use::labels) table.add(names_[i], std::move(cells.labels).finish());
+      }
+      table.set_origin({first_row_});
+      chunks_.take(table);
+    }
+    first_row_ = rows_;
+    plan_ = chunks_.plan(++chunk_);
+  }
+
   struct Cells {
     Use use = Use::presence;
     std::vector<double> numbers;
@@ -74,6 +86,10 @@ class TableSink {
 
   std::string source_;
   std::vector<ColumnRequest> requests_;
+  const CsvChunks& chunks_;
+  CsvChunks::Plan plan_;
+  Index chunk_ = 0;
+  Index first_row_ = 0;  ///< of that chunk
   std::vector<std::string> names_;
   std::vector<Cells> columns_;  ///< empty until the header has ended
   std::size_t fields_ = 0;
@@ -100,10 +116,10 @@ void check_start(const std::string& source, std::string_view start) {
 
 }  // namespace
 
-Table read_csv(const std::string& path, const std::vector<ColumnRequest>& requests) {
+CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, const CsvChunks& chunks) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   const Descriptor file = Descriptor::to_read(path);
-  TableSink sink(file.name(), requests);
+  TableSink sink(file.name(), requests, chunks);
   CsvParser parser(file.name(), sink);
 
   std::vector<char> buffer(std::size_t{1} << 18U);

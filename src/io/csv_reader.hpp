@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -7,7 +8,25 @@
 
 namespace tamarack {
 
+/// Takes a CSV file's rows in chunks.
+struct CsvChunks {
+  struct Plan {
+    Index rows;
+    bool is_wanted;  ///< if not, its cells are not looked at
+  };
+  std::function<Plan(Index chunk)> plan;
+
+  /// The table's origin tells its first row. Only a file with no rows gives an empty one.
+  std::function<void(const Table&)> take;
+};
+
+/// What the whole file holds.
+struct CsvContents {
+  Index rows = 0;
+  std::vector<std::string> columns;  ///< that were read
+};
+
 /// The requested columns of a CSV file, or of standard input for "-". Numbers are doubles, and labels are text.
-Table read_csv(const std::string& path, const std::vector<ColumnRequest>& requests);
+CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, const CsvChunks& chunks);
 
 }  // namespace tamarack

@@ -65,15 +65,16 @@ char* write_row(const std::vector<CellWriter>& columns, Index row, char* start) 
 
 }  // namespace
 
-void write_csv(const Table& table, const Descriptor& file) {
-  std::vector<CellWriter> columns;
+void write_csv_header(const std::vector<std::string>& names, const Descriptor& file) {
   std::string header;
-  std::size_t widest_row = 3;
-  for (const auto& [name, column] : table.columns()) {
-    header += (columns.empty() ? "" : ",") + text_cell(name);
-    widest_row += columns.emplace_back(column).widest() + 1;
-  }
+  for (const std::string& name : names) header += (&name == names.data() ? "" : ",") + text_cell(name);
   file.write(header + '\n');
+}
+
+void write_csv_rows(const Table& table, const Descriptor& file) {
+  std::vector<CellWriter> columns;
+  std::size_t widest_row = 3;
+  for (const auto& entry : table.columns()) widest_row += columns.emplace_back(entry.second).widest() + 1;
 
   constexpr std::size_t part_bytes = std::size_t{1} << 20U;
   const Index part_rows = std::min(static_cast<Index>(part_bytes / widest_row + 1), table.rows());

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <tamarack/error.hpp>
+#include <unistd.h>
 
 #include "io/packing.hpp"
 
@@ -26,9 +27,9 @@ Packing packing_of(const Object& dataset, bool is_float) {
   return packing;
 }
 
-Column read_texts(const Object& dataset) {
+Column read_texts(const Object& dataset, Span rows) {
   TextColumnBuilder texts;
-  dataset.for_each_text([&](std::string_view text) { text.empty() ? texts.add_missing() : texts.add(text); });
+  dataset.for_each_text([&](std::string_view text) { text.empty() ? texts.add_missing() : texts.add(text); }, rows);
   return std::move(texts).finish();
 }
 
@@ -47,11 +48,11 @@ std::map<std::int64_t, std::string> enum_names(const Object& dataset) {
 }
 
 /// A value with no name is missing.
-Column read_enum(const Object& dataset, std::map<std::int64_t, std::string> names) {
+Column read_enum(const Object& dataset, Span rows, std::map<std::int64_t, std::string> names) {
   const std::vector<long double> fills = packing_of(dataset, false).fills;
   std::erase_if(names, [&](const auto& entry) { return std::ranges::count(fills, entry.first) > 0; });
   TextColumnBuilder texts;
-  for (const std::int64_t value : dataset.numbers<std::int64_t>()) {
+  for (const std::int64_t value : dataset.numbers<std::int64_t>(rows)) {
     const auto entry = names.find(value);
     entry == names.end() ? texts.add_missing() : texts.add(entry->second);
   }
@@ -64,68 +65,67 @@ std::string describe_class(H5T_class_t kind) {
   return "an unsupported type";
 }
 
-}  // namespace
-
-Column ColumnReader::read(const Object& dataset) {
-  const Handle type = dataset.type();
-  const H5T_class_t kind = H5Tget_class(type.id());
-  const std::size_t bytes = H5Tget_size(type.id());
-  if (kind == H5T_STRING) return read_texts(dataset);
-  if (kind == H5T_FLOAT) return bytes <= 4 ? read_numbers<float>(dataset) : read_numbers<double>(dataset);
-  if (kind == H5T_INTEGER && bytes <= 8) {
-    const bool is_signed = H5Tget_sign(type.id()) != H5T_SGN_NONE;
-    if (bytes < 4 || (bytes == 4 && is_signed)) return read_numbers<std::int32_t>(dataset);
-    return bytes < 8 || is_signed ? read_numbers<std::int64_t>(dataset) : read_numbers<std::uint64_t>(dataset);
-  }
-  if (kind == H5T_ENUM && bytes <= 8) {
-    auto names = enum_names(dataset);
-    const bool is_boolean = names == decltype(names){{0, "FALSE"}, {1, "TRUE"}};
-    return is_boolean ? read_numbers<std::int32_t>(dataset) : read_enum(dataset, std::move(names));
-  }
-  throw Error(dataset.name() + " has " + describe_class(kind) + "; a column holds numbers, booleans or text");
-}
-
-template <class T>
-Column ColumnReader::read_numbers(const Object& dataset) {
-  const Packing packing = packing_of(dataset, std::is_floating_point_v<T>);
-  if (const void* values = find_in_place(dataset, native_type<T>())) {
-    return unpack({static_cast<const T*>(values), dataset.count(0), mapping_}, packing);
-  }
-  const Index rows = dataset.count(sizeof(T));
-  const auto values = std::make_shared<HostArray<T>>(allocate<HostArray<T>>("column", rows));
-  // HDF5 leaves the buffer as it is where a dataset with no fill value was never written.
-  if (H5D_space_status_t status{};
-      H5Dget_space_status(dataset.id(), &status) < 0 || status != H5D_SPACE_STATUS_ALLOCATED) {
-    std::fill_n(values->data(), rows, T{});
-  }
-  dataset.read(native_type<T>(), values->data());
-  return unpack({values->data(), rows, values}, packing);
-}
-
-const void* ColumnReader::find_in_place(const Object& dataset, hid_t type) {
+/// The rows' values in a mapping of their own, or null unless they lie in the file as an array of `type`.
+std::shared_ptr<const void> map_in_place(const InputFile& file, const Object& dataset, hid_t type, Span rows) {
   const Handle creation(H5Dget_create_plist(dataset.id()), dataset.failure());
-  const std::optional<int> descriptor = file_.descriptor_holding(dataset);
+  const std::optional<int> descriptor = file.descriptor_holding(dataset);
   if (!descriptor || H5Pget_layout(creation.id()) != H5D_CONTIGUOUS || H5Pget_external_count(creation.id()) != 0 ||
-      H5Tequal(dataset.type().id(), type) <= 0 || H5Dget_storage_size(dataset.id()) == 0) {
+      H5Tequal(dataset.type().id(), type) <= 0 || H5Dget_storage_size(dataset.id()) == 0 || rows.size() == 0) {
     return nullptr;
   }
   const haddr_t offset = H5Dget_offset(dataset.id());  // from the file's first byte, so past any user block
   const std::size_t bytes_each = H5Tget_size(type);
-  if (offset == HADDR_UNDEF || offset % bytes_each != 0) return nullptr;
-
-  if (!mapping_) {
-    struct stat status{};
-    if (fstat(*descriptor, &status) != 0) return nullptr;
-    const auto bytes = static_cast<std::size_t>(status.st_size);
-    void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, *descriptor, 0);
-    if (start == MAP_FAILED) return nullptr;
-    mapping_ = std::shared_ptr<void>(start, [bytes](void* mapped) { munmap(mapped, bytes); });
-    mapped_bytes_ = bytes;
-  }
-  if (offset > mapped_bytes_ || static_cast<std::size_t>(dataset.count(0)) > (mapped_bytes_ - offset) / bytes_each) {
+  struct stat status{};
+  if (offset == HADDR_UNDEF || offset % bytes_each != 0 || fstat(*descriptor, &status) != 0) return nullptr;
+  const auto file_bytes = static_cast<std::size_t>(status.st_size);
+  if (offset > file_bytes || static_cast<std::size_t>(rows.end) > (file_bytes - offset) / bytes_each) {
     throw Error(dataset.name() + " goes past the end of the file, which is truncated or damaged");
   }
-  return static_cast<const char*>(mapping_.get()) + offset;
+  const std::size_t first = offset + rows.begin * bytes_each;
+  const std::size_t lead = first % sysconf(_SC_PAGESIZE);
+  const std::size_t bytes = lead + rows.size() * bytes_each;
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, *descriptor, static_cast<off_t>(first - lead));
+  if (start == MAP_FAILED) return nullptr;
+  return {static_cast<char*>(start) + lead, [=](void* /*values*/) { munmap(start, bytes); }};
+}
+
+template <class T>
+Column read_numbers(const InputFile& file, const Object& dataset, Span rows) {
+  const Packing packing = packing_of(dataset, std::is_floating_point_v<T>);
+  if (const auto mapped = map_in_place(file, dataset, native_type<T>(), rows)) {
+    return unpack({static_cast<const T*>(mapped.get()), rows.size(), mapped}, packing);
+  }
+  const auto values = std::make_shared<HostArray<T>>(allocate<HostArray<T>>("column", dataset.count(sizeof(T), rows)));
+  // HDF5 leaves the buffer as it is where a dataset with no fill value was never written.
+  if (H5D_space_status_t status{};
+      H5Dget_space_status(dataset.id(), &status) < 0 || status != H5D_SPACE_STATUS_ALLOCATED) {
+    std::fill_n(values->data(), rows.size(), T{});
+  }
+  dataset.read(native_type<T>(), values->data(), rows);
+  return unpack({values->data(), rows.size(), values}, packing);
+}
+
+}  // namespace
+
+Column read_column(const InputFile& file, const Object& dataset, Span rows) {
+  const Handle type = dataset.type();
+  const H5T_class_t kind = H5Tget_class(type.id());
+  const std::size_t bytes = H5Tget_size(type.id());
+  if (kind == H5T_STRING) return read_texts(dataset, rows);
+  if (kind == H5T_FLOAT)
+    return bytes <= 4 ? read_numbers<float>(file, dataset, rows) : read_numbers<double>(file, dataset, rows);
+  if (kind == H5T_INTEGER && bytes <= 8) {
+    const bool is_signed = H5Tget_sign(type.id()) != H5T_SGN_NONE;
+    if (bytes < 4 || (bytes == 4 && is_signed)) return read_numbers<std::int32_t>(file, dataset, rows);
+    return bytes < 8 || is_signed ? read_numbers<std::int64_t>(file, dataset, rows)
+                                  : read_numbers<std::uint64_t>(file, dataset, rows);
+  }
+  if (kind == H5T_ENUM && bytes <= 8) {
+    auto names = enum_names(dataset);
+    const bool is_boolean = names == decltype(names){{0, "FALSE"}, {1, "TRUE"}};
+    return is_boolean ? read_numbers<std::int32_t>(file, dataset, rows) : read_enum(dataset, rows, std::move(names));
+  }
+  throw Error(dataset.name() + " has " + describe_class(kind) + "; a column holds numbers, booleans or text");
 }
 
 }  // namespace tamarack::hdf5

@@ -8,9 +8,9 @@
 #include <fmt/format.h>
 #include <tamarack/error.hpp>
 
+#include "core/descriptor.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "io/descriptor.hpp"
 
 namespace tamarack::hdf5 {
 namespace {
@@ -64,7 +64,17 @@ Object Object::member(const std::string& path) const {
 }
 
 Handle Object::type() const { return {is_attribute() ? H5Aget_type(id()) : H5Dget_type(id()), failure()}; }
-Handle Object::space() const { return {is_attribute() ? H5Aget_space(id()) : H5Dget_space(id()), failure()}; }
+
+Handle Object::space(const Rows& rows) const {
+  Handle space(is_attribute() ? H5Aget_space(id()) : H5Dget_space(id()), failure());
+  if (!rows) return space;
+  const std::array<hsize_t, H5S_MAX_RANK> first{static_cast<hsize_t>(rows->begin)};
+  std::array<hsize_t, H5S_MAX_RANK> extents{};
+  check(H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr), failure());
+  extents[0] = rows->size();
+  check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, first.data(), nullptr, extents.data(), nullptr), failure());
+  return space;
+}
 
 std::vector<Index> Object::shape() const {
   std::array<hsize_t, H5S_MAX_RANK> extents{};
@@ -72,9 +82,9 @@ std::vector<Index> Object::shape() const {
   return {extents.begin(), extents.begin() + rank};
 }
 
-Index Object::count(std::size_t bytes_each) const {
+Index Object::count(std::size_t bytes_each, const Rows& rows) const {
   constexpr double surely_fits = 1e7;
-  const Index count = check(H5Sget_simple_extent_npoints(space().id()), failure());
+  const Index count = check(H5Sget_select_npoints(space(rows).id()), failure());
   const double bytes = static_cast<double>(count) * static_cast<double>(bytes_each);
   if (bytes > surely_fits && bytes > usable_memory()) {
     throw Error(name_ + " needs " + describe_bytes(bytes) + " of memory, and there is " +
@@ -83,31 +93,33 @@ Index Object::count(std::size_t bytes_each) const {
   return count;
 }
 
-void Object::read(hid_t memory_type, void* values) const {
-  if (count(0) == 0) return;
+void Object::read(hid_t memory_type, void* values, const Rows& rows) const {
+  if (count(0, rows) == 0) return;
   if (is_attribute()) {
     check(H5Aread(id(), memory_type, values), failure());
   } else {
     require_filters(*this);
-    check(H5Dread(id(), memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values), failure());
+    const auto length = static_cast<hsize_t>(count(0, rows));
+    const Handle memory(H5Screate_simple(1, &length, nullptr), failure());
+    check(H5Dread(id(), memory_type, memory.id(), space(rows).id(), H5P_DEFAULT, values), failure());
   }
 }
 
-void Object::for_each_text(const std::function<void(std::string_view)>& visit) const {
+void Object::for_each_text(const std::function<void(std::string_view)>& visit, const Rows& rows) const {
   if (!is_text()) throw Error(name_ + " must hold text");
   const Handle memory_type(H5Tcopy(type().id()), failure());
   if (H5Tis_variable_str(memory_type.id()) > 0) {
-    std::vector<char*> texts(count(sizeof(char*)));
+    std::vector<char*> texts(count(sizeof(char*), rows));
     const auto release = [](std::vector<char*>* all) { std::ranges::for_each(*all, H5free_memory); };
     const std::unique_ptr<std::vector<char*>, decltype(release)> owner(&texts, release);
-    read(memory_type.id(), static_cast<void*>(texts.data()));
+    read(memory_type.id(), static_cast<void*>(texts.data()), rows);
     for (const char* text : texts) visit(text == nullptr ? "" : text);
     return;
   }
   check(H5Tset_strpad(memory_type.id(), H5T_STR_NULLPAD), failure());
   const std::size_t width = H5Tget_size(memory_type.id());
-  std::vector<char> padded(count(width) * width);
-  read(memory_type.id(), padded.data());
+  std::vector<char> padded(count(width, rows) * width);
+  read(memory_type.id(), padded.data(), rows);
   for (std::size_t first = 0; first < padded.size(); first += width) {
     const std::string_view text(&padded[first], width);
     visit(text.substr(0, text.find('\0')));

@@ -34,20 +34,23 @@ class Object {
   [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
   [[nodiscard]] std::vector<Index> shape() const;
 
-  /// The number of values. Throws if memory cannot hold them at `bytes_each`.
-  [[nodiscard]] Index count(std::size_t bytes_each) const;
+  // These take all the values, or some `rows` of a dataset: a range of its first dimension.
+  using Rows = std::optional<Span>;
 
-  /// All the values, converted to `memory_type`.
-  void read(hid_t memory_type, void* values) const;
+  /// The number of values. Throws if memory cannot hold them at `bytes_each`.
+  [[nodiscard]] Index count(std::size_t bytes_each, const Rows& rows = {}) const;
+
+  /// Converts them to `memory_type`.
+  void read(hid_t memory_type, void* values, const Rows& rows = {}) const;
 
   template <class T>
-  [[nodiscard]] std::vector<T> numbers() const {
-    std::vector<T> values(count(sizeof(T)));
-    read(native_type<T>(), values.data());
+  [[nodiscard]] std::vector<T> numbers(const Rows& rows = {}) const {
+    std::vector<T> values(count(sizeof(T), rows));
+    read(native_type<T>(), values.data(), rows);
     return values;
   }
 
-  void for_each_text(const std::function<void(std::string_view)>& visit) const;
+  void for_each_text(const std::function<void(std::string_view)>& visit, const Rows& rows = {}) const;
   [[nodiscard]] std::vector<std::string> texts() const;
 
   /// The only value.
@@ -61,7 +64,7 @@ class Object {
 
  private:
   [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
-  [[nodiscard]] Handle space() const;
+  [[nodiscard]] Handle space(const Rows& rows = {}) const;
   void require_one_value() const;
 
   std::string name_;

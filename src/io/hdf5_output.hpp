@@ -1,3 +1,6 @@
+// Large arrays are written by all ranks at once. The root makes the file through HDF5, with room for them, and each
+// rank then writes its own rows straight to their place. Unlike a collective H5Dwrite, that reports a full disk on the
+// rank that met it and cannot leave the others waiting.
 #pragma once
 
 #include <functional>
@@ -5,7 +8,7 @@
 #include <vector>
 
 #include "io/hdf5_handle.hpp"
-#include "io/output_file.hpp"
+#include "io/root_output.hpp"
 #include "table/table.hpp"
 
 namespace tamarack::hdf5 {
@@ -13,34 +16,30 @@ namespace tamarack::hdf5 {
 /// A group of a file that is being written. Text is stored as UTF-8 of a fixed width.
 class OutputGroup {
  public:
-  OutputGroup(hid_t id, std::string failure) : failure_(std::move(failure)), handle_(id, failure_) {}
+  /// `reserved` gets the offset and the bytes per row of each array that is reserved.
+  OutputGroup(hid_t id, std::string failure, std::vector<Index>& reserved)
+      : failure_(std::move(failure)), handle_(id, failure_), reserved_(reserved) {}
 
   [[nodiscard]] OutputGroup add_group(const std::string& name) const;
 
   template <class T>
-  void add_array(const std::string& name, const T* values, const std::vector<hsize_t>& shape) const {
-    add_dataset(name, native_type<T>(), values, shape);
-  }
-
-  template <class T>
   void add(const std::string& name, const std::vector<T>& values) const {
-    add_array(name, values.data(), {values.size()});
-  }
-
-  template <class T>
-  void add(const std::string& name, const HostArray<T>& values) const {
-    add_array(name, values.data(), {values.extent(0)});
+    add_dataset(name, native_type<T>(), values.data(), {values.size()});
   }
 
   template <class T>
   void add(const std::string& name, const HostMatrix<T>& values) const {
-    add_array(name, values.data(), {values.extent(0), values.extent(1)});
+    add_dataset(name, native_type<T>(), values.data(), {values.extent(0), values.extent(1)});
   }
 
   void add(const std::string& name, const std::vector<std::string>& texts) const;
 
-  /// One dataset per column, as `read_table` reads them. A '/' in a name becomes "%2F".
-  void add_columns(const Table& table) const;
+  /// Room for an array that a RowWriter fills.
+  void reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const;
+
+  /// The same for a column that is stored as `like` is. That has its longest text, and its fill value if any row does.
+  /// A '/' in the name becomes "%2F".
+  void reserve_column(const std::string& name, const Column& like, Index rows) const;
 
   template <class T>
   void set(const std::string& attribute, T number) const
@@ -52,19 +51,32 @@ class OutputGroup {
   void set(const std::string& attribute, const std::string& text) const;
 
  private:
+  [[nodiscard]] Handle create(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const;
   void add_dataset(const std::string& name, hid_t type, const void* values, const std::vector<hsize_t>& shape) const;
   void add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* value) const;
-
-  /// Row i holds `texts[pick(i)]`, or nothing where that is negative.
-  void add_texts(const std::string& name, const std::vector<std::string>& texts, Index rows,
-                 const std::function<Index(Index)>& pick) const;
   [[nodiscard]] Handle text_type(std::size_t width) const;
 
   std::string failure_;
   Handle handle_;
+  std::vector<Index>& reserved_;
 };
 
-/// Writes `output` as an HDF5 file whose root `fill` fills.
-void write_file(const OutputFile& output, const std::function<void(const OutputGroup&)>& fill);
+/// Fills the reserved arrays, which count from 0 in the order of their reserving.
+class RowWriter {
+ public:
+  RowWriter(const Descriptor& file, const std::vector<Index>& reserved) : file_(file), reserved_(reserved) {}
+
+  void write(Index array, Span rows, const void* values) const;
+  void write(Index array, Index first_row, const Column& column) const;
+
+ private:
+  const Descriptor& file_;
+  const std::vector<Index>& reserved_;
+};
+
+/// The root calls `lay_out` with the file's root group, and then every rank calls `fill`.
+void write_file(
+    const RootOutput& output, const std::function<void(const OutputGroup&)>& lay_out,
+    const std::function<void(const RowWriter&)>& fill = [](const RowWriter&) {});
 
 }  // namespace tamarack::hdf5

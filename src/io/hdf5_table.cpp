@@ -36,7 +36,11 @@ Index length_of(const Object& dataset) {
 
 }  // namespace
 
-Table read_table(const InputFile& file, const Object& group, const std::vector<ColumnRequest>& requests) {
+TableReader::TableReader(const std::string& path, const std::optional<std::string>& group_path,
+                         const std::vector<ColumnRequest>& requests)
+    : file_(path) {
+  const std::optional<Object> inner = group_path ? std::optional(file_.root().member(*group_path)) : std::nullopt;
+  const Object& group = inner ? *inner : file_.root();
   if (!group.is_group()) throw Error(group.name() + " is not a group of columns");
   const std::vector<std::string> names = group.members();
   const auto is_absent = [&](const ColumnRequest& request) {
@@ -45,22 +49,37 @@ Table read_table(const InputFile& file, const Object& group, const std::vector<C
   if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group, names);
   const std::vector<ColumnRequest> resolved = resolve_requests(requests, names, group.name());
 
-  std::vector<Object> datasets;
-  Index rows = 0;
   for (const ColumnRequest& request : resolved) {
-    const Index length = length_of(datasets.emplace_back(group.member(request.name)));
-    if (datasets.size() > 1 && length != rows) {
-      throw Error(fmt::format("{} has {}, but {} has {}", datasets.back().name(), counted(length, "row"),
-                              in_quotes(resolved[0].name), rows));
+    Object dataset = group.member(request.name);
+    const Index length = length_of(dataset);
+    if (&request != resolved.data() && length != rows_) {
+      throw Error(fmt::format("{} has {}, but {} has {}", dataset.name(), counted(length, "row"),
+                              in_quotes(resolved[0].name), rows_));
     }
-    rows = length;
+    if (length < 0 || length > most_rows) throw Error(dataset.name() + " has more rows than the limit of 10^13");
+    rows_ = length;
+    if (request.use == ColumnRequest::Use::presence) continue;
+    names_.push_back(request.name);
+    datasets_.push_back(std::move(dataset));
   }
+}
 
-  Table table(rows);
-  ColumnReader reader(file);
-  for (std::size_t i = 0; i < resolved.size(); ++i) {
-    if (resolved[i].use != ColumnRequest::Use::presence) table.add(resolved[i].name, reader.read(datasets[i]));
+double TableReader::row_bytes() const {
+  constexpr double per_text = 60;
+  double bytes = 0;
+  for (const Object& dataset : datasets_) {
+    bytes += std::max(8.0, static_cast<double>(H5Tget_size(dataset.type().id()))) + (dataset.is_text() ? per_text : 0);
   }
+  return bytes;
+}
+
+Table TableReader::read(Span rows, const std::vector<std::string>& names) const {
+  const QuietErrors quiet;
+  Table table(rows.size());
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    if (std::ranges::count(names, names_[i]) > 0) table.add(names_[i], read_column(file_, datasets_[i], rows));
+  }
+  table.set_origin({rows.begin});
   return table;
 }
 

@@ -42,52 +42,9 @@ fs::path follow_links(fs::path path, const std::string& name) {
   throw_system_error("write", name);
 }
 
-/// A new file that is removed unless it takes a target's place.
-class TemporaryFile {
- public:
-  TemporaryFile(const fs::path& folder, const std::string& name, mode_t permissions)
-      : path_(folder / fmt::format(".tamarack-{}-{:x}.part", getpid(),
-                                   std::chrono::system_clock::now().time_since_epoch().count())),
-        file_(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, permissions), name, "write") {
-    unfinished = path_.c_str();
-  }
-  ~TemporaryFile() {
-    unlink(path_.c_str());
-    unfinished = nullptr;
-  }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  TemporaryFile(TemporaryFile&&) = delete;
-  TemporaryFile& operator=(TemporaryFile&&) = delete;
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] const Descriptor& file() const { return file_; }
-
-  void become(const fs::path& target) {
-    if (fsync(file_.number()) != 0) throw_system_error("write", file_.name());
-    file_.close();
-    if (rename(path_.c_str(), target.c_str()) != 0) throw_system_error("write", file_.name());
-  }
-
- private:
-  std::string path_;
-  Descriptor file_;
-};
-
-constexpr mode_t owner_only = 0600;
-constexpr mode_t as_umask_allows = 0666;
-
-void replace(const fs::path& target, const std::string& name, const std::function<void(const TemporaryFile&)>& write) {
-  struct stat older{};
-  const bool replaces = stat(target.c_str(), &older) == 0;
-  TemporaryFile temporary(target.parent_path(), name, replaces ? owner_only : as_umask_allows);
-  write(temporary);
-  if (replaces) {
-    // Not every user may give a file away, nor every file system keep a mode; the result is still wanted.
-    [[maybe_unused]] const int owned = fchown(temporary.file().number(), older.st_uid, older.st_gid);
-    fchmod(temporary.file().number(), older.st_mode & ACCESSPERMS);
-  }
-  temporary.become(target);
+std::string temporary_path(const fs::path& folder) {
+  return folder /
+         fmt::format(".tamarack-{}-{:x}.part", getpid(), std::chrono::system_clock::now().time_since_epoch().count());
 }
 
 }  // namespace
@@ -113,31 +70,63 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
     return;
   }
   target_ = follow_links(target_, name_);
-  const TemporaryFile trial(target_.parent_path(), name_, owner_only);
+  const Draft trial(*this, false);
 }
 
 void OutputFile::write_stream(const std::function<void(const Descriptor&)>& write) const {
-  if (kind_ == Kind::file) {
-    return replace(target_, name_, [&](const TemporaryFile& temporary) { write(temporary.file()); });
-  }
-  const int number = kind_ == Kind::device ? open(target_.c_str(), O_WRONLY | O_CLOEXEC) : dup(STDOUT_FILENO);
-  Descriptor stream(number, name_, "write");
-  write(stream);
-  stream.close();
+  Draft draft(*this, false);
+  write(draft.file());
+  draft.publish();
 }
 
-void OutputFile::write_path(const std::function<void(const std::string&)>& write) const {
-  if (kind_ == Kind::file) {
-    return replace(target_, name_, [&](const TemporaryFile& temporary) { write(temporary.path()); });
-  }
-  const TemporaryFile staged(fs::temp_directory_path(), "a temporary copy of " + name_, owner_only);
-  write(staged.path());
-  write_stream([&](const Descriptor& stream) {
+Draft::Draft(OutputFile output, bool seekable)
+    : output_(std::move(output)),
+      path_(choose_path(seekable)),
+      file_(path_.empty() ? open_stream() : open_temporary()) {
+  if (!path_.empty()) unfinished = path_.c_str();
+}
+
+Draft::~Draft() {
+  if (path_.empty()) return;
+  unlink(path_.c_str());
+  unfinished = nullptr;
+}
+
+std::string Draft::choose_path(bool seekable) const {
+  if (output_.kind_ == OutputFile::Kind::file) return temporary_path(output_.target_.parent_path());
+  return seekable ? temporary_path(fs::temp_directory_path()) : "";
+}
+
+Descriptor Draft::open_stream() const {
+  const bool is_device = output_.kind_ == OutputFile::Kind::device;
+  return {is_device ? open(output_.target_.c_str(), O_WRONLY | O_CLOEXEC) : dup(STDOUT_FILENO), output_.name_, "write"};
+}
+
+Descriptor Draft::open_temporary() const {
+  constexpr mode_t owner_only = 0600;
+  constexpr mode_t as_umask_allows = 0666;
+  const bool is_file = output_.kind_ == OutputFile::Kind::file;
+  const mode_t permissions = is_file && access(output_.target_.c_str(), F_OK) != 0 ? as_umask_allows : owner_only;
+  const std::string name = (is_file ? "" : "a temporary copy of ") + output_.name_;
+  return {open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, permissions), name, "write"};
+}
+
+void Draft::publish() {
+  if (path_.empty()) return file_.close();
+  if (output_.kind_ != OutputFile::Kind::file) {
+    Descriptor stream = open_stream();
     std::vector<char> buffer(std::size_t{1} << 18U);
-    while (const std::size_t count = staged.file().read(buffer.data(), buffer.size())) {
-      stream.write({buffer.data(), count});
-    }
-  });
+    while (const std::size_t count = file_.read(buffer.data(), buffer.size())) stream.write({buffer.data(), count});
+    return stream.close();
+  }
+  if (struct stat older{}; stat(output_.target_.c_str(), &older) == 0) {
+    // Not every user may give a file away, nor every file system keep a mode; the result is still wanted.
+    [[maybe_unused]] const int owned = fchown(file_.number(), older.st_uid, older.st_gid);
+    fchmod(file_.number(), older.st_mode & ACCESSPERMS);
+  }
+  file_.sync();
+  file_.close();
+  if (rename(path_.c_str(), output_.target_.c_str()) != 0) throw_system_error("write", output_.name_);
 }
 
 void remove_unfinished_output() noexcept {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/descriptor.hpp"
+#include "core/descriptor.hpp"
 
 namespace tamarack {
 
@@ -21,15 +21,39 @@ class OutputFile {
   /// For a writer that goes from start to end.
   void write_stream(const std::function<void(const Descriptor&)>& write) const;
 
-  /// For a writer that opens a path itself and seeks in it.
-  void write_path(const std::function<void(const std::string&)>& write) const;
-
  private:
+  friend class Draft;
   enum class Kind : std::uint8_t { file, device, standard_output };
 
   std::filesystem::path target_;
   std::string name_;
   Kind kind_ = Kind::file;
+};
+
+/// An output while it is being written. A file that is not published leaves nothing behind.
+class Draft {
+ public:
+  /// One that is `seekable` is a file with a path, even if the output is a device.
+  Draft(OutputFile output, bool seekable);
+  ~Draft();
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  Draft(Draft&&) = delete;
+  Draft& operator=(Draft&&) = delete;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const Descriptor& file() const { return file_; }
+
+  void publish();
+
+ private:
+  [[nodiscard]] std::string choose_path(bool seekable) const;
+  [[nodiscard]] Descriptor open_stream() const;
+  [[nodiscard]] Descriptor open_temporary() const;
+
+  OutputFile output_;
+  std::string path_;  ///< empty for a stream
+  Descriptor file_;
 };
 
 /// Removes the temporary file that is being written, if any. A signal handler may call it.

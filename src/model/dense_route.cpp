@@ -75,14 +75,14 @@ class DenseRoute : public Route {
         plan_(training.plan.dense.value_or(DensePlan{})),
         fits_(fits),
         workers_(space_, training.plan.worker_memory),
-        order_(space_, training.basis, training.design.layout),
+
         spectra_(training.basis, fits.ranges, fits.state),
         tuning_(space_, training.knobs, plan_.batch_groups, training.options.gamma) {
     const Index side = gram_side(training.basis.size());
     const Index most = plan_.batch_groups;
-    systems_ = {training.design.layout,
-                training.design.ranges,
-                training.design.totals,
+    systems_ = {training.passes.design().layout,
+                training.passes.design().ranges,
+                training.passes.design().totals,
                 {},
                 training.options.jitter,
                 {},
@@ -92,8 +92,8 @@ class DenseRoute : public Route {
                 allocate<Matrix<double>>("vectors", most, Systems::vector_count * side),
                 allocate<Array<Progress>>("progress", most)};
     if (plan_.keeps_grams && training.kept.has.empty()) {
-      training.kept = {allocate<Matrix<double>>("kept_grams", training.positions.size(), side * side),
-                       std::vector<bool>(training.positions.size())};
+      training.kept = {allocate<Matrix<double>>("kept_grams", fits.rows.size(), side * side),
+                       std::vector<bool>(fits.rows.size())};
     }
   }
 
@@ -116,7 +116,7 @@ class DenseRoute : public Route {
     });
   }
 
-  void solve(const std::vector<Index>& groups, bool tune) override {
+  void solve(const std::vector<Index>& groups, bool tune, const Done& done) override {
     const FitOptions& options = training_.options;
     GroupFits<MemorySpace> results;
     const auto send = [&](auto, auto, auto& device, auto& host) { device = on_device(space_, host); };
@@ -125,12 +125,20 @@ class DenseRoute : public Route {
     for_batches(groups, [&](const std::vector<Index>& batch) {
       if (tune) tune_systems(workers_, systems_, tuning_);
       solve_from_grams(workers_, systems_);
-      refine_systems(workers_, training_.design, systems_, batch, training_.positions);
+      refine_systems(workers_, training_.passes, systems_, batch);
       workers_.run("record", std::ssize(batch), RecordTask{systems_, results, options.gamma});
       if (options.covariance) find_covariances(workers_, systems_, results.sigma, results.covariance);
+      const auto fetch = [&](auto, Index columns, const auto& host, const auto& device) {
+        using Value = std::remove_pointer_t<decltype(host.data())>;
+        const Index first = batch.front() * std::abs(columns);
+        const Index count = (batch.back() + 1) * std::abs(columns) - first;
+        Kokkos::deep_copy(space_, HostArray<Value>(host.data() + first, count),
+                          Array<Value>(device.data() + first, count));
+      };
+      if (!device_is_host) for_each_field(training_.basis, options, fetch, fits_, results);
+      space_.fence();
+      done(batch);
     });
-    const auto fetch = [&](auto, auto, auto& host, auto& device) { host = on_host(space_, device); };
-    for_each_field(training_.basis, options, fetch, fits_, results);
   }
 
  private:
@@ -150,10 +158,7 @@ class DenseRoute : public Route {
   void find_grams(const std::vector<Index>& batch) {
     KeptGrams& kept = training_.kept;
     const bool ready = !kept.has.empty() && std::ranges::all_of(batch, [&](Index group) { return kept.has[group]; });
-    if (!ready) {
-      const Segments segments(space_, batch, training_.positions, plan_.spare_segments);
-      accumulate_grams(workers_, training_.design, order_, segments, systems_.grams);
-    }
+    if (!ready) training_.passes.grams(workers_, batch, plan_.spare_segments, systems_.grams);
     if (kept.has.empty()) return;
     workers_.run("keep_grams", std::ssize(batch), KeepTask{{}, systems_, kept.grams, !ready});
     for (const Index group : batch) kept.has[group] = true;
@@ -164,7 +169,7 @@ class DenseRoute : public Route {
   DensePlan plan_;
   HostFits& fits_;
   Workers workers_;
-  GramOrder order_;
+
   SpectraBuilder spectra_;
   Tuning tuning_;
   Systems systems_;

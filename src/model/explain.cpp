@@ -5,7 +5,8 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "model/new_rows.hpp"
+#include "design/design.hpp"
+#include "model/predict.hpp"
 
 namespace tamarack {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 struct ExpandTask {
   Design design;
   Array<Segment> segments;
-  Index first_position;
+  Index first_position;  ///< of the matrix's first row
   Matrix<double> matrix;
 
   KOKKOS_FUNCTION Tile scratch(Arena& arena) const { return {design.layout, arena}; }
@@ -26,16 +27,7 @@ struct ExpandTask {
         double* line = row_of(matrix, first - first_position + row);
         const bool faulty = tile.faults[row] != Fault::none;
         for (int column = 0; column < layout.size; ++column) line[column] = faulty ? missing : 0;
-        if (faulty) return;
-        line[0] = 1;
-        for (int t = 0; t < layout.term_count(); ++t) {
-          const TermLayout& term = layout.terms(t);
-          const Nonzeros own = tile.of(term);
-          for (Index i = 0; i < term.shape.nonzeros(); ++i) {
-            const Index column = own.starts[i / term.shape.width * tile.stride + row] + i % term.shape.width;
-            line[term.column + column] = own.values[i * tile.stride + row];
-          }
-        }
+        if (!faulty) tile.for_nonzeros(layout, row, [=](Index column, double value) { line[column] = value; });
       });
     });
   }
@@ -69,22 +61,36 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
 
 }  // namespace
 
-Explanation explain(const ExecutionSpace& space, const Model& model, const Table& table, Index group) {
-  if (const Status status = model.fits.status(group); status != Status::ok) {
+Explanation explain(const ExecutionSpace& space, const Model& model, Source source, Index group) {
+  const Index own = group - model.held.begin;
+  if (const Status status = model.fits.status(own); status != Status::ok) {
     throw Error("group " + in_quotes(model.keys.name(group)) +
                 " has no fit: " + std::string(status_reasons.at(static_cast<std::size_t>(status))));
   }
-  const NewRows input(space, model, table);
-  const Span positions = input.grouping.groups[group];
+  ShardRequest request = shard_to_predict(model);
+  request.teams = {{model.held, {0, 1}}};
+  const Shard shard(std::move(source), request, {});
+  Blocks blocks(space, shard, model.basis.formula(), {model.options.time, "", "", {}, model.history});
+  blocks.index_levels(model.basis.facts());
+  const Span wanted = blocks.holding({own, own + 1});
+  Index rows = 0;
+  for (Index block = wanted.begin; block < wanted.end; ++block) rows += blocks.load(block).positions_of(own).size();
   const Index size = model.basis.size();
-  require_memory("the full design and penalty", 8.0 * static_cast<double>((positions.size() + 2 * size) * size),
-                 usable_memory());
+  require_memory("the full design and penalty", 8.0 * static_cast<double>((rows + 2 * size) * size), usable_memory());
+
   Workers workers(space);
-  const Segments segments(space, {group}, input.grouping.groups, ample_spare(workers));
-  const auto matrix = allocate<Matrix<double>>("design", positions.size(), size);
-  workers.run("expand", segments.size(), ExpandTask{input.design, segments.on_device(), positions.begin, matrix});
-  const double* coefficients = row_of(model.fits.coefficients, group);
-  return {on_host(space, matrix), full_penalty(model, group), {coefficients, coefficients + size}};
+  Design design{
+      Layout(space, model.basis), {}, on_device(space, model.fits.ranges), on_device(space, model.fits.state), {}};
+  const auto matrix = allocate<Matrix<double>>("design", rows, size);
+  for (Index block = wanted.begin, done = 0; block < wanted.end; ++block) {
+    const Segments segments(space, {own}, blocks.load(block), ample_spare(workers));
+    design.source = blocks.load(block).rows.source();
+    workers.run("expand", segments.size(),
+                ExpandTask{design, segments.on_device(), segments.first_position() - done, matrix});
+    done += segments.rows();
+  }
+  const double* coefficients = row_of(model.fits.coefficients, own);
+  return {on_host(space, matrix), full_penalty(model, own), {coefficients, coefficients + size}};
 }
 
 }  // namespace tamarack

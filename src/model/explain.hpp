@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/model.hpp"
+#include "shard/source.hpp"
 
 namespace tamarack {
 
@@ -11,7 +12,8 @@ struct Explanation {
   std::vector<double> coefficients;
 };
 
+/// For a group that the model holds, in this process alone.
 /// Throws if the group is not `ok`, or if the matrices cannot fit in memory.
-Explanation explain(const ExecutionSpace& space, const Model& model, const Table& table, Index group);
+Explanation explain(const ExecutionSpace& space, const Model& model, Source source, Index group);
 
 }  // namespace tamarack

@@ -1,22 +1,18 @@
 #include "model/fit.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <tamarack/error.hpp>
 
-#include "cluster/partition.hpp"
-#include "design/canonical_order.hpp"
+#include "core/random.hpp"
 #include "design/facts.hpp"
-#include "design/history.hpp"
 #include "design/learn.hpp"
 #include "effects/axis_range.hpp"
-#include "model/pool.hpp"
+#include "model/solve_groups.hpp"
 
 namespace tamarack {
 namespace {
-
-/// The share of a rank's memory that the solver may take. The rest is for the table and the system.
-constexpr double solver_share = 0.75;
 
 Status first_status(const Formula& formula, const GroupTotals& totals, const double* ranges) {
   if (totals.rows == 0) return Status::empty;
@@ -25,92 +21,96 @@ Status first_status(const Formula& formula, const GroupTotals& totals, const dou
   return inverted ? Status::outside_range : Status::ok;
 }
 
-void solve_groups(const Training& training, HostFits& fits, const Communicator& ranks) {
-  std::vector<Index> pending = list_of({0, std::ssize(training.positions)});
-  std::erase_if(pending, [&](Index group) { return fits.status(group) != Status::ok; });
-  const bool iterative = training.plan.solver != Solver::direct;
-  const bool pooled = !training.knobs.empty() && training.options.pool;
-  const bool tune = !training.knobs.empty() && !pooled;
-  std::unique_ptr<Route> route;
-  ranks.together([&] { route = iterative ? iterative_route(training, fits) : dense_route(training, fits); });
-  if (pooled) tune_pooled(training, *route, pending, fits, ranks);
-  ranks.together([&] {
-    route->solve(pending, tune);
-    route.reset();
-    std::erase_if(pending, [&](Index group) { return fits.status(group) == Status::ok; });
-    if (iterative && training.plan.dense && !pending.empty()) dense_route(training, fits)->solve(pending, tune);
-  });
-}
-
-HostFits gather_fits(const Model& model, const Communicator& ranks) {
-  if (ranks.size() == 1) return model.fits;
-  HostFits all;
-  ranks.together([&] {
-    all = allocate_fits<Kokkos::HostSpace>(model.basis, model.options, ranks.is_root() ? model.groups() : 0);
-  });
-  const auto gather = [&](auto, auto, const auto& mine, const auto& joined) {
-    ranks.gather(mine.data(), mine.size() * sizeof(*mine.data()), joined.data());
-  };
-  for_each_field(model.basis, model.options, gather, model.fits, all);
-  return all;
+/// A rough count of what a solve costs, in rows. The levels of categories are not known yet.
+double solve_cost(const Formula& formula, const FitOptions& options) {
+  double columns = 1;
+  double nonzeros = 2;
+  for (const Term& term : formula.terms) {
+    double own_columns = 1;
+    double own_nonzeros = 1;
+    for (int margin = term.first_margin; margin < term.first_margin + term.margins; ++margin) {
+      const Shape shape = std::visit([](const auto& effect) { return effect.shape(); }, formula.margins[margin].effect);
+      own_columns *= static_cast<double>(std::max<Index>(1, shape.columns));
+      own_nonzeros *= static_cast<double>(std::max<Index>(1, shape.nonzeros()));
+    }
+    columns += own_columns;
+    nonzeros += own_nonzeros;
+  }
+  const bool tuned = !options.ap && std::ranges::count(formula.stated_ap, std::optional<double>()) > 0;
+  const double dense =
+      (tuned ? 30 : 1) * (std::pow(columns, 3) + 100 * columns * columns) / (nonzeros * nonzeros + 1000);
+  // On the matrix-free path, each iteration costs a few rows per coefficient.
+  return columns > 1500 ? std::min(dense, columns) : dense;
 }
 
 }  // namespace
 
-Trainer::Trainer(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options,
-                 const Communicator& ranks, const RowSelection& selected, bool repeats)
-    : space_(space), ranks_(ranks), repeats_(repeats), blank_{options, {}, {options.group, {}, {}}, {}} {
+ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options,
+                          const std::vector<ColumnRequest>& requests) {
+  return {options.group, names_of(requests), {solve_cost(formula, options), !formula.reads_history()}};
+}
+
+Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula& formula, const FitOptions& options,
+                 RowSelector selector, bool repeats)
+    : space_(space),
+      shard_(shard),
+      blocks_(space, shard, formula, {options.time, formula.target, options.weights, std::move(selector)}),
+      repeats_(repeats),
+      memory_(memory_budget(options.solving.memory, shard.ranks())),
+      blank_{options, {}, shard.keys(), shard.groups(), {}, !shard.team().is_root(), shard.rows_without_key()} {
   check_options(formula, options);
-  if (table.rows() == 0) throw Error("the table has no rows");
-  Timeline::Tail tail;
-  ranks.together([&] {
-    grouping_ = discover_groups(table, blank_.keys);
-    const auto timeline = timeline_for(formula, table, options.time, grouping_, blank_.keys);
-    if (!selected.empty()) grouping_ = grouping_.only(selected);
-    const Span share = share_of(grouping_.groups, ranks.rank(), ranks.size());
-    positions_.assign(grouping_.groups.begin() + share.begin, grouping_.groups.begin() + share.end);
-    blank_.rows_without_key = grouping_.without_key;
-    rows_ = std::make_unique<Rows>(space, read_inputs(table, formula, timeline, {}), formula, grouping_);
-    rows_->add_target(table, formula.target, options.weights);
+  if (shard.source().rows == 0) throw Error("the table has no rows");
+  FactFinder facts(formula);
+  shard.ranks().together([&] {
     Workers workers(space);
-    survey_ = survey_groups(workers, *rows_, table.rows(), positions_);
-    if (timeline) tail = timeline->tail(table, formula, share, survey_.usable);
+    std::vector<Table> tails;
+    survey_ =
+        survey_groups(workers, blocks_, std::ssize(formula.inputs), [&](const LoadedBlock& block, const auto& usable) {
+          facts.see(block.rows, usable);
+          if (block.timeline) tails.push_back(block.timeline->tail(block.table, formula, usable));
+        });
+    blank_.history = concatenate(tails);
   });
-  for (const auto& [name, values] : tail) blank_.history.add(name, Column(ranks.gather_all(values)));
-  for (Index group = 0; group < std::ssize(positions_); ++group) usable_rows_ += survey_.totals(group).rows;
-  usable_rows_ = ranks.sum(usable_rows_);
+  sum_up_survey();
   if (usable_rows_ == 0) {
     throw Error("no row is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
   }
-  facts_ = gather_facts(formula, *rows_, survey_.usable, ranks);
-  ranks.together([&] { rows_->index_levels(facts_); });
+  facts_ = facts.finish(shard.ranks());
+  shard.ranks().together([&] { blocks_.index_levels(facts_); });
+}
+
+void Trainer::sum_up_survey() {
+  constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
+  for (Index group = 0; !blank_.is_copy && group < shard_.groups().size(); ++group) {
+    usable_rows_ += survey_.totals(group).rows;
+    checksum_ += RandomStream(shard_.groups().begin + group, survey_.dropped[group]).bits(survey_.checksums[group]);
+  }
+  const std::vector<Index> sums = shard_.ranks().sum({usable_rows_, static_cast<Index>(checksum_ & mask)});
+  usable_rows_ = sums[0];
+  checksum_ = static_cast<std::uint64_t>(sums[1]) & mask;
 }
 
 Plan Trainer::plan_for(const Basis& basis, Index knobs) const {
   const FitOptions& options = blank_.options;
-  const JobSize job{
-      std::ssize(positions_),
-      static_cast<double>(usable_rows_) / static_cast<double>(blank_.groups()),
-      Workers(space_).count(),
-      options.solving.memory ? *options.solving.memory : solver_share * usable_memory() / ranks_.ranks_on_node(),
-      knobs,
-      options.covariance,
-      repeats_ || (options.pool && knobs > 0)};
+  const JobSize job{shard_.groups().size(),  static_cast<double>(usable_rows_) / static_cast<double>(blank_.groups()),
+                    Workers(space_).count(), memory_,
+                    shard_.bytes(),          knobs,
+                    options.covariance,      repeats_ || (options.pool && knobs > 0)};
   return make_plan(basis, job, options.solving);
 }
 
 /// What is known before any solve.
-HostFits Trainer::start_fits(const Basis& basis) {
+HostFits Trainer::start_fits(const Basis& basis) const {
   const Formula& formula = basis.formula();
-  HostFits fits = allocate_fits<Kokkos::HostSpace>(basis, blank_.options, std::ssize(positions_));
+  HostFits fits = allocate_fits<Kokkos::HostSpace>(basis, blank_.options, shard_.groups().size());
   fits.ranges = survey_.ranges;
-  for_host_parts("start_fits", std::ssize(positions_), [&](int /*part*/, Span groups) {
+  for_host_parts("start_fits", shard_.groups().size(), [&](int /*part*/, Span groups) {
     for (Index group = groups.begin; group < groups.end; ++group) {
       fits.status(group) = first_status(formula, survey_.totals(group), row_of(survey_.ranges, group));
       fits.solver(group) = Solver::none;
       fits.iterations(group) = 0;
       fits.rows(group) = survey_.totals(group).rows;
-      fits.dropped(group) = positions_[group].size() - fits.rows(group);
+      fits.dropped(group) = survey_.dropped[group];
       for (const auto* field : {&fits.residual, &fits.edf, &fits.gcv, &fits.sigma, &fits.mean_weight}) {
         (*field)(group) = missing;
       }
@@ -121,47 +121,40 @@ HostFits Trainer::start_fits(const Basis& basis) {
                              [&](const auto& ap) { return ap.value_or(blank_.options.ap.value_or(missing)); });
     }
   });
-  if (state_.size() == 0) {
-    learn_state(basis, *rows_, grouping_, positions_, survey_, fits.state);
-    state_ = fits.state;
-  }
-  fits.state = state_;
   return fits;
 }
 
-Model Trainer::fit(const Formula& formula) {
+Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Model model = blank_;
   std::vector<Knob> knobs;
   Plan plan;
-  Design design;
-  ranks_.together([&] {
+  shard_.ranks().together([&] {
     model.basis = Basis(formula, facts_);
     knobs = find_knobs(model.basis, model.options.ap);
     plan = plan_for(model.basis, std::ssize(knobs));
     model.fits = start_fits(model.basis);
-    design = {Layout(space_, model.basis), rows_->source(), on_device(space_, model.fits.ranges),
-              on_device(space_, model.fits.state), on_device(space_, survey_.totals)};
   });
-  const auto order = [&](Index group) {
-    return canonical_order(model.basis, *rows_, grouping_, survey_, positions_[group]);
+  if (!state_) {
+    shard_.ranks().together([&] { learn_state(model.basis, blocks_, survey_, memory_ / 2, model.fits.state); });
+    state_ = model.fits.state;
+  }
+  model.fits.state = *state_;
+  solve_groups({space_, blocks_, survey_, plan, knobs, kept_, checksum_}, model, monitor);
+  const auto share = [&](auto, auto, const auto& field) {
+    shard_.team().broadcast(field.data(), field.size() * sizeof(*field.data()));
   };
-  solve_groups({space_, model.basis, design, positions_, model.options, plan, knobs, kept_, order}, model.fits, ranks_);
-  model.fits = gather_fits(model, ranks_);
+  for_each_field(model.basis, model.options, share, model.fits);
   return model;
 }
 
-Model on_every_rank(Model model, const Communicator& ranks) {
-  if (!ranks.is_root()) model.fits = allocate_fits<Kokkos::HostSpace>(model.basis, model.options, model.groups());
-  const auto send = [&](auto, auto, const auto& field) {
-    ranks.broadcast(field.data(), field.size() * sizeof(*field.data()));
-  };
-  for_each_field(model.basis, model.options, send, model.fits);
-  return model;
+Model Trainer::fit(const Formula& formula) {
+  FitMonitor nobody;
+  return fit(formula, nobody);
 }
 
-Model fit(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options,
-          const Communicator& ranks) {
-  return Trainer(space, table, formula, options, ranks).fit(formula);
+Model fit(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options) {
+  const Shard shard(Source::of(table), shard_to_fit(formula, options, columns_to_fit(formula, options)), {});
+  return Trainer(space, shard, formula, options).fit(formula);
 }
 
 }  // namespace tamarack

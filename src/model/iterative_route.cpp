@@ -37,10 +37,8 @@ class GroupSolver {
         fits_(fits),
         group_(group),
         totals_(totals),
-        design_(workers, training.design, group, training.positions, training.plan.iterative.spare_segments),
-        moments_(design_.moments()),
-        probes_(design_, training.positions[group],
-                training.knobs.empty() ? std::vector<Index>() : training.canonical_order(group)) {}
+        design_(workers, training.passes, group, training.plan.iterative.spare_segments),
+        moments_(design_.moments()) {}
 
   [[nodiscard]] std::vector<Bracket> brackets() const { return estimate_brackets(system(), training_.knobs); }
 
@@ -94,7 +92,7 @@ class GroupSolver {
   }
 
   [[nodiscard]] Estimator estimator(const GroupSystem& system, const Preconditioner& preconditioner) const {
-    return {system, preconditioner, probes_, settings_, training_.options.gamma};
+    return {system, preconditioner, settings_, training_.options.gamma};
   }
 
   [[nodiscard]] Status record(const GroupSystem& system, Vector& coefficients) const {
@@ -120,7 +118,6 @@ class GroupSolver {
   GroupTotals totals_;
   GroupDesign design_;
   GroupDesign::Moments moments_;
-  Probes probes_;
 };
 
 class IterativeRoute : public Route {
@@ -129,7 +126,7 @@ class IterativeRoute : public Route {
       : training_(training),
         fits_(fits),
         workers_(training.space),  // the segments bound its memory
-        totals_(on_host(training.space, training.design.totals)) {}
+        totals_(on_host(training.space, training.passes.design().totals)) {}
 
   void visit_brackets(const std::vector<Index>& groups, const BracketVisitor& visit) override {
     for (const Index group : groups) visit(group, solver(group).brackets().data());
@@ -144,11 +141,12 @@ class IterativeRoute : public Route {
     }
   }
 
-  void solve(const std::vector<Index>& groups, bool tune) override {
+  void solve(const std::vector<Index>& groups, bool tune, const Done& done) override {
     for (const Index group : groups) {
       const GroupSolver own = solver(group);
       fits_.solver(group) = training_.plan.solver;
       fits_.status(group) = tune && !own.tune() ? Status::not_converged : own.solve();
+      done({group});
     }
   }
 

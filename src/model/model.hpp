@@ -79,14 +79,16 @@ GroupFits<Space> allocate_fits(const Basis& basis, const FitOptions& options, In
   return fits;
 }
 
-/// One fitted additive model per group. Nothing changes it after the fit.
+/// One fitted additive model per group. Nothing changes it after the fit. A rank may hold only a run of the groups.
 struct Model {
   FitOptions options;
   Basis basis;
   GroupKeys keys;
-  GroupFits<Kokkos::HostSpace> fits;
-  Index rows_without_key = 0;  ///< training rows that belonged to no group
-  Table history{};             ///< the end of training, for terms that read history; see Timeline::tail
+  Span held;
+  GroupFits<Kokkos::HostSpace> fits;  ///< of the groups that are held
+  bool is_copy = false;               ///< another rank holds the same groups, and speaks for them
+  Index rows_without_key = 0;         ///< training rows that belonged to no group
+  Table history{};                    ///< the end of their training, for terms that read history; see Timeline::tail
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

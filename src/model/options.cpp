@@ -9,13 +9,17 @@
 
 namespace tamarack {
 
-std::vector<ColumnRequest> input_columns(const Formula& formula, const FitOptions& options) {
+std::vector<ColumnRequest> input_columns(const Formula& formula) {
   using Use = ColumnRequest::Use;
-  std::vector<ColumnRequest> requests;
-  requests.reserve(formula.inputs.size() + options.group.size());
-  for (const Input& input : formula.inputs)
-    requests.push_back({input.column, input.has_levels() ? Use::labels : Use::numbers});
-  for (const std::string& key : options.group) requests.push_back({key, Use::labels});
+  std::vector<ColumnRequest> requests(formula.inputs.size());
+  std::ranges::transform(formula.inputs, requests.begin(), [](const Input& input) {
+    return ColumnRequest{input.column, input.has_levels() ? Use::labels : Use::numbers};
+  });
+  return requests;
+}
+
+std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const FitOptions& options) {
+  for (const std::string& key : options.group) requests.push_back({key, ColumnRequest::Use::labels});
   return requests;
 }
 
@@ -43,7 +47,7 @@ void check_options(const Formula& formula, const FitOptions& options) {
 
 std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options) {
   using Use = ColumnRequest::Use;
-  std::vector<ColumnRequest> requests = input_columns(formula, options);
+  std::vector<ColumnRequest> requests = input_columns(formula);
   requests.insert(requests.begin(), {formula.target});
   if (!options.weights.empty()) requests.push_back({options.weights});
   if (!options.time.empty()) requests.push_back({options.time, formula.reads_history() ? Use::labels : Use::presence});

@@ -25,10 +25,12 @@ struct FitOptions {
 /// Throws a UsageError for options that are wrong whatever the data.
 void check_options(const Formula& formula, const FitOptions& options);
 
-/// The columns that fitting and predicting both read.
-std::vector<ColumnRequest> input_columns(const Formula& formula, const FitOptions& options);
+std::vector<ColumnRequest> input_columns(const Formula& formula);
 
-/// The columns that fitting reads.
+/// `requests`, and then the group keys.
+std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const FitOptions& options);
+
+/// The columns that fitting reads beside the keys.
 std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options);
 
 }  // namespace tamarack

@@ -22,7 +22,7 @@ class PooledMean {
 
   /// On the root; NaN if there was no group.
   [[nodiscard]] std::vector<double> finish(const Communicator& ranks) {
-    ranks.sum_on_root(sums_);
+    ranks.sum_on_root(sums_.data(), std::ssize(sums_));
     std::vector<double> means(sums_.begin(), sums_.end() - 1);
     for (double& mean : means) mean /= sums_.back();
     return means;
@@ -58,7 +58,7 @@ std::vector<Bracket> mean_brackets(Index knobs, Route& route, const std::vector<
 void tune_pooled(const Training& training, Route& route, const std::vector<Index>& groups, const HostFits& fits,
                  const Communicator& ranks) {
   const auto knobs = static_cast<int>(training.knobs.size());
-  if (ranks.sum(std::ssize(groups)) == 0) return;
+
   HostDescent descent(mean_brackets(knobs, route, groups, fits, ranks));
   descent.view().start(training.plan.solver == Solver::direct);
   std::vector<double> at_base(fits.rows.size(), missing);

@@ -1,10 +1,9 @@
 #include "model/predict.hpp"
 
-#include "cluster/partition.hpp"
+#include "design/design.hpp"
 #include "design/tile_products.hpp"
 #include "design/tile_variances.hpp"
 #include "model/interval.hpp"
-#include "model/new_rows.hpp"
 
 namespace tamarack {
 namespace {
@@ -111,7 +110,7 @@ struct PredictTask {
       const Index row = design.source.row(first + i);
       const double weight = weighted && !is_missing(weights[i]) ? weights[i] : uncertainty.mean_weight(group);
       if (weight < 0 || weight == infinity) tile.faults[i] = Fault::infinite_input;
-      const double variance = tile.faults[i] == Fault::none ? (variances[i] < 0 ? 0 : variances[i]) : missing;
+      const double variance = tile.faults[i] == Fault::none ? greater(variances[i], 0.0) : missing;
       const double noise = uncertainty.sigma(group) * uncertainty.sigma(group) / math::fabs(weight);
       const double reach = uncertainty.reach(group) * math::sqrt(variance + noise);
       outputs(errors, row) = math::sqrt(variance);
@@ -121,79 +120,16 @@ struct PredictTask {
   }
 };
 
-/// The groups of a share that can be predicted.
-std::vector<Index> fitted_groups(const Model& model, const Grouping& grouping, Span share) {
-  std::vector<Index> groups;
-  for (Index group = share.begin; group < share.end; ++group) {
-    if (model.fits.status(group) == Status::ok && grouping.groups[group].size() > 0) groups.push_back(group);
-  }
-  return groups;
-}
-
-HostMatrix<double> predict_groups(const ExecutionSpace& space, const Model& model, const NewRows& input,
-                                  const PredictOptions& options, const std::vector<Index>& groups,
-                                  const Matrix<double>& outputs, Unpredicted& unpredicted) {
-  Workers workers(space);
-  const Segments segments(space, groups, input.grouping.groups, ample_spare(workers));
-  Uncertainty uncertainty;
-  if (options.interval) {
-    uncertainty = {on_device(space, model.fits.covariance), on_device(space, model.fits.sigma),
-                   on_device(space, model.fits.mean_weight),
-                   on_device(space, interval_reaches(model, *options.interval))};
-  }
-  const PredictTask task{options.interval ? input.design : input.design.lean(),
-                         segments.on_device(),
-                         on_device(space, model.fits.coefficients),
-                         on_device(space, model.fits.term_means),
-                         outputs,
-                         allocate<Array<FaultCounts>>("fault_counts", segments.size()),
-                         options.with_terms,
-                         uncertainty};
-  Index covered = 0;
-  for (const Index group : groups) covered += input.grouping.groups[group].size();
-  if (covered < static_cast<Index>(outputs.extent(1))) Kokkos::deep_copy(space, outputs, missing);
-  workers.run("predict", segments.size(), task);
-
-  const auto counts = on_host(space, task.counts);
-  double first_infinite_row = infinity;
-  for (Index i = 0; i < segments.size(); ++i) {
-    unpredicted.unseen_level += static_cast<Index>(counts(i).unseen_level);
-    unpredicted.missing_input += static_cast<Index>(counts(i).missing_input);
-    first_infinite_row = lesser(first_infinite_row, counts(i).first_infinite_row);
-  }
-  if (first_infinite_row < static_cast<double>(outputs.extent(1))) {
-    input.rows.reject(static_cast<Index>(first_infinite_row));
-  }
-  return on_host(space, outputs);
-}
-
-/// Brings every rank's rows to the root. Shares are runs of groups in rank order, so they arrive in group order.
-void gather_outputs(const Grouping& grouping, const std::vector<Index>& own, const std::vector<Index>& all,
-                    const HostMatrix<double>& outputs, const Communicator& ranks) {
-  const auto for_rows = [&](const std::vector<Index>& groups, const auto& body) {
-    for (const Index group : groups) {
-      for (Index at = grouping.groups[group].begin; at < grouping.groups[group].end; ++at) body(grouping.row(at));
-    }
-  };
-  std::vector<double> sent;
-  std::vector<double> received;
-  for (Index output = 0; output < static_cast<Index>(outputs.extent(0)); ++output) {
-    ranks.together([&] {
-      sent.clear();
-      for_rows(own, [&](Index row) { sent.push_back(outputs(output, row)); });
-      received.resize(ranks.is_root() ? outputs.extent(1) : 0);
-    });
-    ranks.gather(sent.data(), std::ssize(sent) * sizeof(double), received.data());
-    const double* next = received.data();
-    if (ranks.is_root()) for_rows(all, [&](Index row) { outputs(output, row) = *next++; });
-  }
+Reading reading_for(const Model& model, const Shard& shard, const PredictOptions& options) {
+  const bool weighted = options.interval && shard.source().has(model.options.weights);
+  return {model.options.time, "", weighted ? model.options.weights : "", options.selector, model.history};
 }
 
 }  // namespace
 
 std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictOptions& options) {
   using Use = ColumnRequest::Use;
-  std::vector<ColumnRequest> requests = input_columns(model.basis.formula(), model.options);
+  std::vector<ColumnRequest> requests = with_keys(input_columns(model.basis.formula()), model.options);
   if (!model.options.time.empty())
     requests.push_back({model.options.time, Use::labels, !model.basis.formula().reads_history()});
   if (options.interval && !model.options.weights.empty())
@@ -201,46 +137,105 @@ std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictO
   return requests;
 }
 
-Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table, const PredictOptions& options,
-                    const Communicator& ranks) {
+ShardRequest shard_to_predict(const Model& model, const PredictOptions& options) {
+  constexpr double rows_like_a_group = 20;
+  const bool reads_history = model.basis.formula().reads_history();
+  std::vector<ColumnRequest> requests = input_columns(model.basis.formula());
+  if (reads_history) requests.push_back({model.options.time});
+  if (options.interval) requests.push_back({model.options.weights});
+  return {{}, names_of(requests), {rows_like_a_group, !reads_history}, &model.keys};
+}
+
+std::vector<std::string> result_names(const Model& model, const PredictOptions& options) {
   std::vector<std::string> names{"prediction"};
   if (options.with_terms) {
     names.emplace_back("intercept");
     for (const Term& term : model.basis.formula().terms) names.push_back("term:" + term.label);
   }
+  if (options.interval) names.insert(names.end(), {"se", "lower", "upper"});
+  return names;
+}
+
+struct Predictor::OnDevice {
+  Workers workers;
+  PredictTask task;  ///< but for what depends on the block
+};
+
+Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options)
+    : space_(space),
+      model_(model),
+      options_(options),
+      blocks_(space, shard, model.basis.formula(), reading_for(model, shard, options)) {
+  const auto& fits = model.fits;
+  Uncertainty uncertainty;
   if (options.interval) {
     check_interval(model, *options.interval);
-    names.insert(names.end(), {"se", "lower", "upper"});
+    uncertainty = {on_device(space, fits.covariance), on_device(space, fits.sigma), on_device(space, fits.mean_weight),
+                   on_device(space, interval_reaches(model, *options.interval))};
   }
-  std::unique_ptr<NewRows> input;
-  std::vector<Index> own;
-  Unpredicted found;
-  const auto outputs = std::make_shared<HostMatrix<double>>();
-  ranks.together([&] {
-    input = std::make_unique<NewRows>(space, model, table, options.selected);
-    if (const std::string& weights = model.options.weights;
-        options.interval && !weights.empty() && table.has(weights)) {
-      input->rows.add_weights(table, weights);
-      input->design.source = input->rows.source();
-    }
-    own = fitted_groups(model, input->grouping, share_of(input->grouping.groups, ranks.rank(), ranks.size()));
-    *outputs = predict_groups(space, model, *input, options, own,
-                              allocate<Matrix<double>>("predictions", names.size(), table.rows()), found);
-  });
-  const Grouping& grouping = input->grouping;
-  if (ranks.size() > 1)
-    gather_outputs(grouping, own, fitted_groups(model, grouping, {0, model.groups()}), *outputs, ranks);
+  blocks_.index_levels(model.basis.facts());
+  const Design design{Layout(space, model.basis), {}, on_device(space, fits.ranges), on_device(space, fits.state), {}};
+  const PredictTask task{options.interval ? design : design.lean(),
+                         {},
+                         on_device(space, fits.coefficients),
+                         on_device(space, fits.term_means),
+                         {},
+                         {},
+                         options.with_terms,
+                         uncertainty};
+  device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
+}
 
-  Predictions predictions{
-      Table(table.rows()),
-      {ranks.sum(found.missing_input) + grouping.without_key, ranks.sum(found.unseen_level), grouping.unknown, 0}};
-  for (Index group = 0; group < model.groups(); ++group) {
-    if (model.fits.status(group) != Status::ok) predictions.unpredicted.unfitted_group += grouping.groups[group].size();
+Table Predictor::predict(Index block) {
+  const LoadedBlock& loaded = blocks_.load(block);
+  const Index rows = loaded.table.rows();
+  std::vector<Index> groups;
+  for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
+    const Index own = loaded.positions_of(group).size();
+    if (model_.fits.status(group) != Status::ok) {
+      unpredicted_.unfitted_group += own;
+    } else if (own > 0) {
+      groups.push_back(group);
+    }
   }
-  for (Index i = 0; i < std::ssize(names); ++i) {
-    predictions.columns.add(names[i], Column(row_of(*outputs, i), table.rows(), outputs));
+  const std::vector<std::string> names = result_names(model_, options_);
+  const Segments segments(space_, groups, loaded, ample_spare(device_->workers));
+  PredictTask task = device_->task;
+  task.design.source = loaded.rows.source();
+  task.segments = segments.on_device();
+  task.outputs = allocate<Matrix<double>>("predictions", names.size(), rows);
+  task.counts = allocate<Array<FaultCounts>>("fault_counts", segments.size());
+  if (segments.rows() < rows) Kokkos::deep_copy(space_, task.outputs, missing);
+  device_->workers.run("predict", segments.size(), task);
+
+  const auto counts = on_host(space_, task.counts);
+  double first_infinite_row = infinity;
+  for (Index i = 0; i < segments.size(); ++i) {
+    unpredicted_.unseen_level += static_cast<Index>(counts(i).unseen_level);
+    unpredicted_.missing_input += static_cast<Index>(counts(i).missing_input);
+    first_infinite_row = lesser(first_infinite_row, counts(i).first_infinite_row);
   }
-  return predictions;
+  if (first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(first_infinite_row));
+
+  const auto outputs = std::make_shared<HostMatrix<double>>(on_host(space_, task.outputs));
+  Table results(rows);
+  for (Index i = 0; i < std::ssize(names); ++i) results.add(names[i], Column(row_of(*outputs, i), rows, outputs));
+  results.set_origin(loaded.table.origin());
+  return results;
+}
+
+Unpredicted Predictor::unpredicted() const {
+  const Shard& shard = blocks_.shard();
+  const std::vector<Index> sums =
+      shard.ranks().sum({unpredicted_.missing_input, unpredicted_.unseen_level, unpredicted_.unfitted_group});
+  return {sums[0] + shard.rows_without_key(), sums[1], shard.rows_of_unknown_groups(), sums[2]};
+}
+
+Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,
+                    const PredictOptions& options) {
+  const Shard shard(Source::of(table), shard_to_predict(model, options), {});
+  Predictor predictor(space, model, shard, options);
+  return {predictor.predict(0), predictor.unpredicted()};
 }
 
 }  // namespace tamarack

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cluster/communicator.hpp"
+#include "design/blocks.hpp"
 #include "model/model.hpp"
 
 namespace tamarack {
@@ -16,23 +16,49 @@ struct Unpredicted {
 struct PredictOptions {
   bool with_terms = false;
   std::optional<double> interval{};  ///< the share of new rows that it covers
-  RowSelection selected{};           ///< other rows serve as history, and get NaN
-};
-
-struct Predictions {
-  /// In the table's row order: `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request
-  /// `se`, `lower` and `upper`.
-  Table columns;
-  Unpredicted unpredicted;
+  RowSelector selector{};            ///< other rows get NaN
 };
 
 /// The columns that `predict` and `explain` read. The time column is optional unless a term needs it, and so are the
 /// weights, which only intervals read.
 std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictOptions& options = {});
 
-/// Every rank passes the same model and table and predicts its share of the groups. The root gets the results.
-/// An error on any rank is thrown on all.
+/// How a table is divided among ranks for this model, which need not hold any group yet.
+ShardRequest shard_to_predict(const Model& model, const PredictOptions& options = {});
+
+/// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.
+std::vector<std::string> result_names(const Model& model, const PredictOptions& options);
+
+/// Predicts a shard, block by block. The model holds the shard's groups.
+class Predictor {
+ public:
+  Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options);
+
+  [[nodiscard]] const LoadedBlock& load(Index block) { return blocks_.load(block); }
+
+  /// The results, in the order of the block's table.
+  Table predict(Index block);
+
+  /// Over the blocks of all ranks so far. Every rank takes part.
+  [[nodiscard]] Unpredicted unpredicted() const;
+
+ private:
+  ExecutionSpace space_;
+  const Model& model_;
+  PredictOptions options_;
+  Blocks blocks_;
+  Unpredicted unpredicted_;
+  struct OnDevice;
+  std::shared_ptr<OnDevice> device_;
+};
+
+struct Predictions {
+  Table columns;
+  Unpredicted unpredicted;
+};
+
+/// In this process alone, from a model that holds all its groups.
 Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,
-                    const PredictOptions& options = {}, const Communicator& ranks = {});
+                    const PredictOptions& options = {});
 
 }  // namespace tamarack

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "design/design.hpp"
+#include "design/passes.hpp"
 #include "model/model.hpp"
 #include "solve/plan.hpp"
 #include "tune/knobs.hpp"
@@ -24,13 +24,11 @@ struct KeptGrams {
 struct Training {
   const ExecutionSpace& space;
   const Basis& basis;
-  const Design& design;
-  const std::vector<Span>& positions;
+  Passes& passes;
   const FitOptions& options;
   const Plan& plan;
   const std::vector<Knob>& knobs;
   KeptGrams& kept;  ///< used if the plan says so
-  std::function<std::vector<Index>(Index group)> canonical_order;
 };
 
 /// Works on listed groups, whose `ap` it reads from the fits that it was made with.
@@ -44,13 +42,14 @@ class Route {
   virtual ~Route() = default;
 
   using BracketVisitor = std::function<void(Index group, const Bracket* by_knob)>;
+  using Done = std::function<void(const std::vector<Index>& groups)>;
   using ScoreVisitor = std::function<void(Index group, const Score& score)>;
 
   virtual void visit_brackets(const std::vector<Index>& groups, const BracketVisitor& visit) = 0;
   virtual void visit_scores(const std::vector<Index>& groups, const ScoreVisitor& visit) = 0;
 
   /// Fills in the rest of the groups' fits, their status included. With `tune`, each first gets its own best `ap`.
-  virtual void solve(const std::vector<Index>& groups, bool tune) = 0;
+  virtual void solve(const std::vector<Index>& groups, bool tune, const Done& done) = 0;
 };
 
 /// Through Gram matrices, a batch at a time.

@@ -1,5 +1,5 @@
 // Kokkos Kernels has no Cholesky, so this one is built by panels from its batched Gemm and Trsm. A CPU thread runs it
-// on several matrices at once, one per SIMD lane, and a GPU team on one. Large matrices on a CPU go to LAPACK.
+// on several matrices at once, one per SIMD lane, and a GPU team on one. Large matrices go to the seams.
 #include "solve/cholesky.hpp"
 
 // The order matters: each Impl header needs its Decl.
@@ -13,6 +13,7 @@
 #include <KokkosBatched_Trsm_Team_Impl.hpp>
 // clang-format on
 
+#include "core/device_blas.hpp"
 #include "core/lapack.hpp"
 
 namespace tamarack {
@@ -158,7 +159,15 @@ struct LapackTask : WithoutScratch {
 void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
                              int stride) {
   const auto count = static_cast<Index>(members.size());
-#ifndef TAMARACK_TEAM_WORKERS
+#ifdef TAMARACK_TEAM_WORKERS
+  if (size >= DeviceBlas::smallest) {
+    const DeviceBlas blas(workers.space());
+    const auto listed = on_host(workers.space(), members);
+    for (Index item = 0; item < count; ++item)
+      blas.invert_cholesky_factor(size, row_of(matrices, listed(item)), stride);
+    return;
+  }
+#else
   if (size >= LapackTask::smallest) {
     const LapackTask task{{}, matrices, members, size, stride};
     if (size < LapackTask::smallest_threaded || count >= workers.count()) return workers.run("cholesky", count, task);

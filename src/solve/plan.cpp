@@ -83,9 +83,9 @@ std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, doub
 }
 
 /// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
-double plan_grid(TermPlan& term, bool alone, bool must_factor, double memory) {
+double plan_grid(TermPlan& term, const Grid& grid, bool alone, bool must_factor, double memory) {
   constexpr double most_coarse_values = 8e6;
-  const Grid& grid = *term.grid;
+
   const auto coarse_values = [&] {
     return static_cast<double>(count_smooth_directions(grid, term.degrees)) * static_cast<double>(grid.nodes());
   };
@@ -95,8 +95,8 @@ double plan_grid(TermPlan& term, bool alone, bool must_factor, double memory) {
   const double bytes = 2 * grid.stencil_bytes() + 3 * 8 * coarse_values();
   // Multigrid suits smoothness penalties, not the operators that join several inputs in one margin.
   const bool is_operator = grid.axes.back().margin + 1 < std::ssize(grid.axes);
-  term.band = {must_factor ? infinity : (is_operator ? 3e12 : 3e10),
-               std::max(memory - bytes, grid.stencil_bytes() / 2)};
+  const double affordable_flops = is_operator ? 3e12 : 3e10;
+  term.band = {must_factor ? infinity : affordable_flops, std::max(memory - bytes, grid.stencil_bytes() / 2)};
   if (must_factor) return bytes + grid.band_bytes();
   return bytes + (term.band.allows(grid) ? grid.band_bytes() : grid.stencil_bytes() / 2);
 }
@@ -118,7 +118,7 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
     const Index columns = basis.columns(index).size();
     term.is_small = columns <= largest_small_term && small_columns + columns <= most_small_columns;
     if (term.grid) {
-      plan.bytes += plan_grid(term, terms == 1, must_factor, (memory - plan.bytes) / (terms == 1 ? 1 : 2));
+      plan.bytes += plan_grid(term, *term.grid, terms == 1, must_factor, (memory - plan.bytes) / (terms == 1 ? 1 : 2));
       copy_bytes = std::max(copy_bytes, term.grid->stencil_bytes() / 2);
     } else if (term.is_small) {
       small_columns += columns;
@@ -166,6 +166,7 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
   const Sizes sizes(basis, job);
   const double covariance = job.covariance ? sizes.coefficients * sizes.coefficients : 0;
   const double results =
+      job.table_bytes +
       8 * static_cast<double>(job.groups) * (sizes.coefficients + covariance + static_cast<double>(basis.state_size()));
   const double memory = job.memory - results;
   const bool direct_only = settings.solver == SolverChoice::direct;

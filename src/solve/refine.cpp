@@ -3,7 +3,6 @@
 // preconditioner, and a group is `ok` only once a whole run of them leaves it where it was.
 #include "solve/refine.hpp"
 
-#include "design/residual.hpp"
 #include "solve/null_space.hpp"
 
 namespace tamarack {
@@ -137,8 +136,7 @@ struct AdvanceTask : RefineTask {
 
 }  // namespace
 
-void refine_systems(Workers& workers, const Design& design, const Systems& systems, const std::vector<Index>& groups,
-                    const std::vector<Span>& positions) {
+void refine_systems(Workers& workers, Passes& passes, const Systems& systems, const std::vector<Index>& groups) {
   const ExecutionSpace& space = workers.space();
   std::vector<Index> members = members_at(space, systems, Stage::check, Stage::search);
   if (members.empty()) return;
@@ -151,7 +149,7 @@ void refine_systems(Workers& workers, const Design& design, const Systems& syste
     std::ranges::transform(members, active.begin(), [&](Index member) { return groups[member]; });
     const Array<Index> listed = upload(space, "refined_members", members);
     workers.run("propose", std::ssize(members), ProposeTask{{systems, listed, searches, vectors}});
-    residual_products(workers, design, Segments(space, active, positions, ample_spare(workers)), vectors, products);
+    passes.residuals(workers, active, ample_spare(workers), vectors, products);
     workers.run("advance", std::ssize(members), AdvanceTask{{systems, listed, searches, products}});
   }
 }

@@ -16,7 +16,7 @@ struct SolverSettings {
   Preconditioning preconditioner = Preconditioning::automatic;
   double tolerance = 1e-4;  ///< of an iterative fit's predictions, in sd(y)
   Index max_iterations = 2000;
-  std::optional<double> memory{};  ///< bytes per rank, beyond the table
+  std::optional<double> memory{};  ///< bytes per rank
 };
 
 }  // namespace tamarack

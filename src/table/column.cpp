@@ -9,6 +9,8 @@
 
 namespace tamarack {
 
+Index Origin::of(Index row) const { return listed ? static_cast<const Index*>(listed->view().data)[row] : first + row; }
+
 Column::Column(std::vector<std::int32_t> codes, std::vector<std::string> texts) : Column(std::move(codes), -1) {
   texts_ = std::make_shared<const std::vector<std::string>>(std::move(texts));
 }
@@ -29,12 +31,14 @@ Column Column::as_numbers(const std::string& name) const {
     if (codes[row] < 0) continue;
     const std::optional<double>& number = parsed[codes[row]];
     if (!number) {
-      throw Error("column " + in_quotes(name) + " must hold numbers, but row " + std::to_string(row + 1) + " has " +
+      throw Error("column " + in_quotes(name) + " must hold numbers, but row " + origin_.describe(row) + " has " +
                   in_quotes(texts()[codes[row]]));
     }
     numbers[row] = *number;
   }
-  return Column(std::move(numbers));
+  Column result(std::move(numbers));
+  result.origin_ = origin_;
+  return result;
 }
 
 Column Column::as_labels() const {

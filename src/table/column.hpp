@@ -50,6 +50,19 @@ struct ColumnView {
   }
 };
 
+class Column;
+
+/// Where rows lie in the table as its user has it.
+struct Origin {
+  Index first = 0;
+  std::shared_ptr<const Column> listed{};  ///< 64-bit integers, if the rows are not adjacent
+
+  [[nodiscard]] Index of(Index row) const;
+
+  /// Counting from 1, for messages.
+  [[nodiscard]] std::string describe(Index row) const { return std::to_string(of(row) + 1); }
+};
+
 /// A column in host memory. Text is stored as codes into `texts()`, with -1 for missing.
 class Column {
  public:
@@ -71,6 +84,8 @@ class Column {
 
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] const ColumnView& view() const { return view_; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }
+  void set_origin(Origin origin) { origin_ = std::move(origin); }
   [[nodiscard]] bool is_text() const { return texts_ != nullptr; }
   [[nodiscard]] const std::vector<std::string>& texts() const { return *texts_; }
 
@@ -86,6 +101,7 @@ class Column {
  private:
   ColumnView view_;
   Index size_ = 0;
+  Origin origin_;
   std::shared_ptr<const void> owner_;
   std::shared_ptr<const std::vector<std::string>> texts_;
 };

@@ -84,7 +84,8 @@ struct RunLabels {
       for (std::size_t run = 0; run < codes.size(); ++run) {
         const double value = stored.view().decode(data[runs[run]]);
         if (std::isinf(value)) {
-          throw Error("column " + in_quotes(key) + " has an infinite value in row " + std::to_string(runs[run] + 1));
+          throw Error("column " + in_quotes(key) + " has an infinite value in row " +
+                      stored.origin().describe(runs[run]));
         }
         codes[run] = std::isnan(value) ? no_key : numbering.code(data[runs[run]]);
       }
@@ -204,6 +205,19 @@ Grouping discover_groups(const Table& table, GroupKeys& keys) {
   Codes groups(runs.size() - 1);
   keys.codes = combine(found, groups);
   return arrange(runs, groups, keys.size());
+}
+
+std::vector<Index> first_rows_of_keys(const Table& table, const std::vector<std::string>& columns) {
+  const std::vector<Index> runs = find_runs(table, columns);
+  std::vector<RunLabels> found;
+  found.reserve(columns.size());
+  for (const std::string& column : columns) found.emplace_back(table, column, runs);
+  Codes groups(runs.size() - 1);
+  std::vector<Index> rows(combine(found, groups)[0].size());
+  for (Index run = std::ssize(groups) - 1; run >= 0; --run) {
+    if (groups[run] >= 0) rows[groups[run]] = runs[run];
+  }
+  return rows;
 }
 
 Grouping match_groups(const Table& table, const GroupKeys& keys) {

@@ -39,6 +39,9 @@ struct Grouping {
 /// Finds the groups of a table, and names them in `keys`, whose `columns` are given.
 Grouping discover_groups(const Table& table, GroupKeys& keys);
 
+/// One row for each distinct combination of these columns' stored values, none of them missing.
+std::vector<Index> first_rows_of_keys(const Table& table, const std::vector<std::string>& columns);
+
 /// Sorts a table's rows into known groups.
 Grouping match_groups(const Table& table, const GroupKeys& keys);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/text.hpp"
 
@@ -42,7 +43,7 @@ class Finder {
 template <class T>
 void sort_distinct(std::vector<T>& values) {
   if (!std::ranges::is_sorted(values)) std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+  values.erase(std::ranges::unique(values).begin(), values.end());
 }
 
 }  // namespace
@@ -80,6 +81,13 @@ Labels read_numerals(Labels labels, Numerals numerals) {
     read.numbers.push_back(number + 0.0);  // -0 becomes 0
   }
   return read;
+}
+
+Labels unite(Labels a, Labels b) {
+  a.numbers.insert(a.numbers.end(), b.numbers.begin(), b.numbers.end());
+  std::ranges::move(b.texts, std::back_inserter(a.texts));
+  if (a.is_text()) std::ranges::transform(std::exchange(a.numbers, {}), std::back_inserter(a.texts), format_number);
+  return sorted_distinct(std::move(a));
 }
 
 Labels sorted_distinct(Labels labels) {

@@ -34,6 +34,9 @@ enum class Numerals : std::uint8_t {
 /// Numbers if `numerals` allows it, else the same texts. The order is kept.
 Labels read_numerals(Labels labels, Numerals numerals);
 
+/// Those of both, sorted. They are text if either is.
+Labels unite(Labels a, Labels b);
+
 /// Sorted, with no repeats.
 Labels sorted_distinct(Labels labels);
 

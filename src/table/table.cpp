@@ -26,6 +26,11 @@ void Table::add(const std::string& name, Column column) {
   columns_.emplace_back(name, std::move(column));
 }
 
+void Table::set_origin(const Origin& origin) {
+  origin_ = origin;
+  for (auto& entry : columns_) entry.second.set_origin(origin);
+}
+
 bool Table::has(const std::string& name) const {
   return std::ranges::any_of(columns_, [&](const auto& column) { return column.first == name; });
 }
@@ -37,6 +42,15 @@ const Column& Table::operator[](const std::string& name) const {
   std::vector<std::string> names(columns_.size());
   std::ranges::transform(columns_, names.begin(), [](const auto& column) { return column.first; });
   reject_absent("the table", name, names);
+}
+
+std::vector<std::string> names_of(const std::vector<ColumnRequest>& requests) {
+  std::vector<std::string> names;
+  for (const ColumnRequest& request : requests) {
+    if (request.use != ColumnRequest::Use::presence && std::ranges::count(names, request.name) == 0)
+      names.push_back(request.name);
+  }
+  return names;
 }
 
 std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& requests,

@@ -16,6 +16,10 @@ class Table {
 
   void add(const std::string& name, Column column);
 
+  /// For the columns that it has now.
+  void set_origin(const Origin& origin);
+  [[nodiscard]] const Origin& origin() const { return origin_; }
+
   [[nodiscard]] Index rows() const { return rows_ < 0 ? 0 : rows_; }
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] const Column& operator[](const std::string& name) const;
@@ -24,6 +28,7 @@ class Table {
  private:
   std::vector<std::pair<std::string, Column>> columns_;
   Index rows_ = -1;  ///< until a column tells
+  Origin origin_;
 };
 
 /// What a job asks of one column, so that a reader can skip the rest.
@@ -33,6 +38,8 @@ struct ColumnRequest {
   Use use = Use::numbers;
   bool optional = false;
 };
+
+std::vector<std::string> names_of(const std::vector<ColumnRequest>& requests);
 
 /// Merges requests for one name, and drops optional ones that are absent. An error names any other that `source` lacks.
 std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& requests,

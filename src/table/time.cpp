@@ -1,6 +1,7 @@
 #include "table/time.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 
@@ -94,7 +95,7 @@ std::pair<Column, Time::Form> read_times(const Column& column, const std::string
     first = first.value_or(code);
     if (parsed[code].form == Time::Form::invalid || parsed[code].form != parsed[*first].form) {
       throw Error("the time column " + in_quotes(name) + " has " + in_quotes(column.texts()[code]) + " in row " +
-                  std::to_string(row + 1) +
+                  column.origin().describe(row) +
                   (parsed[code].form == Time::Form::invalid
                        ? ", which is neither a number nor an ISO 8601 time such as 2024-01-31T13:30"
                        : ", which cannot be ordered with " + in_quotes(column.texts()[*first])));
@@ -114,9 +115,9 @@ void keep_side(const Column& column, const std::string& name, const std::string&
   const bool on_wall = bound.form == Time::Form::wall_clock;
   const auto [times, form] = read_times(column, name, on_wall ? &Time::wall : &Time::value);
   if (form != bound.form && form != Time::Form::invalid && !(on_wall && form == Time::Form::with_offset)) {
-    throw Error(
-        in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
-        (form == Time::Form::number ? "numbers" : (form == Time::Form::wall_clock ? "dates with no offset" : "dates")));
+    constexpr std::array kinds{"", "numbers", "dates with no offset", "dates"};
+    throw Error(in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
+                kinds.at(static_cast<std::size_t>(form)));
   }
   for (Index row = 0; row < column.size(); ++row) {
     if (!(before ? times.value(row) < bound.value : times.value(row) >= bound.value)) selected[row] = false;

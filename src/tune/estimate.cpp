@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/random.hpp"
 #include "solve/axis_product.hpp"
 
 namespace tamarack {
@@ -22,21 +21,6 @@ double least_eigenvalue(const MarginPenalty& margin) {
 }
 
 }  // namespace
-
-Probes::Probes(const GroupDesign& design, Span positions, std::vector<Index> order)
-    : design_(design), positions_(positions), order_(std::move(order)) {}
-
-Vector Probes::operator[](int probe) const {
-  constexpr std::uint64_t seed = 42;
-  const RandomStream stream(seed, probe);
-  Vector signs(positions_.size());
-  std::uint64_t bits = 0;
-  for (std::size_t place = 0; place < order_.size(); ++place, bits >>= 1U) {
-    if (place % 64 == 0) bits = stream.bits(place / 64);
-    signs[order_[place] - positions_.begin] = (bits & 1U) == 0 ? -1 : 1;
-  }
-  return design_.root_moments(signs, positions_.begin);
-}
 
 std::vector<Bracket> estimate_brackets(const GroupSystem& system, const std::vector<Knob>& knobs) {
   constexpr double reach = 1e5;  // further out, conjugate gradients slow down
@@ -57,11 +41,11 @@ std::vector<Bracket> estimate_brackets(const GroupSystem& system, const std::vec
   return brackets;
 }
 
-Estimator::Estimator(const GroupSystem& system, const Preconditioner& preconditioner, const Probes& probes,
-                     const SolverSettings& settings, double gamma)
+Estimator::Estimator(const GroupSystem& system, const Preconditioner& preconditioner, const SolverSettings& settings,
+                     double gamma)
     : system_(system),
       preconditioner_(preconditioner),
-      probes_(probes),
+
       settings_(settings),
       gamma_(gamma),
       rows_(static_cast<double>(system.rows())) {}
@@ -99,6 +83,7 @@ double Estimator::differentiate_rss(const std::vector<Knob>& knobs, Vector& slop
   const std::vector<Vector> forces = shares_of(knobs, solution);
   const std::vector<Vector> pulls = shares_of(knobs, bias);
   std::vector<Vector> shifts;
+  shifts.reserve(knobs.size());
   for (const Vector& own : forces) shifts.push_back(solve(own, dot(own, solution), rough_tolerance / 10));
   for (std::size_t k = 0; k < knobs.size(); ++k) {
     slopes[k] = 2 * dot(bias, forces[k]);
@@ -118,7 +103,7 @@ double Estimator::differentiate_edf(const std::vector<Knob>& knobs, Vector& slop
   const int count = std::clamp(static_cast<int>(2e4 / rows_), 2, 8);
   double edf = 0;
   for (int probe = 0; probe < count; ++probe) {
-    const Vector right = probes_[probe];
+    const Vector right = system_.design().probe(probe);
     const Vector solution = solve(right, rows_, settings_.tolerance);
     const std::vector<Vector> forces = shares_of(knobs, solution);
     edf += dot(right, solution) / count;
@@ -158,7 +143,7 @@ bool Estimator::measure(Freedom& freedom) {
     return 2 * gamma_ * std::sqrt(2 * edf / count) <= 2e-3 * (rows_ - gamma_ * edf);
   };
   for (; count < most_probes && converged_ && (count < 4 || !is_settled()); ++count) {
-    const Vector right = probes_[count];
+    const Vector right = system_.design().probe(count);
     const Vector solution = solve(right, rows_, 1e-2);
     freedom.edf += dot(right, solution);
     for (std::size_t term = 0; term < freedom.by_term.size(); ++term) {

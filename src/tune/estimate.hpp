@@ -8,27 +8,13 @@
 
 namespace tamarack {
 
-/// ΦᵀW^½·z for seeded signs z. A row's sign goes by its place in a canonical order, so the rows' own does not matter.
-class Probes {
- public:
-  /// `order` has the usable ones of the group's `positions`.
-  Probes(const GroupDesign& design, Span positions, std::vector<Index> order);
-
-  [[nodiscard]] Vector operator[](int probe) const;
-
- private:
-  const GroupDesign& design_;
-  Span positions_;
-  std::vector<Index> order_;
-};
-
 std::vector<Bracket> estimate_brackets(const GroupSystem& system, const std::vector<Knob>& knobs);
 
 /// Measures one system. Each call returns false if a solve did not converge.
 class Estimator {
  public:
-  Estimator(const GroupSystem& system, const Preconditioner& preconditioner, const Probes& probes,
-            const SolverSettings& settings, double gamma);
+  Estimator(const GroupSystem& system, const Preconditioner& preconditioner, const SolverSettings& settings,
+            double gamma);
 
   /// From the same few probes at every λ. Their error then moves the minimum far less than it moves the value.
   [[nodiscard]] bool score(const std::vector<Knob>& knobs, const Score& score);
@@ -51,7 +37,7 @@ class Estimator {
 
   const GroupSystem& system_;
   const Preconditioner& preconditioner_;
-  const Probes& probes_;
+
   const SolverSettings& settings_;
   double gamma_;
   double rows_;

@@ -1,7 +1,6 @@
 // Every penalty is diagonal in a System's coordinates, so the traces of score.hpp are sums over two matrices.
 #include "tune/exact.hpp"
 
-#include "design/segments.hpp"
 #include "solve/cholesky.hpp"
 
 namespace tamarack {

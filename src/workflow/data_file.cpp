@@ -4,9 +4,10 @@
 
 #include <tamarack/error.hpp>
 
+#include "core/descriptor.hpp"
 #include "io/csv_reader.hpp"
-#include "io/descriptor.hpp"
 #include "io/hdf5_table.hpp"
+#include "shard/spool.hpp"
 
 namespace tamarack {
 namespace {
@@ -37,27 +38,54 @@ DataFile::DataFile(const std::string& name) {
   is_hdf5_ = path_ != standard_stream && hdf5::is_hdf5(path_);
 }
 
-Table DataFile::read(const std::vector<ColumnRequest>& requests, const Communicator& ranks) const {
-  Table table;
+Source DataFile::open(const std::vector<ColumnRequest>& requests, RowBudget budget, const Communicator& ranks) const {
+  Source source;
   // Refused before any rank reads, since a pipe may block.
   ranks.together([&] {
     if (ranks.size() > 1 && (path_ == standard_stream || fs::is_other(status_of(path_)))) {
       throw UsageError("every rank reads the data, so it must be a file, not standard input or a pipe");
     }
   });
-  ranks.together([&] { table = read_alone(requests); });
-  return table;
+  ranks.together([&] { source = is_csv() ? open_csv(requests, budget, ranks) : open_hdf5(requests, budget, ranks); });
+  return source;
 }
 
-Table DataFile::read_alone(const std::vector<ColumnRequest>& requests) const {
-  if (is_csv()) {
-    if (group_)
-      throw Error(describe_path(path_) + " is not an HDF5 file, so it has no group " + describe_path(*group_));
-    return read_csv(path_, requests);
-  }
-  const hdf5::InputFile file(path_);
-  if (!group_) return hdf5::read_table(file, file.root(), requests);
-  return hdf5::read_table(file, file.root().member(*group_), requests);
+/// Only a pass from the start can tell where a row begins. So every rank makes one, and keeps its turn of the chunks.
+Source DataFile::open_csv(const std::vector<ColumnRequest>& requests, RowBudget budget,
+                          const Communicator& ranks) const {
+  if (group_) throw Error(describe_path(path_) + " is not an HDF5 file, so it has no group " + describe_path(*group_));
+  for (const ColumnRequest& request : requests) budget.row_bytes += request.use == ColumnRequest::Use::labels ? 60 : 8;
+  const auto spool = std::make_shared<Spool>(budget.spool_bytes());
+  std::vector<Span> chunks;
+  const auto plan = [&](Index chunk) -> CsvChunks::Plan {
+    if (ranks.size() == 1) return {chunk == 0 ? budget.block_rows() : budget.chunk_rows(), true};
+    // They grow, since the length of the file is not known.
+    const Index rows = Index{64} << std::min<Index>(chunk / ranks.size(), 30);
+    return {std::min(rows, budget.chunk_rows()), chunk % ranks.size() == ranks.rank()};
+  };
+  const auto take = [&](const Table& table) {
+    chunks.push_back({table.origin().first, table.origin().first + table.rows()});
+    spool->add(table);
+  };
+  CsvContents contents = read_csv(path_, requests, {plan, take});
+  const auto read = [spool, chunks](Span rows, const std::vector<std::string>& /*names*/) {
+    Table table = spool->read(std::ranges::lower_bound(chunks, rows.begin, {}, &Span::begin) - chunks.begin());
+    table.set_origin({rows.begin});
+    return table;
+  };
+  return {contents.rows, std::move(contents.columns), chunks, read, false, budget};
+}
+
+Source DataFile::open_hdf5(const std::vector<ColumnRequest>& requests, RowBudget budget,
+                           const Communicator& ranks) const {
+  const auto table = std::make_shared<hdf5::TableReader>(path_, group_, requests);
+  budget.row_bytes += table->row_bytes();
+  const Span own = Span{0, table->rows()}.part(ranks.rank(), ranks.size());
+  const bool whole =
+      (ranks.size() == 1 && own.size() <= budget.whole_rows()) || (ranks.is_root() && table->rows() == 0);
+  const auto read = [table](Span rows, const std::vector<std::string>& names) { return table->read(rows, names); };
+  return {table->rows(), table->names(), whole ? std::vector{own} : cut_evenly(own, budget.chunk_rows()),
+          read,          true,           budget};
 }
 
 }  // namespace tamarack

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cluster/communicator.hpp"
-#include "table/table.hpp"
+#include "shard/source.hpp"
 
 namespace tamarack {
 
@@ -17,11 +16,15 @@ class DataFile {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_csv() const { return !is_hdf5_; }
 
-  /// Every rank reads the whole table. An error on any rank is thrown on all.
-  [[nodiscard]] Table read(const std::vector<ColumnRequest>& requests, const Communicator& ranks) const;
+  /// `budget` has the bytes per row that the job adds to the table's. An error on any rank is thrown on all.
+  [[nodiscard]] Source open(const std::vector<ColumnRequest>& requests, RowBudget budget,
+                            const Communicator& ranks) const;
 
  private:
-  [[nodiscard]] Table read_alone(const std::vector<ColumnRequest>& requests) const;
+  [[nodiscard]] Source open_csv(const std::vector<ColumnRequest>& requests, RowBudget budget,
+                                const Communicator& ranks) const;
+  [[nodiscard]] Source open_hdf5(const std::vector<ColumnRequest>& requests, RowBudget budget,
+                                 const Communicator& ranks) const;
 
   std::string path_;
   std::optional<std::string> group_;

@@ -2,12 +2,12 @@
 
 #include "core/text.hpp"
 #include "io/hdf5_output.hpp"
+#include "io/root_output.hpp"
 #include "model/explain.hpp"
 #include "model/predict.hpp"
 #include "workflow/data_file.hpp"
 #include "workflow/jobs.hpp"
 #include "workflow/model_file.hpp"
-#include "workflow/root_output.hpp"
 
 namespace tamarack {
 namespace {
@@ -32,16 +32,17 @@ Index choose_group(const GroupKeys& keys, const std::optional<std::string>& only
 
 Outcome run(const DesignJob& job, const Communicator& ranks) {
   const DataFile data(job.data);
-  RootOutput(job.output, {job.model, data.path()}, ranks).write([&](const OutputFile& file) {
-    const Model model = load_model(job.model);
-    const Index group = choose_group(model.keys, job.only);
-    const Table table = data.read(columns_to_predict(model), Communicator());
-    const Explanation explanation = explain(ExecutionSpace(), model, table, group);
-    hdf5::write_file(file, [&](const hdf5::OutputGroup& root) {
-      root.add("design", explanation.design);
-      root.add("penalty", explanation.penalty);
-      root.add("coefficients", explanation.coefficients);
-    });
+  const RootOutput output(job.output, {job.model, data.path()}, ranks);
+  hdf5::write_file(output, [&](const hdf5::OutputGroup& root) {
+    const ModelFile file(job.model);
+    const Index group = choose_group(file.outline().keys, job.only);
+    const Model model = file.load({group, group + 1});
+    const Communicator alone;
+    const Explanation explanation = explain(
+        ExecutionSpace(), model, data.open(columns_to_predict(model), {memory_budget({}, alone)}, alone), group);
+    root.add("design", explanation.design);
+    root.add("penalty", explanation.penalty);
+    root.add("coefficients", explanation.coefficients);
   });
   return {};
 }

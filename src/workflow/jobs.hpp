@@ -1,4 +1,4 @@
-// Whole jobs, from files to files. Every rank runs a job, only the root writes, and an error is thrown on all ranks.
+// Whole jobs, from files to files. Every rank runs a job, and an error is thrown on all ranks.
 #pragma once
 
 #include <optional>
@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cluster/communicator.hpp"
+#include "io/root_output.hpp"
 #include "model/predict.hpp"
-#include "workflow/root_output.hpp"
 
 namespace tamarack {
 
@@ -16,6 +16,8 @@ struct FitJob {
   std::string formula;
   std::string output;
   FitOptions options;
+  bool resume = false;
+  double checkpoint_seconds = 2;
 };
 
 struct SearchJob {
@@ -30,6 +32,7 @@ struct PredictJob {
   std::string data;
   std::string output;
   PredictOptions options;
+  std::optional<double> memory;
 };
 
 struct SummaryJob {
@@ -45,12 +48,12 @@ struct DesignJob {
 };
 
 struct Outcome {
-  std::vector<std::string> notes{};  ///< what was left out, for the user; on the root only
+  std::vector<std::string> notes{};  ///< what was left out, for the root to tell the user
   bool some_groups_failed = false;
 };
 
 /// Writes a model that was just fitted.
-Outcome save_fit(const Model& model, const RootOutput& output, const Communicator& ranks);
+Outcome save_fit(const Model& model, const RootOutput& output);
 
 Outcome run(const FitJob& job, const Communicator& ranks);
 Outcome run(const SearchJob& job, const Communicator& ranks);

@@ -1,18 +1,36 @@
 // The model file, whose layout docs/files.md describes.
 #pragma once
 
+#include <functional>
 #include <string>
 
-#include "io/output_file.hpp"
+#include "io/hdf5_input.hpp"
+#include "io/root_output.hpp"
 #include "model/model.hpp"
 
 namespace tamarack {
 
 inline constexpr std::int32_t model_format_version = 1;
 
-void save_model(const Model& model, const OutputFile& output);
+/// Every rank writes the groups that it holds.
+void save_model(const Model& model, const RootOutput& output);
 
 /// Trusts nothing in the file: a damaged or foreign one is an Error.
-Model load_model(const std::string& path);
+class ModelFile {
+ public:
+  explicit ModelFile(const std::string& path);
+
+  /// The model, holding no group.
+  [[nodiscard]] const Model& outline() const { return outline_; }
+
+  [[nodiscard]] Model load(Span groups, bool with_covariance = false) const;
+
+  /// Goes through all groups, a few megabytes at a time, and without their history.
+  void for_parts(const std::function<void(const Model&)>& visit) const;
+
+ private:
+  hdf5::InputFile file_;
+  Model outline_;
+};
 
 }  // namespace tamarack

@@ -7,7 +7,8 @@
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
-#include "io/hdf5_input.hpp"
+#include "design/history.hpp"
+#include "shard/source.hpp"
 #include "workflow/model_file.hpp"
 
 namespace tamarack {
@@ -88,18 +89,24 @@ void require_known(const Object& group, const char* name, const HostArray<Enum>&
           fmt::format("has an unknown {}", name));
 }
 
-GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, const FitOptions& options,
-                                       Index groups) {
-  for_each_field(basis, options, [&](const char* name, Index columns) {
-    const Object dataset =
-        member_of_shape(group, name, columns < 0 ? std::vector{groups} : std::vector{groups, columns});
-    static_cast<void>(dataset.count(sizeof(double)));
+void check_shapes(const Object& group, const Model& model) {
+  for_each_field(model.basis, model.options, [&](const char* name, Index columns) {
+    member_of_shape(group, name, columns < 0 ? std::vector{model.groups()} : std::vector{model.groups(), columns});
   });
-  auto fits = allocate_fits<Kokkos::HostSpace>(basis, options, groups);
+}
+
+/// Of the groups that the model is to hold.
+GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Model& model) {
+  const Index groups = model.held.size();
+  for_each_field(model.basis, model.options, [&](const char* name, Index columns) {
+    if (columns != 0) static_cast<void>(group.member(name).count(sizeof(double), model.held));
+  });
+  auto fits = allocate_fits<Kokkos::HostSpace>(model.basis, model.options, groups);
   const auto load = [&]<class View>(const char* name, Index /*columns*/, const View& field) {
-    group.member(name).read(hdf5::native_type<typename View::value_type>(), field.data());
+    if (field.size() > 0)
+      group.member(name).read(hdf5::native_type<typename View::value_type>(), field.data(), model.held);
   };
-  for_each_field(basis, options, load, fits);
+  for_each_field(model.basis, model.options, load, fits);
   require_known(group, "status", fits.status, status_reasons.size());
   require_known(group, "solver", fits.solver, solver_names.size());
   // Splines find their cell from these.
@@ -110,15 +117,27 @@ GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Basis& basis, 
   return fits;
 }
 
-Table load_history(const Object& group) {
+Table load_history(const Object& group, const Model& model) {
+  const std::vector<std::string> names = Timeline::tail_columns(model.basis.formula());
+  require(group.member("columns").texts() == names, group, "does not have the formula's columns");
+  const auto owners = group.member("values_0").numbers<double>();
+  require(all_finite(owners) && std::ranges::is_sorted(owners), group, "must be in the order of its groups");
+  const auto first_of = [&](Index own) {
+    return std::ranges::lower_bound(owners, static_cast<double>(own)) - owners.begin();
+  };
   Table history;
-  for (const std::string& name : group.member("columns").texts()) {
-    const Object stored = group.member(fmt::format("values_{}", history.columns().size()));
-    const Column values(stored.numbers<double>());
-    require(history.columns().empty() || values.size() == history.rows(), stored, "must be as long as the others");
-    history.add(name, values);
+  for (const std::string& name : names) {
+    const Object stored =
+        member_of_shape(group, fmt::format("values_{}", history.columns().size()), {std::ssize(owners)});
+    history.add(name, Column(stored.numbers<double>(Span{first_of(model.held.begin), first_of(model.held.end)})));
   }
   return history;
+}
+
+std::string existing_model(const std::string& path) {
+  if (hdf5::is_hdf5(path)) return path;
+  if (access(path.c_str(), R_OK) != 0) throw_system_error("read", describe_path(path));
+  throw Error(describe_path(path) + " is not a Tamarack model: it is not an HDF5 file");
 }
 
 void check_version(const Object& root) {
@@ -132,27 +151,40 @@ void check_version(const Object& root) {
 
 }  // namespace
 
-Model load_model(const std::string& path) {
-  if (!hdf5::is_hdf5(path)) {
-    if (access(path.c_str(), R_OK) != 0) throw_system_error("read", describe_path(path));
-    throw Error(describe_path(path) + " is not a Tamarack model: it is not an HDF5 file");
-  }
-  const hdf5::InputFile file(path);
-  const Object& root = file.root();
+ModelFile::ModelFile(const std::string& path) : file_(existing_model(path)) {
+  const Object& root = file_.root();
   check_version(root);
-  Model model;
-  model.options = load_options(root.member("options"));
+  outline_.options = load_options(root.member("options"));
   try {
-    model.basis = load_basis(root);
+    outline_.basis = load_basis(root);
   } catch (const Error& error) {
     // Even a bad formula is the file's fault, not the command's.
     throw Error(root.name() + " holds no usable formula: " + error.what());
   }
-  model.keys = load_keys(root.member("keys"), model.options.group);
-  model.fits = load_fits(root.member("fits"), model.basis, model.options, model.groups());
-  model.rows_without_key = root.attribute("rows_without_key").number<Index>();
-  if (model.basis.formula().reads_history()) model.history = load_history(root.member("history"));
+  outline_.keys = load_keys(root.member("keys"), outline_.options.group);
+  outline_.rows_without_key = root.attribute("rows_without_key").number<Index>();
+  check_shapes(root.member("fits"), outline_);
+}
+
+Model ModelFile::load(Span groups, bool with_covariance) const {
+  Model model = outline_;
+  model.held = groups;
+  model.options.covariance = model.options.covariance && with_covariance;
+  model.fits = load_fits(file_.root().member("fits"), model);
+  if (model.basis.formula().reads_history()) model.history = load_history(file_.root().member("history"), model);
   return model;
+}
+
+void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const {
+  constexpr Index values_per_part = 1 << 20;
+  Model model = outline_;
+  model.options.covariance = false;
+  for (const Span& groups :
+       cut_evenly({0, model.groups()}, 1 + values_per_part / (model.basis.size() + model.basis.state_size() + 20))) {
+    model.held = groups;
+    model.fits = load_fits(file_.root().member("fits"), model);
+    visit(model);
+  }
 }
 
 }  // namespace tamarack

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "design/history.hpp"
 #include "io/hdf5_output.hpp"
 #include "workflow/model_file.hpp"
 
@@ -56,21 +57,28 @@ void save_keys(const OutputGroup& group, const GroupKeys& keys) {
 }
 
 /// The columns are numbered, since a name may hold any character.
-void save_history(const OutputGroup& group, const Table& history) {
-  std::vector<std::string> names;
-  Table numbered;
-  for (const auto& [name, column] : history.columns()) {
-    numbered.add(fmt::format("values_{}", names.size()), column);
-    names.push_back(name);
-  }
+void reserve_history(const OutputGroup& group, const std::vector<std::string>& names, Index rows) {
   group.add("columns", names);
-  group.add_columns(numbered);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    group.reserve(fmt::format("values_{}", i), hdf5::native_type<double>(), {static_cast<hsize_t>(rows)});
+}
+
+void reserve_fits(const OutputGroup& group, const Model& model) {
+  const auto reserve = [&]<class View>(const char* name, Index columns, const View& /*field*/) {
+    std::vector shape{static_cast<hsize_t>(model.groups())};
+    if (columns >= 0) shape.push_back(columns);
+    group.reserve(name, hdf5::native_type<typename View::value_type>(), shape);
+  };
+  for_each_field(model.basis, model.options, reserve, model.fits);
 }
 
 }  // namespace
 
-void save_model(const Model& model, const OutputFile& output) {
-  hdf5::write_file(output, [&](const OutputGroup& root) {
+void save_model(const Model& model, const RootOutput& output) {
+  const std::vector<std::string> history = Timeline::tail_columns(model.basis.formula());
+  const Index history_rows = output.ranks().sum(model.history.rows());
+  const Index history_start = output.ranks().sum_before({model.history.rows()})[0];
+  const auto lay_out = [&](const OutputGroup& root) {
     root.set("format_version", model_format_version);
     root.set("formula", model.basis.formula().text);
     root.set("rows_without_key", model.rows_without_key);
@@ -78,11 +86,15 @@ void save_model(const Model& model, const OutputFile& output) {
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);
-    if (model.basis.formula().reads_history()) save_history(root.add_group("history"), model.history);
-    const OutputGroup fits = root.add_group("fits");
-    for_each_field(
-        model.basis, model.options,
-        [&](const char* name, Index /*columns*/, const auto& field) { fits.add(name, field); }, model.fits);
+    reserve_fits(root.add_group("fits"), model);
+    if (model.basis.formula().reads_history()) reserve_history(root.add_group("history"), history, history_rows);
+  };
+  hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
+    if (model.is_copy) return;
+    Index array = 0;
+    const auto write = [&](auto, auto, const auto& field) { writer.write(array++, model.held, field.data()); };
+    for_each_field(model.basis, model.options, write, model.fits);
+    for (const auto& entry : model.history.columns()) writer.write(array++, history_start, entry.second);
   });
 }
 

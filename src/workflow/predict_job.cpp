@@ -4,23 +4,26 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "io/csv_writer.hpp"
-#include "io/hdf5_output.hpp"
 #include "model/interval.hpp"
-#include "model/predict.hpp"
 #include "workflow/data_file.hpp"
 #include "workflow/jobs.hpp"
 #include "workflow/model_file.hpp"
-#include "workflow/root_output.hpp"
+#include "workflow/result_file.hpp"
 #include "workflow/tally.hpp"
 
 namespace tamarack {
 namespace {
 
 /// The columns that tell which row a prediction belongs to.
-std::vector<std::string> identifying_columns(const FitOptions& options) {
+std::vector<std::string> identifying_columns(const FitOptions& options, const Source& source,
+                                             const std::vector<std::string>& results) {
   std::vector<std::string> names = options.group;
-  if (!options.time.empty() && std::ranges::count(names, options.time) == 0) names.push_back(options.time);
+  if (source.has(options.time) && std::ranges::count(names, options.time) == 0) names.push_back(options.time);
+  for (const std::string& name : names) {
+    if (std::ranges::count(results, name) == 0) continue;
+    throw Error("the output would have two columns named " + in_quotes(name) +
+                "; rename the group or time column, and fit again");
+  }
   return names;
 }
 
@@ -29,50 +32,36 @@ bool names_hdf5(const std::string& path) {
   return extension == ".h5" || extension == ".hdf5";
 }
 
-/// CSV has no types, so its keys are read as text. HDF5 has, and its readers expect numbers as numbers.
-Column with_inferred_type(const std::string& name, const Column& column) {
-  const bool stays_text = !column.is_text() || read_numerals({{}, column.texts()}, Numerals::plain).is_text();
-  return stays_text ? column : column.as_numbers(name);
-}
-
-Table join_results(const Table& input, const std::vector<std::string>& names, bool infer_types, const Table& results) {
-  Table joined;
-  for (const std::string& name : names) {
-    if (!input.has(name)) continue;
-    if (results.has(name)) {
-      throw Error("the output would have two columns named " + in_quotes(name) +
-                  "; rename the group or time column, and fit again");
-    }
-    joined.add(name, infer_types ? with_inferred_type(name, input[name]) : input[name]);
-  }
-  for (const auto& [name, column] : results.columns()) joined.add(name, column);
-  return joined;
-}
-
 }  // namespace
 
 Outcome run(const PredictJob& job, const Communicator& ranks) {
+  const PredictOptions& options = job.options;
   const DataFile data(job.data);
   const RootOutput output(job.output, {job.model, data.path()}, ranks);
-  Model model;
-  ranks.together([&] { model = load_model(job.model); });
-  if (job.options.interval) check_interval(model, *job.options.interval);
-  const Table table = data.read(columns_to_predict(model, job.options), ranks);
-  const Predictions predictions = predict(ExecutionSpace(), model, table, job.options, ranks);
+  std::unique_ptr<ModelFile> file;
+  ranks.together([&] { file = std::make_unique<ModelFile>(job.model); });
+  const Model& outline = file->outline();
+  if (options.interval) check_interval(outline, *options.interval);
+  const std::vector<std::string> names = result_names(outline, options);
+  const RowBudget budget{memory_budget(job.memory, ranks), 8.0 * static_cast<double>(names.size())};
+  const Shard shard(data.open(columns_to_predict(outline, options), budget, ranks), shard_to_predict(outline, options),
+                    ranks);
+  const std::vector<std::string> copied = identifying_columns(outline.options, shard.source(), names);
 
-  Outcome outcome;
-  output.write([&](const OutputFile& file) {
-    const bool as_hdf5 = names_hdf5(job.output);
-    const Table results =
-        join_results(table, identifying_columns(model.options), as_hdf5 && data.is_csv(), predictions.columns);
-    if (as_hdf5) {
-      hdf5::write_file(file, [&](const hdf5::OutputGroup& root) { root.add_columns(results); });
-    } else {
-      file.write_stream([&](const Descriptor& stream) { write_csv(results, stream); });
-    }
-    outcome.notes = describe_omissions(predictions.unpredicted);
+  Model model;
+  std::unique_ptr<Predictor> predictor;
+  ranks.together([&] {
+    model = file->load(shard.groups(), options.interval.has_value());
+    predictor = std::make_unique<Predictor>(ExecutionSpace(), model, shard, options);
   });
-  return outcome;
+  const RowResults results(shard, names, [&](Index block) { return predictor->predict(block); });
+  const Unpredicted unpredicted = predictor->unpredicted();
+  predictor.reset();
+
+  const ResultFile contents{shard.source(), copied, results, names};
+  // CSV has no types, so its keys were read as text. HDF5 has, and its readers expect numbers as numbers.
+  names_hdf5(job.output) ? contents.write_hdf5(output, data.is_csv()) : contents.write_csv(output);
+  return {describe_omissions(unpredicted)};
 }
 
 }  // namespace tamarack

@@ -5,6 +5,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "io/root_output.hpp"
 #include "model/fit.hpp"
 #include "model/predict.hpp"
 #include "table/time.hpp"
@@ -12,15 +13,15 @@
 #include "workflow/data_file.hpp"
 #include "workflow/jobs.hpp"
 #include "workflow/model_file.hpp"
-#include "workflow/root_output.hpp"
 #include "workflow/tally.hpp"
 #include "workflow/validation.hpp"
 
 namespace tamarack {
 namespace {
 
-/// What any candidate may read. Throws the first candidate's error if none near a start is a formula.
-std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const SearchJob& job, std::string& target) {
+/// What any candidate may read, and one of the formulas. Throws the first candidate's error if none near a start is a
+/// formula.
+std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const SearchJob& job, Formula& formula) {
   std::vector<ColumnRequest> requests;
   std::exception_ptr first_error;
   for (const Choice& start : candidates.starts()) {
@@ -28,9 +29,9 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
       Choice choice = start;
       for (choice[name] = 0; choice[name] < candidates.values(name); ++choice[name]) {
         try {
-          const Formula formula = Formula::parse(candidates.formula(choice));
+          formula = Formula::parse(candidates.formula(choice));
           check_options(formula, job.fit.options);
-          target = formula.target;
+
           std::ranges::copy(columns_to_fit(formula, job.fit.options), std::back_inserter(requests));
         } catch (const UsageError&) {
           if (!first_error) first_error = std::current_exception();
@@ -45,15 +46,14 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
 /// Coordinate descent from three starts. It fits no candidate twice, and keeps the best model.
 class Search {
  public:
-  Search(const Candidates& candidates, const FitOptions& options, const Table& table, const RowSelection& training,
-         const Validation& validation, const RootOutput& log, const Communicator& ranks)
+  Search(const Candidates& candidates, const FitOptions& options, const Shard& shard, RowSelector training,
+         const Validation& validation, const RootOutput& log)
       : candidates_(candidates),
         options_(options),
-        table_(table),
-        training_(training),
+        shard_(shard),
+        training_(std::move(training)),
         validation_(validation),
-        log_(log),
-        ranks_(ranks) {}
+        log_(log) {}
 
   Model run() {
     for (const Choice& start : candidates_.starts()) descend(start);
@@ -61,9 +61,9 @@ class Search {
       if (first_error_) std::rethrow_exception(first_error_);
       throw Error("no candidate predicts any validation row: their groups, levels or inputs are unknown or missing");
     }
-    say(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(losses_), "trial"),
-                    candidates_.describe(best_->choice), losses_[best_->choice].rmse,
-                    printable(candidates_.formula(best_->choice))));
+    log_.write_text(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(losses_), "trial"),
+                                candidates_.describe(best_->choice), losses_[best_->choice].rmse,
+                                printable(candidates_.formula(best_->choice))));
     return std::move(best_->model);
   }
 
@@ -77,10 +77,6 @@ class Search {
     Choice choice;
     std::shared_ptr<Trainer> trainer;
   };
-
-  void say(const std::string& text) const {
-    log_.write([&](const OutputFile& file) { file.write_stream([&](const Descriptor& out) { out.write(text); }); });
-  }
 
   void descend(Choice current) {
     loss_of(current);
@@ -102,8 +98,7 @@ class Search {
     if (suits(leader_)) latest_ = leader_;
     if (!suits(latest_)) {
       latest_ = {};
-      latest_ = {choice,
-                 std::make_shared<Trainer>(ExecutionSpace(), table_, formula, options_, ranks_, training_, true)};
+      latest_ = {choice, std::make_shared<Trainer>(ExecutionSpace(), shard_, formula, options_, training_, true)};
     }
     return *latest_.trainer;
   }
@@ -119,7 +114,7 @@ class Search {
       const std::string message = error.what();
       result = "failed: " + message.substr(0, message.find('\n'));
     }
-    say(fmt::format("trial {}: {}  {}\n", losses_.size(), candidates_.describe(choice), result));
+    log_.write_text(fmt::format("trial {}: {}  {}\n", losses_.size(), candidates_.describe(choice), result));
     return entry->second;
   }
 
@@ -127,9 +122,9 @@ class Search {
     const Formula formula = Formula::parse(candidates_.formula(choice));
     Trainer& trainer = trainer_for(choice, formula);
     const bool reuses = trainer.has_grams();
-    Model model = on_every_rank(trainer.fit(formula), ranks_);
-    const Index failed = Tally(model).failed();
-    loss = validation_.loss_of(model, ranks_);
+    Model model = trainer.fit(formula);
+    const Index failed = Tally(model, shard_.ranks()).failed();
+    loss = validation_.loss_of(model);
     std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
     if (failed > 0) result += ", " + counted(failed, "group") + " failed";
     if (loss.unpredicted > 0) result += ", " + counted(loss.unpredicted, "row") + " not predicted";
@@ -139,11 +134,11 @@ class Search {
 
   const Candidates& candidates_;
   const FitOptions& options_;
-  const Table& table_;
-  const RowSelection& training_;
+  const Shard& shard_;
+  RowSelector training_;
   const Validation& validation_;
   const RootOutput& log_;
-  const Communicator& ranks_;
+
   std::map<Choice, Loss> losses_;
   Prepared latest_;
   Prepared leader_;  ///< of the point that the descent stands on
@@ -160,29 +155,42 @@ Outcome run(const SearchJob& job, const Communicator& ranks) {
   }
   if (job.validate.empty() && options.time.empty()) throw UsageError("--validate-from needs --time");
   const Candidates candidates(job.fit.formula, job.lists);
-  std::string target;
-  std::vector<ColumnRequest> requests = columns_to_search(candidates, job, target);
+  Formula example;
+  std::vector<ColumnRequest> requests = columns_to_search(candidates, job, example);
   const DataFile data(job.fit.data);
   const DataFile other(job.validate.empty() ? job.fit.data : job.validate);
   const RootOutput output(job.fit.output, {data.path(), other.path()}, ranks);
   const RootOutput log(std::string(standard_stream), {}, ranks);
 
-  if (job.validate.empty()) requests.push_back({options.time, ColumnRequest::Use::labels});
-  const Table table = data.read(requests, ranks);
-  RowSelection training;
-  RowSelection validating;
-  if (job.validate.empty()) {
-    training = rows_between(table[options.time], options.time, std::nullopt, job.validate_from);
-    validating = rows_between(table[options.time], options.time, job.validate_from, std::nullopt);
-    if (std::ranges::count(training, true) == 0) throw Error("no row is before " + in_quotes(job.validate_from));
+  const bool by_time = job.validate.empty();
+  if (by_time) requests.push_back({options.time, ColumnRequest::Use::labels});
+  const RowBudget budget{memory_budget(options.solving.memory, ranks) / (by_time ? 1 : 2)};
+  ShardRequest request = shard_to_fit(example, options, requests);
+  const Shard shard(data.open(with_keys(requests, options), budget, ranks), request, ranks);
+  RowSelector training;
+  RowSelector validating;
+  std::optional<Shard> apart;
+  if (by_time) {
+    training = [&](const Table& table) {
+      return rows_between(table[options.time], options.time, std::nullopt, job.validate_from);
+    };
+    validating = [&](const Table& table) {
+      return rows_between(table[options.time], options.time, job.validate_from, std::nullopt);
+    };
+    if (count_rows(shard, training) == 0) throw Error("no row is before " + in_quotes(job.validate_from));
   } else {
-    for (ColumnRequest& request : requests) {
-      request.optional = request.name == options.weights || request.use == ColumnRequest::Use::presence;
-    }
+    for (ColumnRequest& own : requests)
+      own.optional = own.name == options.weights || own.use == ColumnRequest::Use::presence;
+    request.keys = &shard.keys();
+    request.teams = shard.teams();
+    apart.emplace(other.open(with_keys(requests, options), budget, ranks), request, ranks);
   }
-  const Validation validation(job.validate.empty() ? table : other.read(requests, ranks), validating, target,
-                              options.weights);
-  return save_fit(Search(candidates, options, table, training, validation, log, ranks).run(), output, ranks);
+  const Validation validation(apart ? *apart : shard, validating, example.target, options.weights);
+  Outcome outcome = save_fit(Search(candidates, options, shard, training, validation, log).run(), output);
+  if (const Index strays = apart ? apart->rows_without_key() + apart->rows_of_unknown_groups() : 0; strays > 0) {
+    outcome.notes.push_back(counted(strays, "validation row") + " not used: a missing or unknown group");
+  }
+  return outcome;
 }
 
 }  // namespace tamarack

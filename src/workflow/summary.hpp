@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "io/descriptor.hpp"
-#include "model/model.hpp"
+#include "core/descriptor.hpp"
+#include "workflow/model_file.hpp"
 
 namespace tamarack {
 
 /// One screen, however many groups and terms there are.
-std::string summary_text(const Model& model);
+std::string summary_text(const ModelFile& stored);
 
 /// Every group, written as it is formatted.
-void write_summary_json(const Model& model, const Descriptor& file);
+void write_summary_json(const ModelFile& stored, const Descriptor& file);
 
 }  // namespace tamarack

@@ -1,13 +1,13 @@
+#include "io/root_output.hpp"
 #include "workflow/jobs.hpp"
 #include "workflow/model_file.hpp"
-#include "workflow/root_output.hpp"
 #include "workflow/summary.hpp"
 
 namespace tamarack {
 
 Outcome run(const SummaryJob& job, const Communicator& ranks) {
   RootOutput(std::string(standard_stream), {job.model}, ranks).write([&](const OutputFile& file) {
-    const Model model = load_model(job.model);
+    const ModelFile model(job.model);
     file.write_stream([&](const Descriptor& stream) {
       job.as_json ? write_summary_json(model, stream) : stream.write(summary_text(model));
     });

@@ -25,7 +25,7 @@ Json describe_group(const Model& model, Index group) {
   const Status status = fits.status(group);
   const Solver solver = fits.solver(group);
   Json entry;
-  entry["name"] = model.keys.name(group);
+  entry["name"] = model.keys.name(model.held.begin + group);
   entry["status"] = status_name(status);
   if (status != Status::ok) entry["reason"] = status_reasons.at(static_cast<std::size_t>(status));
   entry["rows"] = fits.rows(group);
@@ -51,18 +51,21 @@ Json describe_group(const Model& model, Index group) {
 
 }  // namespace
 
-void write_summary_json(const Model& model, const Descriptor& file) {
+void write_summary_json(const ModelFile& stored, const Descriptor& file) {
+  const Model& model = stored.outline();
   constexpr std::size_t block_bytes = std::size_t{1} << 16U;
   std::string text =
       fmt::format(R"({{"formula":{},"coefficients":{},"periods":{},"groups":[)", dump(model.basis.formula().text),
                   model.basis.size(), dump(inferred_periods(model.basis)));
-  for (Index group = 0; group < model.groups(); ++group) {
-    text += group == 0 ? "\n" : ",\n";
-    text += dump(describe_group(model, group));
-    if (text.size() < block_bytes) continue;
-    file.write(text);
-    text.clear();
-  }
+  stored.for_parts([&](const Model& part) {
+    for (Index group = 0; group < part.held.size(); ++group) {
+      text += part.held.begin + group == 0 ? "\n" : ",\n";
+      text += dump(describe_group(part, group));
+      if (text.size() < block_bytes) continue;
+      file.write(text);
+      text.clear();
+    }
+  });
   file.write(text + "\n]}\n");
 }
 

@@ -33,21 +33,53 @@ std::string label_cell(std::string_view text) {
 
 std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
-/// A column's one value, or its range over the groups.
-std::string describe_range(const HostMatrix<double>& by_group, Index column) {
-  double least = missing;
-  double greatest = missing;
-  for (std::size_t group = 0; group < by_group.extent(0); ++group) {
-    least = std::fmin(least, by_group(group, column));
-    greatest = std::fmax(greatest, by_group(group, column));
+/// The least and the greatest value of each column of a field.
+class Ranges {
+ public:
+  void add(const HostMatrix<double>& by_group) {
+    ends_.resize(by_group.extent(1), {missing, missing});
+    for (std::size_t group = 0; group < by_group.extent(0); ++group) {
+      for (std::size_t column = 0; column < ends_.size(); ++column) {
+        auto& [least, greatest] = ends_[column];
+        least = std::fmin(least, by_group(group, column));
+        greatest = std::fmax(greatest, by_group(group, column));
+      }
+    }
   }
-  const auto rounded = [](double value) { return brief(std::round(100 * value) / 100 + 0.0); };
-  return rounded(least) == rounded(greatest) ? rounded(least) : rounded(least) + " to " + rounded(greatest);
-}
 
-std::string describe_ap(const Model& model, Index margin) {
+  [[nodiscard]] std::string describe(Index column) const {
+    const auto rounded = [](double value) { return brief(std::round(100 * value) / 100 + 0.0); };
+    const auto [least, greatest] = ends_[column];
+    return rounded(least) == rounded(greatest) ? rounded(least) : rounded(least) + " to " + rounded(greatest);
+  }
+
+ private:
+  std::vector<std::pair<double, double>> ends_;
+};
+
+/// All that the screen says of all groups.
+struct Digest {
+  Tally tally;
+  Ranges ap;
+  Ranges term_edf;
+  std::array<Index, solver_names.size()> groups{};  ///< by solver, as are the most iterations
+  std::array<Index, solver_names.size()> iterations{};
+
+  void add(const Model& part) {
+    tally.add(part);
+    ap.add(part.fits.ap);
+    term_edf.add(part.fits.term_edf);
+    for (Index group = 0; group < part.held.size(); ++group) {
+      const auto solver = static_cast<std::size_t>(part.fits.solver(group));
+      ++groups.at(solver);
+      iterations.at(solver) = std::max(iterations.at(solver), part.fits.iterations(group));
+    }
+  }
+};
+
+std::string describe_ap(const Model& model, const Digest& digest, Index margin) {
   const bool tuned = !model.options.ap && !model.basis.formula().stated_ap[margin];
-  return describe_range(model.fits.ap, margin) + (tuned ? " (GCV)" : "");
+  return digest.ap.describe(margin) + (tuned ? " (GCV)" : "");
 }
 
 std::string and_more(Index count, Index shown, std::string_view noun) {
@@ -69,14 +101,9 @@ std::string describe_inputs(const Basis& basis) {
   return line("periods  ", periods) + line("levels   ", levels);
 }
 
-std::string describe_solvers(const Model& model) {
-  std::array<Index, solver_names.size()> groups{};
-  std::array<Index, solver_names.size()> iterations{};
-  for (Index group = 0; group < model.groups(); ++group) {
-    const auto solver = static_cast<std::size_t>(model.fits.solver(group));
-    ++groups.at(solver);
-    iterations.at(solver) = std::max(iterations.at(solver), model.fits.iterations(group));
-  }
+std::string describe_solvers(const Digest& digest) {
+  const auto& groups = digest.groups;
+  const auto& iterations = digest.iterations;
   std::vector<std::string> parts;
   for (auto solver = static_cast<std::size_t>(Solver::direct); solver < groups.size(); ++solver) {
     if (groups.at(solver) == 0) continue;
@@ -86,15 +113,16 @@ std::string describe_solvers(const Model& model) {
   return parts.empty() ? "" : fmt::format("solver   {}\n", fmt::join(parts, "; "));
 }
 
-std::string term_table(const Model& model) {
+std::string term_table(const Model& model, const Digest& digest) {
   const std::vector<Term>& terms = model.basis.formula().terms;
   std::string text = fmt::format("{} {:>7} {:>16}  ap\n", label_cell("term"), "columns", "edf");
   for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
     const Term& term = terms[index];
     std::vector<std::string> ap(term.margins);
-    for (int margin = 0; margin < term.margins; ++margin) ap[margin] = describe_ap(model, term.first_margin + margin);
+    for (int margin = 0; margin < term.margins; ++margin)
+      ap[margin] = describe_ap(model, digest, term.first_margin + margin);
     text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
-                        describe_range(model.fits.term_edf, index), fmt::join(ap, ", "));
+                        digest.term_edf.describe(index), fmt::join(ap, ", "));
   }
   return text + and_more(std::ssize(terms), most_terms, "more term");
 }
@@ -103,7 +131,7 @@ std::string group_table(const Model& model) {
   constexpr std::string_view row = "{} {:<6} {:>9} {:>7} {:>10} {:>10}\n";
   const auto& fits = model.fits;
   std::string text = fmt::format(row, label_cell("group"), "status", "rows", "edf", "sigma", "gcv");
-  for (Index group = 0; group < std::min(model.groups(), most_groups); ++group) {
+  for (Index group = 0; group < model.held.size(); ++group) {
     text += fmt::format(row, label_cell(model.keys.name(group)), status_name(fits.status(group)), fits.rows(group),
                         brief(fits.edf(group)), brief(fits.sigma(group)), brief(fits.gcv(group)));
   }
@@ -112,18 +140,21 @@ std::string group_table(const Model& model) {
 
 }  // namespace
 
-std::string summary_text(const Model& model) {
-  const Tally tally(model);
+std::string summary_text(const ModelFile& stored) {
+  Digest digest;
+  stored.for_parts([&](const Model& part) { digest.add(part); });
+  const Model model = stored.load({0, std::min(stored.outline().groups(), most_groups)});
+  const Tally& tally = digest.tally;
   const std::string keys = fmt::format("{}", fmt::join(model.keys.columns, ","));
   std::string text = "formula  " + shortened(model.basis.formula().text, 230) + "\n";
   text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
                       keys.empty() ? "" : " by " + shortened(keys, label_width), tally.with(Status::ok),
                       tally.with(Status::empty), tally.failed());
   text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
-                      counted(tally.rows, "row"));
-  text += describe_solvers(model) + describe_inputs(model.basis);
-  for (const std::string& line : describe_omissions(model)) text += "note     " + line + "\n";
-  return text + "\n" + term_table(model) + "\n" + group_table(model);
+                      counted(tally.rows(), "row"));
+  text += describe_solvers(digest) + describe_inputs(model.basis);
+  for (const std::string& line : tally.describe_omissions(model)) text += "note     " + line + "\n";
+  return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
 }
 
 }  // namespace tamarack

@@ -10,19 +10,45 @@
 namespace tamarack {
 
 /// Totals over a model's groups.
-struct Tally {
-  explicit Tally(const Model& model);
+class Tally {
+ public:
+  Tally() = default;
+
+  /// Over the groups of all ranks.
+  Tally(const Model& model, const Communicator& ranks);
+
+  /// The groups that the model holds, which follow those so far.
+  void add(const Model& model);
 
   [[nodiscard]] Index failed() const;
-  [[nodiscard]] Index with(Status status) const { return groups.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] Index with(Status status) const { return counts_.groups.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] Index rows() const { return counts_.rows; }
 
-  std::array<Index, status_reasons.size()> groups{};  ///< by Status
-  Index rows = 0;
-  Index dropped = 0;
+  /// One line for each cause of dropped rows, and for each reason that groups are not `ok`.
+  [[nodiscard]] std::vector<std::string> describe_omissions(const Model& model) const;
+
+ private:
+  static constexpr std::size_t statuses = status_reasons.size();
+
+  struct Counts {
+    std::array<Index, statuses> groups{};
+    Index rows = 0;
+    Index dropped = 0;
+  };
+
+  /// A group that is not `ok`.
+  struct Example {
+    Index group;
+    Status status;
+    double residual;
+    Index iterations;
+  };
+
+  [[nodiscard]] std::string first_names(const GroupKeys& keys, Status status) const;
+
+  Counts counts_;
+  std::vector<Example> examples_;  ///< the first few of each status
 };
-
-/// One line for each cause of dropped rows, and for each reason that groups are not `ok`.
-std::vector<std::string> describe_omissions(const Model& model);
 
 /// One line for each cause of NaN predictions.
 std::vector<std::string> describe_omissions(const Unpredicted& unpredicted);

@@ -1,48 +1,83 @@
 #include "workflow/validation.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <tamarack/error.hpp>
 
-#include "design/rows.hpp"
 #include "model/predict.hpp"
 
 namespace tamarack {
 
-Validation::Validation(Table table, const RowSelection& selected, const std::string& target, const std::string& weights)
-    : table_(std::move(table)), target_(table_[target].as_numbers(target)), judging_(table_.rows()) {
-  if (!weights.empty() && table_.has(weights)) weights_ = table_[weights].as_numbers(weights);
-  for (Index row = 0; row < table_.rows(); ++row) {
-    if (!selected.empty() && !selected[row]) continue;
-    const double weight = weights_ ? weights_->value(row) : 1;
-    if (std::isinf(target_.value(row))) reject_value(target, target_.value(row), row);
-    if (weight < 0 || std::isinf(weight)) reject_value(weights, weight, row);
-    judging_[row] = weight > 0 && !std::isnan(target_.value(row));
-  }
-  if (std::ranges::count(judging_, true) == 0) throw Error("there is no validation row with a target");
+Index count_rows(const Shard& shard, const RowSelector& selector) {
+  Index count = 0;
+  shard.ranks().together([&] {
+    for (Index number = 0; number < shard.blocks(); ++number) {
+      const Block block = shard.load(number);
+      for (const Span& rows : block.grouping.only(selector(block.table)).groups) count += rows.size();
+    }
+  });
+  return shard.ranks().sum(count);
 }
 
-Loss Validation::loss_of(const Model& model, const Communicator& ranks) const {
-  const Column predictions =
-      predict(ExecutionSpace(), model, table_, {.selected = judging_}, ranks).columns["prediction"];
-  Loss loss{0};
-  long double squares = 0;
-  long double total_weight = 0;
-  for (Index row = 0; row < table_.rows(); ++row) {
-    if (!judging_[row]) continue;
-    const long double error = predictions.value(row) - target_.value(row);
-    if (std::isnan(error)) {
-      ++loss.unpredicted;
-      continue;
-    }
-    const double weight = weights_ ? weights_->value(row) : 1;
-    squares += weight * error * error;
-    total_weight += weight;
+Validation::Validation(const Shard& shard, RowSelector selector, std::string target, const std::string& weights)
+    : shard_(shard),
+      selector_(std::move(selector)),
+      target_(std::move(target)),
+      weights_(shard.source().has(weights) ? weights : "") {
+  if (count_rows(shard, [&](const Table& table) { return judging_rows(table); }) == 0) {
+    throw Error("there is no validation row with a target, in a group that is trained");
   }
-  if (total_weight > 0) loss.rmse = static_cast<double>(std::sqrt(squares / total_weight));
-  ranks.broadcast(&loss, sizeof loss);
-  return loss;
+}
+
+Column Validation::weights_of(const Table& table) const {
+  return weights_.empty() ? Column(std::vector<float>(table.rows(), 1)) : table[weights_].as_numbers(weights_);
+}
+
+RowSelection Validation::judging_rows(const Table& table) const {
+  RowSelection judging = selector_ ? selector_(table) : RowSelection(table.rows(), true);
+  const Column target = table[target_].as_numbers(target_);
+  const Column weights = weights_of(table);
+  for (Index row = 0; row < table.rows(); ++row) {
+    if (!judging[row]) continue;
+    if (std::isinf(target.value(row))) reject_value(target_, target, row);
+    if (weights.value(row) < 0 || std::isinf(weights.value(row))) reject_value(weights_, weights, row);
+    judging[row] = weights.value(row) > 0 && !std::isnan(target.value(row));
+  }
+  return judging;
+}
+
+Loss Validation::loss_of(const Model& model) const {
+  const Communicator& ranks = shard_.ranks();
+  std::array<double, 3> sums{};
+  auto& [unpredicted, squares, total_weight] = sums;
+  const auto add = [&sums](double error, double weight) {
+    if (std::isnan(error)) {
+      ++sums[0];
+    } else {
+      sums[1] += weight * error * error;
+      sums[2] += weight;
+    }
+  };
+  ranks.together([&] {
+    Predictor predictor(ExecutionSpace(), model, shard_,
+                        {.selector = [&](const Table& table) { return judging_rows(table); }});
+    for (Index number = 0; number < shard_.blocks(); ++number) {
+      const Column predictions = predictor.predict(number)["prediction"];
+      const Block& block = predictor.load(number);
+      const Column target = block.table[target_].as_numbers(target_);
+      const Column weights = weights_of(block.table);
+      for (const Span& positions : block.grouping.groups) {
+        for (Index position = positions.begin; position < positions.end; ++position) {
+          const Index row = block.grouping.row(position);
+          add(predictions.value(row) - target.value(row), weights.value(row));
+        }
+      }
+    }
+  });
+  ranks.sum_on_root(sums.data(), sums.size());
+  ranks.broadcast(sums.data(), sizeof sums);
+  return {static_cast<Index>(unpredicted), total_weight > 0 ? std::sqrt(squares / total_weight) : infinity};
 }
 
 }  // namespace tamarack

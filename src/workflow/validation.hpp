@@ -2,7 +2,7 @@
 
 #include <compare>
 
-#include "cluster/communicator.hpp"
+#include "design/blocks.hpp"
 #include "model/model.hpp"
 
 namespace tamarack {
@@ -14,20 +14,26 @@ struct Loss {
   std::partial_ordering operator<=>(const Loss&) const = default;
 };
 
-/// The rows that judge models: those selected that have a target and a weight above 0.
+/// The rows that judge models: those selected that have a target and a weight above 0. Every rank takes part.
 class Validation {
  public:
-  /// Throws if there is no such row. The table need not have the `weights` column.
-  Validation(Table table, const RowSelection& selected, const std::string& target, const std::string& weights);
+  /// Throws if there is no such row. The shard need not have the `weights` column.
+  Validation(const Shard& shard, RowSelector selector, std::string target, const std::string& weights);
 
-  /// The same on every rank.
-  [[nodiscard]] Loss loss_of(const Model& model, const Communicator& ranks) const;
+  /// Of a model that holds the shard's groups. It is the same on every rank.
+  [[nodiscard]] Loss loss_of(const Model& model) const;
 
  private:
-  Table table_;
-  Column target_;
-  std::optional<Column> weights_;
-  RowSelection judging_;
+  [[nodiscard]] RowSelection judging_rows(const Table& table) const;
+  [[nodiscard]] Column weights_of(const Table& table) const;
+
+  const Shard& shard_;
+  RowSelector selector_;
+  std::string target_;
+  std::string weights_;
 };
+
+/// How many rows of the shard's groups are selected, on all ranks.
+Index count_rows(const Shard& shard, const RowSelector& selector);
 
 }  // namespace tamarack

@@ -3,7 +3,7 @@
 
 #include "core/text.hpp"
 #include "engine/fixtures.hpp"
-#include "io/csv_reader.hpp"
+#include "support/whole_csv.hpp"
 
 namespace tamarack::test {
 namespace {
@@ -26,7 +26,8 @@ TEST_P(Case, MatchesTheIndependentSolver) {
   options.group = {"site"};
   options.time = "t";
   options.weights = "w";
-  const Model model = fit(read_csv(case_file("train.csv"), columns_to_fit(formula, options)), formula.text, options);
+  const Model model = fit(read_csv(case_file("train.csv"), with_keys(columns_to_fit(formula, options), options)),
+                          formula.text, options);
 
   const std::string expected = "expect_" + GetParam();
   auto requests = columns_to_predict(model);

@@ -126,7 +126,7 @@ Values predict(const Model& model, const Table& table) {
 Values predict(const Model& model, const Data& data) { return predict(model, table_of(data)); }
 
 Explanation explain(const Model& model, const Data& data, Index group) {
-  return tamarack::explain(ExecutionSpace(), model, table_of(data), group);
+  return tamarack::explain(ExecutionSpace(), model, Source::of(table_of(data)), group);
 }
 
 double deviation(const Values& values) {

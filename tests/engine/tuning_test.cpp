@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/fixtures.hpp"
-#include "io/csv_reader.hpp"
+#include "support/whole_csv.hpp"
 
 namespace tamarack::test {
 namespace {
@@ -162,7 +162,8 @@ TEST(Tuning, ATrainerReusesItsGramMatrices) {
   const Data train = sample(10, 200, 3);
   const Table table = table_of(train);
   const Formula first = Formula::parse("y ~ s(x, ap=-5) + c(day, ap=0)");
-  Trainer trainer(ExecutionSpace(), table, first, grouped(), {}, {}, true);
+  const Shard shard(Source::of(table), shard_to_fit(first, grouped(), {}), {});
+  Trainer trainer(ExecutionSpace(), shard, first, grouped(), {}, true);
   trainer.fit(first);
   ASSERT_TRUE(trainer.has_grams());
   const std::string second = "y ~ s(x, ap=-1) + c(day, ap=-3)";

@@ -1,6 +1,5 @@
-#include "io/csv_reader.hpp"
-
 #include "scratch_folder.hpp"
+#include "support/whole_csv.hpp"
 
 namespace tamarack {
 namespace {
@@ -11,7 +10,7 @@ using Use = ColumnRequest::Use;
 class CsvReader : public ScratchFolder {
  protected:
   [[nodiscard]] Table read(const std::string& text) const {
-    return read_csv(file_with("data.csv", text), {{"g", Use::labels}, {"x", Use::numbers}});
+    return test::read_csv(file_with("data.csv", text), {{"g", Use::labels}, {"x", Use::numbers}});
   }
 
   void expect_rejected(const std::string& text, const std::string& cause) const {
@@ -50,8 +49,8 @@ TEST_F(CsvReader, KeepsAQuotedNaWhereverABlockEnds) {
 }
 
 TEST_F(CsvReader, ParsesOnlyWhatIsRequested) {
-  const Table table = read_csv(file_with("data.csv", "t,note,x\nnoon,hello,1\n"),
-                               {{"t", Use::presence}, {"x", Use::numbers}, {"w", Use::numbers, true}});
+  const Table table = test::read_csv(file_with("data.csv", "t,note,x\nnoon,hello,1\n"),
+                                     {{"t", Use::presence}, {"x", Use::numbers}, {"w", Use::numbers, true}});
   EXPECT_EQ(table.rows(), 1);
   EXPECT_EQ(table.columns().size(), 1);
 }
@@ -83,8 +82,8 @@ TEST_F(CsvReader, NamesAMissingOrRepeatedColumn) {
 }
 
 TEST_F(CsvReader, NamesWhyAFileCannotBeRead) {
-  EXPECT_THAT([&] { return read_csv(path("absent.csv"), {}); }, fails_with("absent.csv': No such file"));
-  EXPECT_THAT([&] { return read_csv(path(""), {}); }, fails_with("Is a directory"));
+  EXPECT_THAT([&] { return test::read_csv(path("absent.csv"), {}); }, fails_with("absent.csv': No such file"));
+  EXPECT_THAT([&] { return test::read_csv(path(""), {}); }, fails_with("Is a directory"));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <bit>
 #include <random>
 
-#include "io/csv_reader.hpp"
 #include "io/output_file.hpp"
 #include "scratch_folder.hpp"
+#include "support/whole_csv.hpp"
 
 namespace tamarack {
 namespace {
@@ -15,7 +15,12 @@ class CsvWriter : public ScratchFolder {
   [[nodiscard]] std::string written(const std::vector<std::pair<std::string, Column>>& columns) const {
     Table table;
     for (const auto& [name, column] : columns) table.add(name, column);
-    OutputFile(path("out.csv"), {}).write_stream([&](const Descriptor& file) { write_csv(table, file); });
+    OutputFile(path("out.csv"), {}).write_stream([&](const Descriptor& file) {
+      std::vector<std::string> names;
+      for (const auto& entry : table.columns()) names.push_back(entry.first);
+      write_csv_header(names, file);
+      write_csv_rows(table, file);
+    });
     return content("out.csv");
   }
 };
@@ -39,7 +44,7 @@ TEST_F(CsvWriter, AnyDoubleReadsBackInItsOwnRow) {
   std::vector<double> values(200'000);
   for (double& value : values) value = std::bit_cast<double>(bits());
   ASSERT_FALSE(written({{"x", Column(values)}}).empty());
-  EXPECT_EQ(cells(read_csv(path("out.csv"), {{"x"}})["x"]), cells(Column(values)));
+  EXPECT_EQ(cells(test::read_csv(path("out.csv"), {{"x"}})["x"]), cells(Column(values)));
 }
 
 }  // namespace

@@ -15,14 +15,17 @@ using Use = ColumnRequest::Use;
 class Hdf5Table : public ScratchFolder {
  protected:
   void write(const std::vector<std::pair<std::string, Column>>& columns) const {
-    Table table;
-    for (const auto& [name, column] : columns) table.add(name, column);
-    hdf5::write_file(OutputFile(path("t.h5"), {}), [&](const hdf5::OutputGroup& root) { root.add_columns(table); });
+    const auto lay_out = [&](const hdf5::OutputGroup& root) {
+      for (const auto& [name, column] : columns) root.reserve_column(name, column, column.size());
+    };
+    hdf5::write_file(RootOutput(path("t.h5"), {}, {}), lay_out, [&](const hdf5::RowWriter& writer) {
+      for (Index i = 0; i < std::ssize(columns); ++i) writer.write(i, 0, columns[i].second);
+    });
   }
 
   [[nodiscard]] Table read(const std::vector<ColumnRequest>& requests) const {
-    const hdf5::InputFile file(path("t.h5"));
-    return hdf5::read_table(file, file.root(), requests);
+    const hdf5::TableReader reader(path("t.h5"), {}, requests);
+    return reader.read({0, reader.rows()}, reader.names());
   }
 
   [[nodiscard]] bool is_mapped() const {

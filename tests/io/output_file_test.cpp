@@ -56,7 +56,9 @@ TEST_F(Output, FollowsALinkEvenToAFileThatIsNotThereYet) {
 TEST_F(Output, WritesIntoAPipeWithoutReplacingIt) {
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
   const Descriptor reader(open(path("pipe").c_str(), O_RDONLY | O_NONBLOCK), "the pipe", "read");
-  OutputFile(path("pipe"), {}).write_path([](const std::string& staged) { std::ofstream(staged) << "new"; });
+  Draft draft(OutputFile(path("pipe"), {}), true);
+  std::ofstream(draft.path()) << "new";
+  draft.publish();
   std::array<char, 8> received{};
   EXPECT_EQ(std::string(received.data(), reader.read(received.data(), received.size())), "new");
   EXPECT_TRUE(fs::is_fifo(path("pipe")));

@@ -114,11 +114,11 @@ def test_a_bad_column_gets_one_line(dataset, cause):
     assert cause in line and "'x'" in line
 
 
-def test_a_column_too_large_for_memory():
+def test_an_absurdly_long_column():
     with h5py.File("data.h5", "w") as file:
         for name in "xy":
             file.create_dataset(name, (10**14,), "f8", chunks=(1000,))
-    assert "needs 800 TB" in fit("data.h5", formula=LINE, group=None, status=1).stderr
+    assert "more rows than the limit" in fit("data.h5", formula=LINE, group=None, status=1).stderr
 
 
 def test_a_truncated_file(sample):

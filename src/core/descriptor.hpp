@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/index.hpp"
+
 namespace tamarack {
 
 /// The name that stands for standard input or standard output.
@@ -29,6 +31,13 @@ class Descriptor {
   /// Fills `buffer` unless the input ends first, and returns the number of bytes.
   std::size_t read(char* buffer, std::size_t capacity) const;
   void write(std::string_view bytes) const;
+
+  /// These leave the file's own position alone.
+  void read_at(Index offset, void* data, Index bytes) const;
+  void write_at(Index offset, const void* data, Index bytes) const;
+
+  /// Waits until what was written is on the disk.
+  void sync() const;
 
   /// Some file systems report a failed write only now.
   void close();

@@ -1,4 +1,4 @@
-#include "io/descriptor.hpp"
+#include "core/descriptor.hpp"
 
 #include <cerrno>
 #include <system_error>
@@ -43,6 +43,27 @@ void Descriptor::write(std::string_view bytes) const {
     if (count < 0 && errno != EINTR) throw_system_error("write", name_);
     if (count > 0) bytes.remove_prefix(count);
   }
+}
+
+void Descriptor::read_at(Index offset, void* data, Index bytes) const {
+  for (Index done = 0; done < bytes;) {
+    const Index count = pread(number_, static_cast<char*>(data) + done, bytes - done, offset + done);
+    if (count == 0) errno = EIO;
+    if (count <= 0 && errno != EINTR) throw_system_error("read", name_);
+    done += std::max<Index>(count, 0);
+  }
+}
+
+void Descriptor::write_at(Index offset, const void* data, Index bytes) const {
+  for (Index done = 0; done < bytes;) {
+    const Index count = pwrite(number_, static_cast<const char*>(data) + done, bytes - done, offset + done);
+    if (count < 0 && errno != EINTR) throw_system_error("write", name_);
+    done += std::max<Index>(count, 0);
+  }
+}
+
+void Descriptor::sync() const {
+  if (fsync(number_) != 0) throw_system_error("write", name_);
 }
 
 void Descriptor::close() {

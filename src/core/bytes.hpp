@@ -1,0 +1,101 @@
+// Values as bytes, for another rank or a scratch file. Both ends are one build, and the reader trusts what it reads.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/index.hpp"
+
+namespace tamarack {
+
+using Bytes = std::vector<char>;
+
+/// Every item starts on a multiple of 8 bytes, so that arrays can be read in place.
+class Packer {
+ public:
+  template <class T>
+  void put_array(const T* values, Index count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    const auto* first = reinterpret_cast<const char*>(values);
+    bytes_.insert(bytes_.end(), first, first + count * sizeof(T));
+    bytes_.resize(round_up(bytes_.size(), 8));
+  }
+
+  template <class T>
+  void put(const T& value) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      put_array(&value, 1);
+    } else if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+      put(std::ssize(value));
+      put_array(value.data(), std::ssize(value));
+    } else {
+      put(std::ssize(value));
+      for (const auto& item : value) put(item);
+    }
+  }
+
+  void reserve(Index bytes) { bytes_.reserve(bytes_.size() + bytes); }
+  [[nodiscard]] Bytes finish() && { return std::move(bytes_); }
+
+ private:
+  Bytes bytes_;
+};
+
+/// Numbers, plain structs, strings, and vectors of these.
+template <class... Values>
+Bytes pack(const Values&... values) {
+  Packer packer;
+  (packer.put(values), ...);
+  return std::move(packer).finish();
+}
+
+class Unpacker {
+ public:
+  explicit Unpacker(Bytes bytes) : bytes_(std::make_shared<const Bytes>(std::move(bytes))) {}
+
+  [[nodiscard]] bool at_end() const { return done_ >= bytes_->size(); }
+
+  /// Keeps alive what `view_array` returns.
+  [[nodiscard]] std::shared_ptr<const void> owner() const { return bytes_; }
+
+  template <class T>
+  const T* view_array(Index count) {
+    const char* first = bytes_->data() + done_;
+    done_ += round_up(count * sizeof(T), 8);
+    return reinterpret_cast<const T*>(first);
+  }
+
+  template <class T>
+  T get() {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      return *view_array<T>(1);
+    } else if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+      const auto count = get<Index>();
+      const auto* first = view_array<typename T::value_type>(count);
+      return T(first, first + count);
+    } else {
+      T items(get<Index>());
+      for (auto& item : items) item = get<typename T::value_type>();
+      return items;
+    }
+  }
+
+ private:
+  std::shared_ptr<const Bytes> bytes_;
+  std::size_t done_ = 0;
+};
+
+/// FNV-1a. It notices damage and change, not attack.
+inline std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+  return hash;
+}
+
+inline std::uint64_t checksum(const Bytes& bytes) { return checksum(std::string_view(bytes.data(), bytes.size())); }
+
+}  // namespace tamarack

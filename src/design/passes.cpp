@@ -1,0 +1,154 @@
+#include "design/passes.hpp"
+
+#include <tamarack/error.hpp>
+
+#include "core/random.hpp"
+#include "design/canonical_order.hpp"
+#include "design/residual.hpp"
+
+namespace tamarack {
+namespace {
+
+Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
+  return Array<double>(matrix.data(), rows * matrix.extent(1));
+}
+
+}  // namespace
+
+Passes::Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, Design design, Listener listener)
+    : space_(space),
+      blocks_(blocks),
+      basis_(basis),
+      design_(std::move(design)),
+      team_(blocks.shard().team()),
+      listener_(std::move(listener)) {}
+
+template <class... Arguments>
+void Passes::announce(Request request, const Arguments&... arguments) {
+  if (team_.size() == 1 || !team_.is_root()) return;
+  Bytes message = pack(request, arguments...);
+  team_.broadcast(message);
+}
+
+void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, bool counts_rows,
+                 const Kernel& kernel) {
+  const Array<double> sums = first_rows(results, groups.size());
+  team_.together([&] {
+    const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
+    if (wanted.size() <= 0) Kokkos::deep_copy(space_, sums, 0);
+    for (Index number = wanted.begin; number < wanted.end; ++number) {
+      const LoadedBlock& block = blocks_.load(number);
+      const Segments segments(space_, groups, block, spare, number > wanted.begin);
+      Design design = design_;
+      design.source = block.rows.source();
+      kernel(design, segments);
+      listener_(counts_rows ? segments.rows() * team_.size() : 0);
+    }
+  });
+  if (team_.size() == 1) return;
+  const auto copy = on_host(space_, sums);
+  team_.sum_on_root(copy.data(), static_cast<Index>(copy.size()));
+  Kokkos::deep_copy(space_, sums, copy);
+  space_.fence();
+}
+
+void Passes::grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams) {
+  announce(Request::grams, groups, spare);
+  run(groups, spare, grams, true, [&](const Design& design, const Segments& segments) {
+    if (!order_) order_.emplace(space_, basis_, design_.layout);
+    accumulate_grams(workers, design, *order_, segments, grams);
+  });
+}
+
+double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
+                         const Matrix<double>& products) {
+  if (team_.size() > 1 && team_.is_root()) {
+    const auto copy = on_host(space_, first_rows(vectors, groups.size()));
+    announce(Request::residuals, groups, spare, Vector(copy.data(), copy.data() + copy.size()));
+  }
+  double largest = 0;
+  run(groups, spare, products, false, [&](const Design& design, const Segments& segments) {
+    largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
+  });
+  return team_.greatest(largest);
+}
+
+HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum) {
+  const auto sums = allocate<Matrix<double>>("tile_sums", spare + 1, sum.shape.size);
+  announce(Request::tile_sums, group, spare, sum.shape, sum.parts, sum.pairs, sum.values);
+  run({group}, spare + 1, sums, false,
+      [&](const Design& design, const Segments& segments) { sum_tiles(workers, design, segments, sum, sums); });
+  return on_host(space_, sums);
+}
+
+void Passes::order_rows(Index group) {
+  std::vector<RowKey> keys;
+  team_.together([&] {
+    const Span wanted = blocks_.holding({group, group + 1});
+    for (Index number = wanted.begin; number < wanted.end; ++number)
+      add_row_keys(basis_, blocks_.load(number), group, keys);
+  });
+  const Index first = team_.sum_before({std::ssize(keys)})[0];
+  const std::vector<Index> all = canonical_places(team_.gather_all(keys));
+  places_.assign(all.begin() + first, all.begin() + first + std::ssize(keys));
+  ordered_group_ = group;
+}
+
+HostMatrix<double> Passes::probe(Workers& workers, Index group, Index spare, int number) {
+  constexpr std::uint64_t seed = 42;
+  const auto sums = allocate<Matrix<double>>("probe", spare + 1, design_.layout.size);
+  announce(Request::probe, group, spare, number);
+  if (ordered_group_ != group) order_rows(group);
+  const RandomStream stream(seed, number);
+  const Index* next = places_.data();
+  run({group}, spare + 1, sums, false, [&](const Design& design, const Segments& segments) {
+    TileSum sum{{TileSum::Kind::root_moments, design_.layout.size}, {}, {}, Vector(segments.rows())};
+    sum.shape.first_position = segments.first_position();
+    for (double& sign : sum.values) sign = (stream.bits(*next++) & 1U) == 0 ? -1 : 1;
+    sum_tiles(workers, design, segments, sum, sums);
+  });
+  return on_host(space_, sums);
+}
+
+void Passes::dismiss() { announce(Request::dismiss); }
+
+void Passes::serve(Workers& workers) {
+  while (true) {
+    Bytes message;
+    team_.broadcast(message);
+    Unpacker arguments(std::move(message));
+    const auto request = arguments.get<Request>();
+    if (request == Request::dismiss) return;
+    try {
+      answer(workers, request, arguments);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank has it too, and reports it
+    }
+  }
+}
+
+void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
+  if (request == Request::tile_sums || request == Request::probe) {
+    const auto group = arguments.get<Index>();
+    const auto spare = arguments.get<Index>();
+    if (request == Request::probe) {
+      probe(workers, group, spare, arguments.get<int>());
+    } else {
+      tile_sums(workers, group, spare,
+                {arguments.get<TileSum::Shape>(), arguments.get<std::vector<PartView>>(),
+                 arguments.get<std::vector<NonzeroPair>>(), arguments.get<Vector>()});
+    }
+    return;
+  }
+  const auto groups = arguments.get<std::vector<Index>>();
+  const auto spare = arguments.get<Index>();
+  if (request == Request::grams) {
+    const Index side = gram_side(design_.layout.size);
+    return grams(workers, groups, spare, allocate<Matrix<double>>("grams", groups.size() + spare, side * side));
+  }
+  const Array<double> values = upload(space_, "vectors", arguments.get<Vector>());
+  const std::size_t width = values.size() / groups.size();
+  residuals(workers, groups, spare, Matrix<double>(values.data(), groups.size(), width),
+            allocate<Matrix<double>>("products", groups.size() + spare, width));
+}
+
+}  // namespace tamarack

@@ -1,0 +1,63 @@
+// Every pass over the training rows that a solver makes. A pass goes through this rank's blocks, and sums over its
+// team. Only the team's first rank solves: it tells the others of each pass, so no rounding can part their ways.
+#pragma once
+
+#include "design/blocks.hpp"
+#include "design/design.hpp"
+#include "design/gram.hpp"
+#include "design/tile_sums.hpp"
+
+namespace tamarack {
+
+class Passes {
+ public:
+  /// Hears of each block that is done, and of its rows if they went into Gram matrices. It may throw.
+  using Listener = std::function<void(Index rows)>;
+
+  /// `design` needs no source.
+  Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, Design design, Listener listener);
+
+  [[nodiscard]] const Design& design() const { return design_; }
+
+  // `groups` rise. Results have a row for each, and `spare` more for partial sums.
+
+  /// See `accumulate_grams`.
+  void grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams);
+
+  /// See `residual_products`.
+  double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
+                   const Matrix<double>& products);
+
+  /// The first row of the result is the sum.
+  HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
+
+  /// ΦᵀW^½·z for seeded signs z. A row's sign goes by its place in the canonical order.
+  HostMatrix<double> probe(Workers& workers, Index group, Index spare, int number);
+
+  /// For the team's other ranks: makes the passes that the first one asks for, until it dismisses them.
+  void serve(Workers& workers);
+  void dismiss();
+
+ private:
+  enum class Request : std::uint8_t { dismiss, grams, residuals, tile_sums, probe };
+  using Kernel = std::function<void(const Design&, const Segments&)>;
+
+  template <class... Arguments>
+  void announce(Request request, const Arguments&... arguments);
+  void answer(Workers& workers, Request request, Unpacker& arguments);
+  void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, bool counts_rows,
+           const Kernel& kernel);
+  void order_rows(Index group);
+
+  ExecutionSpace space_;
+  Blocks& blocks_;
+  const Basis& basis_;
+  Design design_;
+  Communicator team_;
+  Listener listener_;
+  std::optional<GramOrder> order_;
+  Index ordered_group_ = -1;
+  std::vector<Index> places_;  ///< of that group's rows on this rank, in the canonical order; -1 if unusable
+};
+
+}  // namespace tamarack

@@ -1,0 +1,61 @@
+#include "shard/census.hpp"
+
+namespace tamarack {
+
+Table merge_tables(const Table& own, const std::function<Table(const Table&)>& reduce, const Communicator& ranks) {
+  if (ranks.size() == 1) return own;
+  return unpack_table(
+      ranks.merge_all(own.columns().empty() ? Bytes() : pack_table(own), [&](Bytes earlier, Bytes later) {
+        return pack_table(reduce(concatenate({unpack_table(std::move(earlier)), unpack_table(std::move(later))})));
+      }));
+}
+
+GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, const Communicator& ranks) {
+  GroupKeys keys{columns, {}, {}};
+  if (columns.empty()) return keys;
+  const auto distinct = [&](const Table& table) {
+    return take_rows(select_columns(table, columns), first_rows_of_keys(table, columns));
+  };
+  std::vector<Table> found(1);
+  ranks.together([&] {
+    Index unmerged = 0;
+    for (const Span& chunk : source.chunks) {
+      unmerged += found.emplace_back(distinct(source.read(chunk, columns))).rows();
+      // Merging only as the list doubles keeps the work in proportion.
+      if (unmerged < found[0].rows() && &chunk != &source.chunks.back()) continue;
+      found = {found.size() == 2 && found[0].rows() == 0 ? found[1] : distinct(concatenate(found))};
+      unmerged = 0;
+    }
+  });
+  const Table all = merge_tables(found[0], distinct, ranks);
+  ranks.together([&] { discover_groups(all, keys); });
+  return keys;
+}
+
+Census::Census(const Source& source, const GroupKeys& keys, const Communicator& ranks) : own(keys.size()) {
+  std::vector<Index> ends;  // the first and the last group of each chunk
+  ranks.together([&] {
+    for (const Span& chunk : source.chunks) {
+      const Grouping grouping = match_groups(source.read(chunk, keys.columns), keys);
+      without_key += grouping.without_key;
+      unknown += grouping.unknown;
+      Index next = 0;
+      for (Index group = 0; group < keys.size(); ++group) {
+        const Span rows = grouping.groups[group];
+        if (rows.size() == 0) continue;
+        own[group] += rows.size();
+        in_order = in_order && grouping.order.size() == 0 && rows.begin == next;
+        if (next == 0) ends.push_back(group);
+        next += rows.size();
+        if (next == chunk.size()) ends.push_back(group);
+      }
+    }
+  });
+  sizes = ranks.sum(own);
+  const std::vector<Index> sums = ranks.sum({without_key, unknown, in_order ? 0 : 1});
+  without_key = sums[0];
+  unknown = sums[1];
+  in_order = std::ranges::count(sums, 0) == 3 && std::ranges::is_sorted(ranks.gather_all(ends));
+}
+
+}  // namespace tamarack

@@ -1,0 +1,118 @@
+#include "shard/shard.hpp"
+
+#include <numeric>
+
+#include "core/text.hpp"
+#include "shard/shuffle.hpp"
+
+namespace tamarack {
+namespace {
+
+/// No file can name a column so.
+const std::string origin_column("\0origin", 7);
+
+}  // namespace
+
+Shard::Shard(Source source, const ShardRequest& request, const Communicator& ranks)
+    : source_(std::move(source)), ranks_(ranks), teams_(request.teams) {
+  std::ranges::copy_if(request.columns, std::back_inserter(columns_),
+                       [&](const auto& name) { return source_.has(name); });
+  if (ranks.size() == 1 && source_.chunks.size() == 1) {
+    hold_whole(request);
+    return;
+  }
+  keys_ = request.keys != nullptr ? *request.keys : discover_keys(source_, request.key_columns, ranks);
+  Census census(source_, keys_, ranks);
+  without_key_ = census.without_key;
+  unknown_ = census.unknown;
+  starts_.resize(keys_.size() + 1);
+  std::partial_sum(census.sizes.begin(), census.sizes.end(), starts_.begin() + 1);
+  if (teams_.empty()) teams_ = form_teams(census.sizes, request.cost, ranks.size());
+  const auto team = std::ranges::find_if(teams_, [&](const Team& own) { return own.ranks.holds(ranks.rank()); });
+  groups_ = team->groups;
+  if (std::ssize(teams_) < ranks.size()) team_ = ranks.split(static_cast<int>(team - teams_.begin()));
+  ranks.together([&] { cut_blocks(*team, request.cost.can_split); });
+  if (!census.in_order || !source_.reads_any_rows) shuffle(std::move(census.own));
+}
+
+void Shard::hold_whole(const ShardRequest& request) {
+  keys_ = request.keys != nullptr ? *request.keys : GroupKeys{request.key_columns, {}, {}};
+  std::vector<std::string> names = keys_.columns;
+  names.insert(names.end(), columns_.begin(), columns_.end());
+  Table table = source_.read({0, source_.rows}, names);
+  Grouping grouping = request.keys != nullptr ? match_groups(table, keys_) : discover_groups(table, keys_);
+  if (teams_.empty()) teams_ = {{{0, keys_.size()}, {0, 1}}};
+  groups_ = teams_[0].groups;
+  grouping.groups.resize(groups_.end);
+  grouping.groups.erase(grouping.groups.begin(), grouping.groups.begin() + groups_.begin);
+  without_key_ = grouping.without_key;
+  unknown_ = grouping.unknown;
+  bytes_ = source_.budget.row_bytes > 0 ? source_.budget.bytes_of(source_.rows) : 0;
+  places_ = {{0, source_.rows}};
+  block_groups_ = {{0, groups_.size()}};
+  whole_ = {block_groups_[0], std::move(table), std::move(grouping)};
+}
+
+void Shard::cut_blocks(const Team& team, bool can_split) {
+  const RowBudget& budget = source_.budget;
+  const Span own = Span{starts_[groups_.begin], starts_[groups_.end]}.part(team_.rank(), team.ranks.size());
+  const auto group_at = [&](Index place) { return std::ranges::upper_bound(starts_, place) - starts_.begin() - 1; };
+  for (Index begin = own.begin; begin < own.end; begin = places_.back().end) {
+    Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, budget.block_rows()));
+    if (!can_split && end < own.end) {
+      const Index group = group_at(end);
+      end = starts_[group] > begin ? starts_[group] : starts_[group + 1];
+    }
+    if (!can_split) {
+      require_memory("putting the rows of group " + in_quotes(keys_.name(group_at(begin))) + " in time order",
+                     2 * budget.bytes_of(end - begin),
+                     std::max(budget.memory, 2 * budget.bytes_of(budget.block_rows())));
+    }
+    places_.push_back({begin, end});
+    block_groups_.push_back({group_at(begin) - groups_.begin, group_at(end - 1) + 1 - groups_.begin});
+  }
+  bytes_ = std::min(budget.bytes_of(own.size()), 2 * budget.spool_bytes());
+}
+
+void Shard::shuffle(std::vector<Index> own_sizes) {
+  std::vector<Index> next = ranks_.sum_before(std::move(own_sizes));
+  Shuffle shuffle(places_, source_.budget.spool_bytes(), ranks_);
+  shuffle.send(std::ssize(source_.chunks), [&](Index number) {
+    const Span chunk = source_.chunks[number];
+    const Grouping grouping = match_groups(source_.read(chunk, keys_.columns), keys_);
+    Shuffle::Load load{select_columns(source_.read(chunk, columns_), columns_), std::vector<Index>(chunk.size(), -1)};
+    for (Index group = 0; group < keys_.size(); ++group) {
+      for (Index at = grouping.groups[group].begin; at < grouping.groups[group].end; ++at) {
+        load.places[grouping.row(at)] = starts_[group] + next[group]++;
+      }
+    }
+    load.table.add(origin_column, Column(list_of(chunk)));
+    return load;
+  });
+  ranks_.together([&] {
+    Spool& spool = shuffled_.emplace(source_.budget.spool_bytes());
+    for (Index block = 0; block < blocks(); ++block) spool.add(shuffle.take(block));
+  });
+}
+
+Block Shard::load(Index block) const {
+  if (whole_) return *whole_;
+  const Span places = places_[block];
+  Block loaded{block_groups_[block], {}, {}};
+  if (shuffled_) {
+    const Table stored = shuffled_->read(block);
+    loaded.table = select_columns(stored, columns_);
+    loaded.table.set_origin({0, std::make_shared<const Column>(stored[origin_column])});
+  } else {
+    loaded.table = source_.read(places, columns_);
+  }
+  const auto position = [&](Index group) {
+    return std::clamp(starts_[groups_.begin + group], places.begin, places.end) - places.begin;
+  };
+  for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
+    loaded.grouping.groups.push_back({position(group), position(group + 1)});
+  }
+  return loaded;
+}
+
+}  // namespace tamarack

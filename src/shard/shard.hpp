@@ -1,0 +1,84 @@
+// A rank's part of a table, by group. Its rows get there in one of three ways:
+//
+//   whole      one process holds the table, and indexes the rows where they lie
+//   in place   the table is in group order already, so each rank reads its own blocks when it needs them
+//   shuffled   the rows are exchanged once, into blocks that stay in memory or in a scratch file
+#pragma once
+
+#include <optional>
+
+#include "cluster/partition.hpp"
+#include "shard/census.hpp"
+#include "shard/spool.hpp"
+
+namespace tamarack {
+
+/// Rows that are in memory together.
+struct Block {
+  Span groups;  ///< counted from the shard's first
+  Table table;
+  Grouping grouping;  ///< of those groups
+
+  [[nodiscard]] Span positions_of(Index group) const {
+    return groups.holds(group) ? grouping.groups[group - groups.begin] : Span{};
+  }
+};
+
+struct ShardRequest {
+  std::vector<std::string> key_columns;
+  std::vector<std::string> columns;  ///< those that blocks hold, if the source has them
+  GroupCost cost;                    ///< a group that cannot be split also stays in one block
+  const GroupKeys* keys = nullptr;   ///< without them, the table's own are found
+  std::vector<Team> teams{};         ///< without them, the groups are balanced
+};
+
+class Shard {
+ public:
+  /// Every rank takes part, and an error on any is thrown on all.
+  Shard(Source source, const ShardRequest& request, const Communicator& ranks);
+
+  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const GroupKeys& keys() const { return keys_; }
+  [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
+  [[nodiscard]] const Communicator& ranks() const { return ranks_; }
+  [[nodiscard]] const Communicator& team() const { return team_; }
+  [[nodiscard]] Span groups() const { return groups_; }
+
+  /// Of the whole table.
+  [[nodiscard]] Index rows_without_key() const { return without_key_; }
+  [[nodiscard]] Index rows_of_unknown_groups() const { return unknown_; }
+
+  /// The memory that the rows take, at most.
+  [[nodiscard]] double bytes() const { return bytes_; }
+
+  [[nodiscard]] Index blocks() const { return std::ssize(block_groups_); }
+  [[nodiscard]] const std::vector<Span>& block_groups() const { return block_groups_; }
+  [[nodiscard]] Block load(Index block) const;
+
+  /// Unless the rows were shuffled, each block's rows of the source.
+  [[nodiscard]] const std::vector<Span>* rows_in_place() const { return shuffled_ ? nullptr : &places_; }
+
+ private:
+  void hold_whole(const ShardRequest& request);
+  void cut_blocks(const Team& team, bool can_split);
+  void shuffle(std::vector<Index> own_sizes);
+
+  Source source_;
+  std::vector<std::string> columns_;
+  Communicator ranks_;
+  Communicator team_;
+  GroupKeys keys_;
+  std::vector<Team> teams_;
+  Span groups_;
+  Index without_key_ = 0;
+  Index unknown_ = 0;
+  double bytes_ = 0;
+
+  std::vector<Index> starts_;  ///< each group's first place, were all rows in group order; then their number
+  std::vector<Span> places_;   ///< by block, as below
+  std::vector<Span> block_groups_;
+  std::optional<Block> whole_;
+  std::optional<Spool> shuffled_;
+};
+
+}  // namespace tamarack

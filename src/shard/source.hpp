@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "cluster/communicator.hpp"
+#include "core/device.hpp"
+#include "table/reshape.hpp"
+
+namespace tamarack {
+
+/// How a rank's memory is divided among the rows that it holds at one time.
+struct RowBudget {
+  /// Grouping a row that is out of order takes this many bytes more.
+  static constexpr double overhead = 24;
+
+  double memory = infinity;
+  double row_bytes = 0;
+
+  [[nodiscard]] double bytes_of(Index rows) const { return static_cast<double>(rows) * (row_bytes + overhead); }
+  [[nodiscard]] Index rows_in(double share) const {
+    return static_cast<Index>(std::clamp(share * memory / bytes_of(1), 64.0, 1e15));
+  }
+
+  /// A process alone keeps a table up to this size where it lies.
+  [[nodiscard]] Index whole_rows() const { return rows_in(1.0 / 2); }
+  /// Rows on their way between ranks exist in several copies.
+  [[nodiscard]] Index chunk_rows() const { return rows_in(1.0 / 16); }
+  [[nodiscard]] Index block_rows() const { return rows_in(1.0 / 8); }
+  [[nodiscard]] double spool_bytes() const { return memory / 8; }
+};
+
+/// A table whose rows the ranks read in chunks, each its own.
+struct Source {
+  /// It may give more columns than those asked for.
+  using Reader = std::function<Table(Span rows, const std::vector<std::string>& columns)>;
+
+  Index rows = 0;
+  std::vector<std::string> columns;
+  std::vector<Span> chunks;  ///< this rank's, in order
+  Reader read;
+  bool reads_any_rows = false;  ///< and not only those chunks
+  RowBudget budget;
+
+  /// A table that this process holds, and shares with no other.
+  static Source of(const Table& table) {
+    Source source{table.rows(), {}, {{0, table.rows()}}, {}, false, {}};
+    for (const auto& entry : table.columns()) source.columns.push_back(entry.first);
+    source.read = [table](Span /*rows*/, const std::vector<std::string>& /*names*/) { return table; };
+    return source;
+  }
+
+  [[nodiscard]] bool has(const std::string& column) const { return std::ranges::count(columns, column) > 0; }
+};
+
+/// What each rank may use, the same on all: `stated`, or a share of what it has.
+inline double memory_budget(const std::optional<double>& stated, const Communicator& ranks) {
+  constexpr double share = 0.75;
+  return stated ? *stated
+                : ranks.least(std::min(share * usable_memory() / ranks.ranks_on_node(), share * device_memory()));
+}
+
+/// Equal parts of at most `longest` rows.
+inline std::vector<Span> cut_evenly(Span rows, Index longest) {
+  const Index count = divide_up(rows.size(), longest);
+  std::vector<Span> parts(count);
+  for (Index part = 0; part < count; ++part) parts[part] = rows.part(part, count);
+  return parts;
+}
+
+}  // namespace tamarack
