@@ -9,12 +9,15 @@ target_compile_definitions(tamarack_options INTERFACE
 
 if(TAMARACK_ENABLE_TEAMS OR Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   target_compile_definitions(tamarack_options INTERFACE TAMARACK_TEAM_WORKERS)
+elseif(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # Not for teams: with this, hipcc makes kernels call OpenMP's runtime.
+  target_compile_options(tamarack_options INTERFACE -fopenmp-simd)
 endif()
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # These let loops with sqrt, floor and selects vectorise. They change no result, unlike -ffast-math.
   target_compile_options(tamarack_options INTERFACE
-    -Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd
+    -Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=fast
     $<$<BOOL:${TAMARACK_ENABLE_NATIVE}>:-march=native>
     $<$<BOOL:${TAMARACK_ENABLE_WERROR}>:-Werror>)
 endif()

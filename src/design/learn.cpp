@@ -15,8 +15,8 @@ class Lessons {
     for (Index margin = 0; margin < std::ssize(basis.formula().margins); ++margin) {
       if (basis.state_offset(margin) == basis.state_offset(margin + 1)) continue;
       const auto axes = static_cast<std::size_t>(basis.formula().margins[margin].axes);
-      samples_[margin] = {0, std::vector<Values>(axes), std::vector<Values>(axes),
-                          basis.constants().data() + basis.constants_offset(margin)};
+      samples_.emplace_back(margin, GroupSample{0, std::vector<Values>(axes), std::vector<Values>(axes),
+                                                basis.constants().data() + basis.constants_offset(margin)});
     }
   }
 
@@ -85,7 +85,7 @@ class Lessons {
  private:
   using Values = std::vector<double>;
   const Basis* basis_;
-  std::map<Index, GroupSample> samples_;
+  std::vector<std::pair<Index, GroupSample>> samples_;  ///< each with its margin
   Index rows_seen_ = 0;
 };
 

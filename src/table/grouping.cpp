@@ -41,7 +41,7 @@ std::vector<Index> find_runs(const Table& table, const std::vector<std::string>&
       const auto before = std::ssize(starts);
       column.visit([&](const auto* values) { add_changes(values, rows, starts); });
       std::ranges::inplace_merge(starts, starts.begin() + before);
-      starts.erase(std::ranges::unique(starts).begin(), starts.end());
+      drop_repeats(starts);
     }
     found[part] = std::move(starts);
   });

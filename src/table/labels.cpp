@@ -43,7 +43,7 @@ class Finder {
 template <class T>
 void sort_distinct(std::vector<T>& values) {
   if (!std::ranges::is_sorted(values)) std::ranges::sort(values);
-  values.erase(std::ranges::unique(values).begin(), values.end());
+  drop_repeats(values);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,12 @@ enum class Numerals : std::uint8_t {
 
 /// Numbers if `numerals` allows it, else the same texts. The order is kept.
 Labels read_numerals(Labels labels, Numerals numerals);
+
+template <class T>
+void drop_repeats(std::vector<T>& sorted) {
+  // NOLINTNEXTLINE(modernize-use-ranges): the clang of ROCm 5 cannot compile libstdc++'s subrange
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+}
 
 /// Those of both, sorted. They are text if either is.
 Labels unite(Labels a, Labels b);
