@@ -100,21 +100,32 @@ Labels levels_of(const Input& input, const Labels& seen) {
 
 }  // namespace
 
+Labels FactFinder::unite_within_memory(Index input, Labels a, Labels b) const {
+  constexpr double bytes_each = 24;  // with the copies that merging makes
+  Labels both = unite(std::move(a), std::move(b));
+  require_memory(
+      std::string(inputs_[input].has_levels() ? "listing the levels" : "with no period=, finding the period") +
+          " of column " + in_quotes(inputs_[input].column),
+      bytes_each * static_cast<double>(both.size()), memory_);
+  return both;
+}
+
 void FactFinder::see(const Rows& rows, const HostArray<std::uint8_t>& usable) {
   for (Index i = 0; i < std::ssize(inputs_); ++i) {
     if (!has_facts(inputs_[i])) continue;
-    seen_[i] = unite(std::move(seen_[i]), labels_of(rows.input(i), distinct_values(rows.input(i), usable.data())));
+    seen_[i] = unite_within_memory(i, std::move(seen_[i]),
+                                   labels_of(rows.input(i), distinct_values(rows.input(i), usable.data())));
   }
 }
 
 std::vector<InputFacts> FactFinder::finish(const Communicator& ranks) const {
-  const auto merge = [](Bytes earlier, Bytes later) {
-    const Labels both = unite(unpack_labels(std::move(earlier)), unpack_labels(std::move(later)));
-    return pack(both.numbers, both.texts);
-  };
   std::vector<InputFacts> facts(inputs_.size());
-  for (std::size_t i = 0; i < facts.size(); ++i) {
+  for (Index i = 0; i < std::ssize(facts); ++i) {
     if (!has_facts(inputs_[i])) continue;
+    const auto merge = [&](Bytes earlier, Bytes later) {
+      const Labels both = unite_within_memory(i, unpack_labels(std::move(earlier)), unpack_labels(std::move(later)));
+      return pack(both.numbers, both.texts);
+    };
     const Labels seen = unpack_labels(ranks.merge_all(pack(seen_[i].numbers, seen_[i].texts), merge));
     if (inputs_[i].has_levels()) {
       facts[i].levels = levels_of(inputs_[i], seen);

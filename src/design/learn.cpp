@@ -11,6 +11,7 @@ namespace {
 /// The margins that learn, and what they have seen of one group.
 class Lessons {
  public:
+  Lessons() = default;
   explicit Lessons(const Basis& basis) : basis_(&basis) {
     for (Index margin = 0; margin < std::ssize(basis.formula().margins); ++margin) {
       if (basis.state_offset(margin) == basis.state_offset(margin + 1)) continue;
@@ -84,7 +85,7 @@ class Lessons {
 
  private:
   using Values = std::vector<double>;
-  const Basis* basis_;
+  const Basis* basis_ = nullptr;
   std::vector<std::pair<Index, GroupSample>> samples_;  ///< each with its margin
   Index rows_seen_ = 0;
 };

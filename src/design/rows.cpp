@@ -102,8 +102,10 @@ std::vector<double> stand_ins_of(const Column& column) {
   if (!column.is_text()) return {};
   std::vector<double> numbers(column.texts().size());
   std::ranges::transform(column.texts(), numbers.begin(), [](const std::string& text) {
-    const double value = parse_value(text).value_or(missing);
-    return std::fabs(value) < exact_integers ? value + 0.0 : static_cast<double>(checksum(text));
+    // An integer is text only in the blocks that have a long one.
+    const double value = parse_number(text).value_or(missing) + 0.0;
+    return std::fabs(value) < exact_integers && format_number(value) == text ? value
+                                                                             : static_cast<double>(checksum(text));
   });
   return numbers;
 }

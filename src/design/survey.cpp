@@ -62,10 +62,7 @@ struct SurveyTask {
     std::uint64_t* hashes = tile.hashes;
     worker.lanes(rows, [=](int i) { hashes[i] = bits_of(tile.weights[i]); });
     for (int column = 0; column < columns(); ++column) {
-      double* values = tile.values + Index{column} * tile_rows;
-      if (const double* stand_ins = column + 1 < columns() ? source.inputs(column).stand_ins : nullptr) {
-        worker.each(rows, [=](int i) { values[i] = tile.mask[i] == 0 ? stand_ins[static_cast<int>(values[i])] : 0; });
-      }
+      const double* values = tile.values + Index{column} * tile_rows;
       worker.lanes(rows, [=](int i) { hashes[i] = (hashes[i] << 23U | hashes[i] >> 41U) + bits_of(values[i]); });
     }
     return worker.sum(rows, [=](int i) {
@@ -86,6 +83,12 @@ struct SurveyTask {
       double* values = tile.values + Index{column} * tile_rows;
       source.load(worker, column + 1 < columns() ? source.inputs(column).values : source.target, first, count, values);
       worker.lanes(padded, [=](int i) { tile.mask[i] += 0 * values[i]; });
+      // Codes differ from block to block, so their range would not tell whether a text is constant.
+      if (const double* stand_ins = column + 1 < columns() ? source.inputs(column).stand_ins : nullptr) {
+        worker.each(count, [=](int i) {
+          values[i] = is_missing(values[i]) ? missing : stand_ins[static_cast<int>(values[i])];
+        });
+      }
     }
   }
 

@@ -60,7 +60,7 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
       blank_{options, {}, shard.keys(), shard.groups(), {}, !shard.team().is_root(), shard.rows_without_key()} {
   check_options(formula, options);
   if (shard.source().rows == 0) throw Error("the table has no rows");
-  FactFinder facts(formula);
+  FactFinder facts(formula, memory_ / 2);
   shard.ranks().together([&] {
     Workers workers(space);
     std::vector<Table> tails;
@@ -92,10 +92,14 @@ void Trainer::sum_up_survey() {
 
 Plan Trainer::plan_for(const Basis& basis, Index knobs) const {
   const FitOptions& options = blank_.options;
-  const JobSize job{shard_.groups().size(),  static_cast<double>(usable_rows_) / static_cast<double>(blank_.groups()),
-                    Workers(space_).count(), memory_,
-                    shard_.bytes(),          knobs,
-                    options.covariance,      repeats_ || (options.pool && knobs > 0)};
+  const JobSize job{shard_.groups().size(),
+                    static_cast<double>(usable_rows_) / static_cast<double>(blank_.groups()),
+                    Workers(space_).count(),
+                    memory_,
+                    shard_.bytes() + static_cast<double>(shard_.groups().size()) * bytes_per_group(basis, options),
+                    knobs,
+                    options.covariance,
+                    repeats_ || (options.pool && knobs > 0)};
   return make_plan(basis, job, options.solving);
 }
 

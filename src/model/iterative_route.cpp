@@ -57,7 +57,7 @@ class GroupSolver {
     HostDescent descent(brackets());
     Vector numbers(Score::length(descent.size()));
     const Score found(descent.size(), numbers.data());
-    for (descent.view().start(false);; descent.view().advance(found)) {
+    for (descent.view().start(affords_two_starts(static_cast<double>(totals_.rows)));; descent.view().advance(found)) {
       for (int j = 0; j < descent.size(); ++j) fits_.ap(group_, training_.knobs[j].margin) = descent.view().ap(j);
       if (descent.is_finished()) return true;
       if (!score(found)) return false;

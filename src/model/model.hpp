@@ -64,6 +64,13 @@ void for_each_field(const Basis& basis, const FitOptions& options, const Visitor
   visit("covariance", options.covariance ? Index{basis.size()} * basis.size() : 0, fits.covariance...);
 }
 
+/// What one group takes in memory: its fit, and about what a job keeps to find and describe its rows.
+inline double bytes_per_group(const Basis& basis, const FitOptions& options) {
+  Index values = 30 + 4 * std::ssize(basis.formula().inputs);
+  for_each_field(basis, options, [&](const char* /*name*/, Index columns) { values += std::abs(columns); });
+  return 8 * static_cast<double>(values);
+}
+
 /// Uninitialised fields of the right shapes.
 template <class Space>
 GroupFits<Space> allocate_fits(const Basis& basis, const FitOptions& options, Index groups) {

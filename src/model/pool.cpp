@@ -60,7 +60,7 @@ void tune_pooled(const Training& training, Route& route, const std::vector<Index
   const auto knobs = static_cast<int>(training.knobs.size());
 
   HostDescent descent(mean_brackets(knobs, route, groups, fits, ranks));
-  descent.view().start(training.plan.solver == Solver::direct);
+  descent.view().start(true);
   std::vector<double> at_base(fits.rows.size(), missing);
   std::vector<double> at_trial;
   std::optional<double> base_value;

@@ -100,7 +100,8 @@ Multigrid::Multigrid(const Grid& grid, const GroupSystem& system, int term, Band
 // NOLINTNEXTLINE(misc-no-recursion): one call per level
 void Multigrid::cycle(std::size_t depth, double* vector) const {
   if (depth == levels_.size() && coarsest_) return coarsest_->solve(vector);
-  const auto& [stencil, transfers] = levels_[depth];
+  const Stencil& stencil = levels_[depth].stencil;
+  const std::vector<Transfer>& transfers = levels_[depth].transfers;
   const Index margin = stencil.offsets().back();  // zeros on both sides, for the neighbours outside the grid
   Vector padded(stencil.nodes() + 2 * margin);
   double* x = padded.data() + margin;

@@ -164,11 +164,7 @@ double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double row
 
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings) {
   const Sizes sizes(basis, job);
-  const double covariance = job.covariance ? sizes.coefficients * sizes.coefficients : 0;
-  const double results =
-      job.table_bytes +
-      8 * static_cast<double>(job.groups) * (sizes.coefficients + covariance + static_cast<double>(basis.state_size()));
-  const double memory = job.memory - results;
+  const double memory = job.memory - job.taken;
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
@@ -177,7 +173,7 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
       "the model is too large: solving " + counted(job.groups, "group") + " of " + counted(basis.size(), "coefficient");
   const std::string past_limit = " is past the limit of " + counted(largest_dense, "coefficient");
   if (job.covariance) {
-    require_memory(what + " with --covariance", results + sizes.dense_bytes(), job.memory);
+    require_memory(what + " with --covariance", job.taken + sizes.dense_bytes(), job.memory);
     throw Error(what + " with --covariance" + past_limit);
   }
 
@@ -197,7 +193,7 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
 
   double needed = settings.solver == SolverChoice::cg ? infinity : sizes.dense_bytes();
   if (!direct_only || lone != nullptr) needed = std::min(needed, plan.iterative.bytes);
-  require_memory(what + (direct_only ? " directly" : ""), results + needed, job.memory);
+  require_memory(what + (direct_only ? " directly" : ""), job.taken + needed, job.memory);
   throw Error(what + " directly" + past_limit + "; use --solver cg");
 }
 

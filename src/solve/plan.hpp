@@ -44,8 +44,8 @@ struct JobSize {
   double rows_per_group;  ///< on all ranks, so that all take one route
   int workers;
   double memory;
-  double table_bytes = 0;  ///< of that memory
-  Index knobs = 0;         ///< penalties that GCV tunes
+  double taken = 0;  ///< of that memory, by the rows and the results
+  Index knobs = 0;   ///< penalties that GCV tunes
   bool covariance = false;
   bool repeats = false;  ///< each group is solved again, with other penalties
 };

@@ -42,7 +42,9 @@ class Descent {
     state_ = {};
     state_.starts_left = twice ? 1 : 0;
     for (int j = 0; j < size_; ++j) {
-      trial_[j] = twice ? brackets_[j].rough : (brackets_[j].rough + brackets_[j].smooth) / 2;
+      // A lone start stays clear of the flat ground where a term is switched off.
+      const double rise = lesser((brackets_[j].smooth - brackets_[j].rough) / 2, 2 * ln_10);
+      trial_[j] = brackets_[j].rough + (twice ? 0 : rise);
       best_[j] = brackets_[j].upper;
     }
   }

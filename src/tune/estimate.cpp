@@ -100,7 +100,7 @@ double Estimator::differentiate_rss(const std::vector<Knob>& knobs, Vector& slop
 }
 
 double Estimator::differentiate_edf(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures) {
-  const int count = std::clamp(static_cast<int>(2e4 / rows_), 2, 8);
+  const int count = std::clamp(static_cast<int>(1e4 / rows_), 2, 48);
   double edf = 0;
   for (int probe = 0; probe < count; ++probe) {
     const Vector right = system_.design().probe(probe);

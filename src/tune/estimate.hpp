@@ -8,6 +8,9 @@
 
 namespace tamarack {
 
+/// Few rows make scores cheap, and several minima likely.
+inline bool affords_two_starts(double rows) { return rows <= 2e4; }
+
 std::vector<Bracket> estimate_brackets(const GroupSystem& system, const std::vector<Knob>& knobs);
 
 /// Measures one system. Each call returns false if a solve did not converge.

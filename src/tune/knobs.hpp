@@ -24,7 +24,7 @@ std::vector<Knob> find_knobs(const Basis& basis, const std::optional<double>& ap
 /// A knob's bounds and starts, as ln λ. They follow the scales of the data and of the penalty.
 struct Bracket {
   double lower = 0;
-  double rough = 0;   ///< the penalty's stiffest direction weighs as much as the data
+  double rough = 0;   ///< no direction of the penalty outweighs the data, and its gentlest is faint
   double smooth = 0;  ///< its gentlest one weighs ten times as much
   double upper = 0;
 
@@ -40,7 +40,7 @@ struct Bracket {
     const double stiffest = log_or_zero(level) - log_or_zero(largest);
     const double gentlest = greater(stiffest, log_or_zero(level) - log_or_zero(least));
     lower = allowed(stiffest - math::log(reach));
-    rough = allowed(stiffest);
+    rough = allowed(lesser(stiffest, gentlest - math::log(reach) / 2));
     smooth = allowed(gentlest + ln_10);
     upper = allowed(gentlest + math::log(reach));
   }

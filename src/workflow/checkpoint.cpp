@@ -87,7 +87,9 @@ void Checkpoint::identify(const Model& model, std::uint64_t checksum) {
            options.ap.value_or(infinity), options.jitter, options.gamma, options.pool, options.covariance,
            solving.solver, solving.preconditioner, solving.tolerance, solving.max_iterations);
   options_mark_ = fmt::format("{:016x}", tamarack::checksum(chosen));
-  data_mark_ = fmt::format("{:010x}", checksum);
+  checksum += tamarack::checksum(pack(model.keys.codes));
+  for (const Labels& labels : model.keys.labels) checksum += tamarack::checksum(pack(labels.numbers, labels.texts));
+  data_mark_ = fmt::format("{:016x}", checksum);
   last_write_ = std::chrono::steady_clock::now();
 }
 

@@ -51,7 +51,13 @@ Outcome run(const PredictJob& job, const Communicator& ranks) {
   Model model;
   std::unique_ptr<Predictor> predictor;
   ranks.together([&] {
-    model = file->load(shard.groups(), options.interval.has_value());
+    const Index groups = shard.groups().size();
+    FitOptions loaded = outline.options;
+    loaded.covariance = options.interval.has_value();
+    const double each = bytes_per_group(outline.basis, loaded);
+    require_memory("holding " + counted(groups, "group") + " of the model",
+                   shard.bytes() + static_cast<double>(groups) * each, budget.memory);
+    model = file->load(shard.groups(), loaded.covariance);
     predictor = std::make_unique<Predictor>(ExecutionSpace(), model, shard, options);
   });
   const RowResults results(shard, names, [&](Index block) { return predictor->predict(block); });

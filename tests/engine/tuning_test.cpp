@@ -191,6 +191,8 @@ TEST_P(MatrixFree, ComesWithinAPercentOfTheExactScore) {
 INSTANTIATE_TEST_SUITE_P(
     Tuning, MatrixFree,
     testing::Values(std::pair("y ~ te(s(x, k=8), s(z, k=6))", "y ~ te(s(x, k=8, ap={}), s(z, k=6, ap={}))"),
+                    std::pair("y ~ p(z) + phys(x, basis='fourier', n_coeffs=6, D0=1, D2=1)",
+                              "y ~ p(z, ap={}) + phys(x, basis='fourier', n_coeffs=6, D0=1, D2=1, ap={})"),
                     std::pair("y ~ s(x, k=30) + c(hour)", "y ~ s(x, k=30, ap={}) + c(hour, ap={})"),
                     std::pair("y ~ t(x, others='z', n_trees=10, max_depth=3)",
                               "y ~ t(x, others='z', n_trees=10, max_depth=3, ap={})")));

@@ -133,6 +133,23 @@ def test_an_error_names_the_row_of_the_file(ranks, shuffled):
     assert "'x' has an infinite value in row 2501" in fit("data.h5", *SMALL, status=1, ranks=ranks).stderr
 
 
+@pytest.mark.parametrize("ranks", [None, pytest.param(2, marks=needs_mpi)])
+@pytest.mark.parametrize("levels", [["a", "b"], ["7", "007"], [5, 2**60]])
+def test_a_level_that_fills_whole_blocks_is_not_taken_for_a_constant(ranks, levels):
+    write_hdf5("data.h5", {"c": np.repeat(levels, 4000), "y": np.repeat([0, 10], 4000)})
+    fit("data.h5", *SMALL, formula="y ~ c(c, ap=-9)", group=None, ranks=ranks)
+    assert_allclose(predict("data.h5")["prediction"], np.repeat([0, 10], 4000), atol=1e-6)
+
+
+def test_what_cannot_be_streamed_is_refused():
+    rows = np.arange(40_000)
+    write_hdf5("data.h5", {"site": rows // 10, "x": np.sin(rows), "y": np.cos(rows)})
+    assert "period=" in fit("data.h5", *SMALL, formula="y ~ f(x, cyclic=True)", group=None, status=1).stderr
+    assert "4000 groups" in fit("data.h5", *SMALL, formula="y ~ l(x)", status=1).stderr
+    fit("data.h5", formula="y ~ l(x, ap=-3)")
+    assert "4000 groups" in run("predict", "model.h5", "data.h5", "-o", "-", *SMALL, status=1).stderr
+
+
 @needs_mpi
 def test_search_design_and_an_empty_table_on_ranks():
     columns = grouped_columns(SIZES["skewed"], shuffled=True)

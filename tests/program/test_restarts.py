@@ -104,6 +104,8 @@ def test_a_checkpoint_of_other_data_or_options_is_refused(expected):
     columns = read_hdf5("data.h5")
     write_hdf5("data.h5", columns | {"x": np.r_[columns["x"][:-2], columns["x"][:-3:-1]]})
     assert "other data" in run(*COMMAND, "--resume", status=1).stderr
+    write_hdf5("data.h5", columns | {"site": columns["site"] + 1})
+    assert "other data" in run(*COMMAND, "--resume", status=1).stderr
     assert older_is_intact()
     write_hdf5("data.h5", {name: values[::-1] for name, values in columns.items()})
     assert resume() > 0
