@@ -22,6 +22,11 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     $<$<BOOL:${TAMARACK_ENABLE_WERROR}>:-Werror>)
 endif()
 
+if(TAMARACK_ENABLE_NATIVE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  # Compilers use half of AVX-512 on Intel's CPUs unless told otherwise.
+  target_compile_options(tamarack_options INTERFACE -mprefer-vector-width=512)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports overlaps that do not exist in std::string's operator+.
   target_compile_options(tamarack_options INTERFACE -Wno-restrict)

@@ -1,0 +1,2 @@
+add_executable(tamarack_perf in_memory.cpp)
+target_link_libraries(tamarack_perf PRIVATE tamarack_engine)
