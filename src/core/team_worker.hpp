@@ -62,7 +62,8 @@ struct TeamWorker {
           if (value > partial) partial = value;
         },
         Kokkos::Max<double>(result));
-    return result;
+    // Kokkos starts from the least finite number.
+    return result > std::numeric_limits<double>::lowest() ? result : -infinity;
   }
 
   KOKKOS_INLINE_FUNCTION static void add(double& sum, double term) { Kokkos::atomic_add(&sum, term); }

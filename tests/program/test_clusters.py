@@ -185,7 +185,9 @@ def test_memory_stays_within_the_budget(groups):
                     dataset[first : first + 200_000] = numbers % groups if name == "site" else np.sin(numbers)
         budget = ["--memory", "20M"]
         fitting = ["fit", "data.h5", "--formula", "y ~ s(x)", "--group", "site", "-o", "model.h5", *budget]
-        peaks.append([peak_megabytes(*fitting), peak_megabytes("predict", "model.h5", "data.h5", "-o", "out.h5", *budget)])
+        peaks.append(
+            [peak_megabytes(*fitting), peak_megabytes("predict", "model.h5", "data.h5", "-o", "out.h5", *budget)]
+        )
     assert (np.subtract(peaks[1], peaks[0]) < 20).all(), peaks
 
 
