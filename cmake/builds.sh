@@ -3,7 +3,7 @@
 source cmake/packages.sh
 
 install_build_packages() {
-  install_packages g++ cmake ninja-build ccache dpkg-dev xz-utils \
+  install_packages g++ gfortran cmake ninja-build ccache dpkg-dev xz-utils \
     libopenblas-openmp-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libcli11-dev libfmt-dev \
     nlohmann-json3-dev libcsv-dev libfast-float-dev librandom123-dev libboost-math-dev "$@"
 }
@@ -46,7 +46,7 @@ configure() {
 configure_release() {
   local kokkos
   kokkos=${Kokkos_ROOT:-$(kokkos_prefix openmp)}
-  configure build "$kokkos" -DTAMARACK_ENABLE_NATIVE=ON "$@"
+  configure build "$kokkos" -DTAMARACK_ENABLE_NATIVE=ON -DTAMARACK_ENABLE_FORTRAN=ON "$@"
 }
 
 # compile FOLDER [BUILD_OPTION...]

@@ -13,7 +13,7 @@
 #include "model/fit.hpp"
 #include "model/predict.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct Workload {
@@ -93,17 +93,17 @@ void time_host_syrk() {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   const std::vector<std::string> names(argv + 1, argv + argc);
   const auto is_wanted = [&](const std::string& name) { return names.empty() || std::ranges::count(names, name) > 0; };
   try {
-    for (const tamarack::Workload& workload : tamarack::workloads()) {
-      if (is_wanted(workload.name)) tamarack::time_workload(workload);
+    for (const tamarack::internal::Workload& workload : tamarack::internal::workloads()) {
+      if (is_wanted(workload.name)) tamarack::internal::time_workload(workload);
     }
-    if (is_wanted("dsyrk")) tamarack::time_host_syrk();
+    if (is_wanted("dsyrk")) tamarack::internal::time_host_syrk();
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
     return 1;

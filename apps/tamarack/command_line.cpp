@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include <CLI/CLI.hpp>
+#include <tamarack/config.h>
 #include <tamarack/error.hpp>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Adds a command that fills `job`, and then makes that the `chosen` one.
@@ -67,9 +68,10 @@ void add_memory(CLI::App& command, std::optional<double>& memory) {
 }
 
 void add_solver_options(CLI::App& command, SolverSettings& settings) {
-  add_choice(command, "--solver", settings.solver, {"auto", "direct", "cg"},
+  add_choice(command, "--solver", settings.solver, {solver_choices.begin(), solver_choices.end()},
              "How each system is solved (default auto)");
-  add_choice(command, "--preconditioner", settings.preconditioner, {"auto", "jacobi", "none"}, "For cg (default auto)");
+  add_choice(command, "--preconditioner", settings.preconditioner,
+             {preconditioner_choices.begin(), preconditioner_choices.end()}, "For cg (default auto)");
   add_number(command, "--tolerance", settings.tolerance,
              "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
   command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")
@@ -206,4 +208,4 @@ Command parse_command_line(int count, const char* const* arguments) {
   return chosen;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "workflow/jobs.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The answer to --help or --version.
 struct Reply {
@@ -17,4 +17,4 @@ using Command = std::variant<Reply, FitJob, SearchJob, PredictJob, SummaryJob, D
 /// Throws a UsageError for a bad command.
 Command parse_command_line(int count, const char* const* arguments);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

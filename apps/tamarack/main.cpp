@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdio>
 #include <new>
 #include <string>
@@ -10,7 +9,7 @@
 #include "io/root_output.hpp"
 #include "process.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 enum ExitStatus : std::uint8_t { done, failed_run, bad_command, some_groups_failed };
@@ -28,11 +27,8 @@ template <class Job>
 Outcome execute(const Job& job, const Communicator& ranks) {
   if (const std::string hint = share_cores(ranks); !hint.empty()) tell(ranks, hint.c_str());
   // Kokkos would take options such as --help for its own, so it never sees the user's.
-  std::vector<std::string> words = kokkos_arguments(ranks);
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  auto count = static_cast<int>(words.size());
-  const Kokkos::ScopeGuard kokkos(count, arguments.data());
+  start_kokkos(kokkos_arguments(ranks));
+  const std::shared_ptr<void> stopper(nullptr, [](void* /*nothing*/) { Kokkos::finalize(); });
   return run(job, ranks);
 }
 
@@ -62,11 +58,11 @@ ExitStatus run_program(int count, const char* const* arguments, const LaunchedRa
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal
 
 int main(int argc, char** argv) {
-  tamarack::handle_signals();
-  tamarack::hdf5::start_for_whole_process();
-  const tamarack::LaunchedRanks launched;
-  return tamarack::run_program(argc, argv, launched);
+  tamarack::internal::handle_signals();
+  tamarack::internal::hdf5::start_for_whole_process();
+  const tamarack::internal::LaunchedRanks launched;
+  return tamarack::internal::run_program(argc, argv, launched);
 }

@@ -18,7 +18,7 @@
 #include <omp.h>
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 void clean_up_and_stop(int signal) {
@@ -54,7 +54,7 @@ void handle_signals() {
 }
 
 std::vector<std::string> kokkos_arguments(const Communicator& ranks) {
-  std::vector<std::string> words{"tamarack", "--kokkos-disable-warnings"};
+  std::vector<std::string> words;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   if (const int devices = device_count(); devices > 0 && std::getenv("KOKKOS_DEVICE_ID") == nullptr) {
     words.push_back("--kokkos-device-id=" + std::to_string(ranks.rank_on_node() % devices));
@@ -91,4 +91,4 @@ std::string share_cores([[maybe_unused]] const Communicator& ranks) {
   return {};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "cluster/communicator.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Makes a closed pipe or a size limit a write error, and an interrupt remove the unfinished output.
 void handle_signals();
@@ -18,4 +18,4 @@ std::string share_cores(const Communicator& ranks);
 /// With a GPU for each of a node's ranks in turn.
 std::vector<std::string> kokkos_arguments(const Communicator& ranks);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

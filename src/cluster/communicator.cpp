@@ -9,7 +9,7 @@
 
 #include <tamarack/error.hpp>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 void Communicator::together(const std::function<void()>& step) const {
   if (size_ == 1) return step();
@@ -64,4 +64,4 @@ bool LaunchedRanks::all_have_failed() const {
   return true;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

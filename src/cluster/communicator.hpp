@@ -7,7 +7,10 @@
 
 #include "core/bytes.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
+
+/// Throws a UsageError unless MPI is running.
+void require_mpi();
 
 /// The ranks that share a job. The default is this process alone, and never calls MPI. No count is bounded by an int.
 class Communicator {
@@ -147,4 +150,4 @@ class LaunchedRanks {
   bool started_ = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

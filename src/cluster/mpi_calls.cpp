@@ -3,17 +3,18 @@
 #include <array>
 #include <cstdlib>
 
+#include <tamarack/config.h>
 #include <tamarack/error.hpp>
 
 #include "cluster/communicator.hpp"
 
-#ifdef TAMARACK_ENABLE_MPI
+#if TAMARACK_HAS_MPI
 #include <mpi.h>
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 
-#ifdef TAMARACK_ENABLE_MPI
+#if TAMARACK_HAS_MPI
 
 struct Communicator::Handle {
   MPI_Comm comm = MPI_COMM_NULL;
@@ -60,9 +61,21 @@ bool under_launcher() {
 
 }  // namespace
 
+void require_mpi() {
+  int started = 0;
+  int stopped = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&stopped);
+  if (started == 0 || stopped != 0) throw UsageError("a communicator was given, but MPI is not running");
+}
+
 Communicator Communicator::duplicate(int fortran_handle) {
+  require_mpi();
+  MPI_Comm given = MPI_Comm_f2c(fortran_handle);
+  // Open MPI turns a handle that it does not know into a null pointer.
+  if (given == MPI_COMM_NULL || given == MPI_Comm{}) throw UsageError("the communicator is null");
   MPI_Comm comm = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_Comm_f2c(fortran_handle), &comm);
+  MPI_Comm_dup(given, &comm);
   Communicator ranks = Handle::adopt(comm);
   MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
   const Communicator node = Handle::adopt(comm);
@@ -182,7 +195,11 @@ struct PendingSum::State {
   std::vector<double> values;
 };
 
-Communicator Communicator::duplicate(int /*fortran_handle*/) { throw Error("this build of Tamarack has no MPI"); }
+void require_mpi() { throw UsageError("this build of Tamarack has no MPI"); }
+Communicator Communicator::duplicate(int /*fortran_handle*/) {
+  require_mpi();
+  return {};
+}
 Communicator Communicator::split(int /*colour*/) const { return {}; }
 std::vector<Index> Communicator::sum(std::vector<Index> values) const { return values; }
 std::vector<Index> Communicator::sum_before(std::vector<Index> values) const {
@@ -206,4 +223,4 @@ void LaunchedRanks::abort(int status) const { std::_Exit(status); }
 
 #endif
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct Load {
@@ -64,4 +64,4 @@ std::vector<Team> form_teams(const std::vector<Index>& sizes, const GroupCost& c
   return teams;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

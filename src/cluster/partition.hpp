@@ -4,7 +4,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Adjacent ranks that share a run of groups. Each has an equal part of their rows, and the first one solves.
 struct Team {
@@ -22,4 +22,4 @@ struct GroupCost {
 /// A team has several ranks only if one of its groups is too large for one rank's share.
 std::vector<Team> form_teams(const std::vector<Index>& sizes, const GroupCost& cost, int ranks);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 bool Pulse::advance(double own_work, bool finished, bool failed) {
   if (!pending_) pending_.emplace(ranks_, std::vector{own_work, finished ? 1.0 : 0.0, failed ? 1.0 : 0.0});
@@ -27,4 +27,4 @@ void Pulse::finish(double own_work, bool failed) {
   while (!advance(own_work, true, failed)) std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "cluster/communicator.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Tells ranks that work apart how much all have done, and whether one has failed. Only `finish` waits.
 class Pulse {
@@ -31,4 +31,4 @@ class Pulse {
   bool other_failed_ = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

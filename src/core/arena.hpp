@@ -2,7 +2,7 @@
 
 #include "core/kokkos.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Hands out cache-line aligned pieces of one worker's memory. With no memory it only measures what is asked for.
 class Arena {
@@ -39,4 +39,4 @@ class Workspace {
   Array<char> memory_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

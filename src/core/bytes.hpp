@@ -10,7 +10,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 using Bytes = std::vector<char>;
 
@@ -98,4 +98,4 @@ inline std::uint64_t checksum(std::string_view bytes) {
 
 inline std::uint64_t checksum(const Bytes& bytes) { return checksum(std::string_view(bytes.data(), bytes.size())); }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

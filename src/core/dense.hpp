@@ -6,7 +6,7 @@
 #include "core/lapack.hpp"
 #include "core/worker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 #ifndef TAMARACK_TEAM_WORKERS
 namespace detail {
@@ -110,4 +110,4 @@ KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, MatrixView a, MatrixV
   });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

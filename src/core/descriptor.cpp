@@ -10,7 +10,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Descriptor::Descriptor(int number, std::string name, std::string_view action)
     : number_(number), name_(std::move(name)) {
@@ -77,4 +77,4 @@ void throw_system_error(std::string_view action, const std::string& name) {
   throw Error(fmt::format("cannot {} {}: {}", action, name, reason));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The name that stands for standard input or standard output.
 inline constexpr std::string_view standard_stream = "-";
@@ -53,4 +53,4 @@ std::string describe_path(const std::string& path);
 /// Throws "cannot ACTION NAME: " and what `errno` says.
 [[noreturn]] void throw_system_error(std::string_view action, const std::string& name);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

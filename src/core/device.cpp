@@ -2,7 +2,7 @@
 
 #include "core/kokkos.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 int device_count() {
   int count = 0;
@@ -25,4 +25,4 @@ double device_memory() {
   return infinity;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

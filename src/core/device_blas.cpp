@@ -6,7 +6,7 @@
 #include <tamarack/error.hpp>
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 
 #ifdef TAMARACK_ENABLE_CUBLAS
 
@@ -109,4 +109,4 @@ void DeviceBlas::invert_cholesky_factor(int size, double* matrix, int stride) co
 
 #endif
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

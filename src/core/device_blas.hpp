@@ -6,7 +6,7 @@
 
 #include "core/kokkos.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 class DeviceBlas {
  public:
@@ -46,4 +46,4 @@ void for_lower_triangle(const std::string& label, const ExecutionSpace& space, I
                        LowerTriangle<Body>{body, first, size});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "core/vector_math.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A value and its derivative along one direction. An effect written for any scalar type gets its slopes from this.
 struct Dual {
@@ -49,4 +49,4 @@ KOKKOS_INLINE_FUNCTION Dual root(Dual x) {
   return {value, value > 0 ? 0.5 * x.slope / value : 0.0};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Counts rows, groups and bytes, which all pass 2^31.
 using Index = std::int64_t;
@@ -41,4 +41,4 @@ constexpr Integer round_up(Integer count, int step) {
   return (count + step - 1) / step * step;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -1,6 +1,7 @@
 // Kokkos under the project's names. Every difference between Kokkos versions stays in this file.
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@
 #include <Kokkos_MathematicalFunctions.hpp>
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 
 #if KOKKOS_VERSION < 30700
 namespace math = Kokkos::Experimental;
@@ -26,6 +27,26 @@ using ExecutionSpace = Kokkos::DefaultExecutionSpace;
 using MemorySpace = ExecutionSpace::memory_space;
 
 inline constexpr bool device_is_host = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
+
+/// With its warnings off, since a library must not print.
+void start_kokkos(std::vector<std::string> options);
+
+inline bool has_finalized() {
+#if KOKKOS_VERSION < 30700
+  return false;
+#else
+  return Kokkos::is_finalized();
+#endif
+}
+
+/// Kokkos 3 launches only from the thread that started it. Any other does its work alone.
+inline bool can_launch() {
+#if KOKKOS_VERSION < 40000 && defined(KOKKOS_ENABLE_OPENMP)
+  return !Kokkos::OpenMP::in_parallel();
+#else
+  return true;
+#endif
+}
 
 template <class T, class Space = MemorySpace>
 using Array = Kokkos::View<T*, Kokkos::LayoutRight, Space>;
@@ -80,9 +101,23 @@ auto on_host(const ExecutionSpace& space, const View& view) {
 template <class T>
 Array<T> upload(const ExecutionSpace& space, const std::string& label, const T* values, Index count) {
   auto copy = allocate<Array<T>>(label, count);
-  Kokkos::deep_copy(space, copy, HostArray<const T>(values, count));
-  space.fence();
+  if constexpr (device_is_host) {
+    std::copy_n(values, count, copy.data());
+  } else {
+    Kokkos::deep_copy(space, copy, HostArray<const T>(values, count));
+    space.fence();
+  }
   return copy;
+}
+
+template <class View>
+void fill(const ExecutionSpace& space, const View& view, const typename View::value_type& value) {
+  if (device_is_host && !can_launch()) {
+    std::fill_n(view.data(), view.size(), value);
+  } else {
+    Kokkos::deep_copy(space, view, value);
+    space.fence();
+  }
 }
 
 template <class T>
@@ -93,7 +128,8 @@ Array<T> upload(const ExecutionSpace& space, const std::string& label, const std
 /// `concurrency` is static in Kokkos 3, and belongs to the instance in Kokkos 4.
 template <class Space>
 int concurrency_of(const Space& space) {
-  return space.concurrency();  // NOLINT(readability-static-accessed-through-instance)
+  return device_is_host && !can_launch() ? 1
+                                         : space.concurrency();  // NOLINT(readability-static-accessed-through-instance)
 }
 
 inline int host_parts() { return concurrency_of(Kokkos::DefaultHostExecutionSpace()); }
@@ -103,6 +139,7 @@ template <class Body>
 void for_host_parts(const std::string& label, Index count, const Body& body) {
   const Kokkos::DefaultHostExecutionSpace host;
   const int parts = host_parts();
+  if (parts == 1) return body(0, Span{0, count});
   Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
                        [&](int part) { body(part, Span{0, count}.part(part, parts)); });
   host.fence();  // NOLINT(readability-static-accessed-through-instance): static only for the Serial space
@@ -126,4 +163,4 @@ void for_host_items(const std::string& label, Index count, const Body& body) {
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -30,7 +30,7 @@ void dgesdd_(const char*, const int*, const int*, double*, const int*, double*, 
 }
 // NOLINTEND(readability-identifier-naming,readability-named-parameter)
 
-namespace tamarack::lapack {
+namespace tamarack::internal::lapack {
 namespace {
 constexpr double one = 1;
 constexpr int single = 1;
@@ -132,4 +132,4 @@ std::vector<double> tridiagonal_eigenvalues(std::vector<double> diagonal, std::v
   return diagonal;
 }
 
-}  // namespace tamarack::lapack
+}  // namespace tamarack::internal::lapack

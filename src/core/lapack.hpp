@@ -5,7 +5,7 @@
 
 #include "core/matrix_view.hpp"
 
-namespace tamarack::lapack {
+namespace tamarack::internal::lapack {
 
 /// The lower triangle of `sums` gains panel·panelᵀ, for a panel of `size` × `length`.
 void add_products(int size, int length, const double* panel, int panel_stride, double* sums, int sums_stride);
@@ -33,4 +33,4 @@ SingularSystem symmetric_system(int size, std::vector<double> matrix);
 /// In rising order. The last entry of `beside` is not used.
 std::vector<double> tridiagonal_eigenvalues(std::vector<double> diagonal, std::vector<double> beside);
 
-}  // namespace tamarack::lapack
+}  // namespace tamarack::internal::lapack

@@ -2,7 +2,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A row-major matrix in someone else's memory, or its transpose.
 struct MatrixView {
@@ -19,4 +19,4 @@ struct MatrixView {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -15,7 +15,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// A limit on any ancestor of a control group binds it too.
@@ -83,4 +83,4 @@ void require_memory(const std::string& what, double bytes, double memory) {
                           describe_bytes(memory)));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Page faults on fresh memory can cost more than the work done in it, and huge pages take 512 times fewer.
 void prefer_huge_pages(void* data, std::size_t bytes);
@@ -22,4 +22,4 @@ std::string describe_bytes(double bytes);
 /// Throws an Error that names `what` if it needs more than `memory` bytes.
 void require_memory(const std::string& what, double bytes, double memory);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

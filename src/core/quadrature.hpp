@@ -4,7 +4,7 @@
 #include <numbers>
 #include <vector>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct QuadraturePoint {
   double place;
@@ -33,4 +33,4 @@ inline std::vector<QuadraturePoint> gauss_rule(int count) {
   return rule;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

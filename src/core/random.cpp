@@ -5,7 +5,7 @@
 
 #include <Random123/philox.h>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 r123::Philox2x64::ctr_type draw(std::uint64_t seed, std::uint64_t stream, std::uint64_t index) {
@@ -25,4 +25,4 @@ double RandomStream::normal(Index index) const {
   return std::sqrt(-2 * std::log(to_unit(pair[0]))) * std::cos(2 * std::numbers::pi * to_unit(pair[1]));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

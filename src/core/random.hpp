@@ -4,7 +4,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Counter-based draws (Philox): each depends only on the seed, the stream and its index, on every machine.
 class RandomStream {
@@ -22,4 +22,4 @@ class RandomStream {
   std::uint64_t stream_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One CPU thread that does a task alone, in SIMD lanes. See worker.hpp for what each loop promises.
 struct SoloWorker {
@@ -71,4 +71,4 @@ struct SoloWorker {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

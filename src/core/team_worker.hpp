@@ -2,7 +2,7 @@
 
 #include "core/kokkos.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A Kokkos team that shares a task. See worker.hpp for what each loop promises.
 ///
@@ -69,4 +69,4 @@ struct TeamWorker {
   KOKKOS_INLINE_FUNCTION static void add(double& sum, double term) { Kokkos::atomic_add(&sum, term); }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr std::size_t longest_shown = 80;
@@ -119,4 +119,4 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
   return nearest + (known.empty() ? "" : " (the choices are " + choices + ")");
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The whole of `text` as a number, in any float spelling.
 std::optional<double> parse_number(std::string_view text);
@@ -37,4 +37,4 @@ std::string in_quotes(std::string_view text);
 /// Ends a message about an unknown name: the nearest known one, if any is near, and the choices.
 std::string suggest(std::string_view name, const std::vector<std::string>& known);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/worker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 inline constexpr double pi = 3.141592653589793;
 
@@ -78,4 +78,4 @@ KOKKOS_FORCEINLINE_FUNCTION double hyperbolic_tangent(double x) {
 KOKKOS_FORCEINLINE_FUNCTION double positive_part(double x) { return greater(x, 0.0); }
 KOKKOS_FORCEINLINE_FUNCTION double root(double x) { return math::sqrt(x); }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -21,7 +21,7 @@
 #include "core/solo_worker.hpp"
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 
 #ifdef TAMARACK_TEAM_WORKERS
 using Worker = TeamWorker;
@@ -133,4 +133,4 @@ KOKKOS_INLINE_FUNCTION constexpr T clamped(T value, T low, T high) {
 KOKKOS_INLINE_FUNCTION bool is_missing(double value) { return value != value; }  // NOLINT(misc-redundant-expression)
 KOKKOS_INLINE_FUNCTION bool is_finite(double value) { return math::fabs(value) < infinity; }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

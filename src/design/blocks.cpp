@@ -1,6 +1,6 @@
 #include "design/blocks.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 std::optional<Timeline> timeline_for(const Formula& formula, const Shard& shard, const Block& block,
@@ -46,4 +46,4 @@ Span Blocks::holding(Span groups) const {
           std::ranges::lower_bound(all, groups.end, {}, &Span::begin) - all.begin()};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

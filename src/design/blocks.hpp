@@ -6,7 +6,7 @@
 #include "design/rows.hpp"
 #include "shard/shard.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Picks the rows of a table that a job works on. The others serve only as history.
 using RowSelector = std::function<RowSelection(const Table&)>;
@@ -55,4 +55,4 @@ class Blocks {
   std::unique_ptr<LoadedBlock> loaded_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 void add_row_keys(const Basis& basis, const LoadedBlock& block, Index group, std::vector<RowKey>& keys) {
   const Span positions = block.positions_of(group);
@@ -42,4 +42,4 @@ std::vector<Index> canonical_places(const std::vector<RowKey>& keys) {
   return places;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 #include "design/blocks.hpp"
 #include "effects/basis.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Rows with the same inputs and weight are interchangeable.
 struct RowKey {
@@ -18,4 +18,4 @@ void add_row_keys(const Basis& basis, const LoadedBlock& block, Index group, std
 /// Each usable row's place, and -1 for the others.
 std::vector<Index> canonical_places(const std::vector<RowKey>& keys);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "design/segments.hpp"
 #include "design/survey.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Every group's design matrix Φ, as a recipe that yields it a tile at a time.
 struct Design {
@@ -102,4 +102,4 @@ struct Design {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "design/term_evaluator.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 #ifndef TAMARACK_TEAM_WORKERS
 void evaluate_terms(const Worker& worker, const Layout& layout, const Tile& tile, GroupFrame frame, int rows) {
@@ -10,4 +10,4 @@ void evaluate_terms(const Worker& worker, const Layout& layout, const Tile& tile
 }
 #endif
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "design/term_evaluator.hpp"
 #endif
 
-namespace tamarack {
+namespace tamarack::internal {
 
 // Fills a tile's non-zeros from its inputs, for `rows` padded to whole lanes. A CPU build compiles the effects once;
 // device code must see them in every kernel.
@@ -19,4 +19,4 @@ KOKKOS_INLINE_FUNCTION void evaluate_terms(const Worker& worker, const Layout& l
 void evaluate_terms(const Worker& worker, const Layout& layout, const Tile& tile, GroupFrame frame, int rows);
 #endif
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

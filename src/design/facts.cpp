@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// A small cache of recent values filters out nearly all repeats, and a sort now and then removes the rest.
@@ -136,4 +136,4 @@ std::vector<InputFacts> FactFinder::finish(const Communicator& ranks) const {
   return facts;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

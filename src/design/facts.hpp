@@ -3,7 +3,7 @@
 #include "cluster/communicator.hpp"
 #include "design/rows.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Finds each input's levels or period, from the usable rows of all blocks on all ranks.
 class FactFinder {
@@ -22,4 +22,4 @@ class FactFinder {
   double memory_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "core/dense.hpp"
 #include "design/wide_gram.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct alignas(32) Quad {
@@ -195,4 +195,4 @@ void accumulate_grams(Workers& workers, const Design& design, const GramOrder& o
   segments.add_extras(workers, grams);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "design/layout.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct Design;
 class Segments;
@@ -35,4 +35,4 @@ KOKKOS_INLINE_FUNCTION int gram_side(int coefficients) { return round_up(coeffic
 void accumulate_grams(Workers& workers, const Design& design, const GramOrder& order, const Segments& segments,
                       const Matrix<double>& grams);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

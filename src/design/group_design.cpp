@@ -1,6 +1,6 @@
 #include "design/group_design.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using Kind = TileSum::Kind;
@@ -82,4 +82,4 @@ HostMatrix<double> GroupDesign::pair_sums(int term, Index size, int width,
   return sum_tiles({{Kind::pairs, size * width, width, term}, {}, pairs});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

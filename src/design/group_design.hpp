@@ -4,7 +4,7 @@
 
 #include "design/passes.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One term's rows of a tall matrix. Its columns are those from `first` on, and it is zero in the others.
 struct TermColumns {
@@ -62,4 +62,4 @@ class GroupDesign {
   Matrix<double> products_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

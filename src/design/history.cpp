@@ -10,7 +10,7 @@
 #include "core/text.hpp"
 #include "table/time.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 std::string tail_name(const std::string& column) { return "input:" + column; }
@@ -165,4 +165,4 @@ std::vector<Column> read_inputs(const Table& table, const Formula& formula, cons
   return columns;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

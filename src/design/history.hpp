@@ -6,7 +6,7 @@
 #include "effects/formula.hpp"
 #include "table/grouping.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Each group's rows in time order. Rows with no time have no place in it.
 class Timeline {
@@ -39,4 +39,4 @@ class Timeline {
 std::vector<Column> read_inputs(const Table& table, const Formula& formula, const std::optional<Timeline>& timeline,
                                 const Table& tail);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "core/dense.hpp"
 #include "design/tile.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 double height_of(const Margin& margin) {
@@ -102,4 +102,4 @@ double tile_memory(const Basis& basis) {
   return static_cast<double>(std::max(full.bytes(), lean.bytes()));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

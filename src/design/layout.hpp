@@ -2,7 +2,7 @@
 
 #include "effects/basis.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct MarginLayout {
   Margin margin;
@@ -80,4 +80,4 @@ double tile_memory(const Basis& basis);
 /// The terms of `Layout`, on the host.
 std::vector<TermLayout> lay_out_terms(const Basis& basis);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "effects/axis_range.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The margins that learn, and what they have seen of one group.
@@ -155,4 +155,4 @@ void learn_state(const Basis& basis, Blocks& blocks, const Survey& survey, doubl
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "design/canonical_order.hpp"
 #include "design/residual.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
@@ -151,4 +151,4 @@ void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
             allocate<Matrix<double>>("products", groups.size() + spare, width));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 #include "design/gram.hpp"
 #include "design/tile_sums.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 class Passes {
  public:
@@ -60,4 +60,4 @@ class Passes {
   std::vector<Index> places_;  ///< of that group's rows on this rank, in the canonical order; -1 if unusable
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

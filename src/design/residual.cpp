@@ -3,7 +3,7 @@
 #include "design/design.hpp"
 #include "design/tile_products.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct ResidualTask {
@@ -64,4 +64,4 @@ double residual_products(Workers& workers, const Design& design, const Segments&
   return found.size() == 0 ? 0 : *std::max_element(found.data(), found.data() + found.size());
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "core/worker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct Design;
 class Segments;
@@ -13,4 +13,4 @@ class Segments;
 double residual_products(Workers& workers, const Design& design, const Segments& segments,
                          const Matrix<double>& vectors, const Matrix<double>& products);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -9,7 +9,7 @@
 #include "core/bytes.hpp"
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The stored values that have a level, each with its index, in rising order.
@@ -110,4 +110,4 @@ std::vector<double> stand_ins_of(const Column& column) {
   return numbers;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

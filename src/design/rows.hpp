@@ -6,7 +6,7 @@
 #include "effects/formula.hpp"
 #include "table/grouping.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Maps a column's stored values to level indices.
 struct LevelIndex {
@@ -107,4 +107,4 @@ class Rows {
   RowSource source_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

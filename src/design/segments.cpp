@@ -1,6 +1,6 @@
 #include "design/segments.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct AddExtras : WithoutScratch {
@@ -44,4 +44,4 @@ void Segments::add_extras(Workers& workers, const Matrix<double>& results) const
               AddExtras{{}, upload(workers.space(), "extra_segments", extras_), results});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

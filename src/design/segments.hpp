@@ -5,7 +5,7 @@
 #include "core/worker.hpp"
 #include "shard/shard.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Part of one group's rows: what a worker takes at a time.
 struct Segment {
@@ -45,4 +45,4 @@ class Segments {
 /// Enough spare segments to even out the load, where partial results are small.
 inline Index ample_spare(const Workers& workers) { return workers.count() == 1 ? 0 : Index{4} * workers.count(); }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "core/vector_math.hpp"
 #include "design/segments.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// A segment's findings are sums and maxima, so that segments join field by field. Least values are stored negated.
@@ -221,4 +221,4 @@ Survey survey_groups(Workers& workers, Blocks& blocks, Index inputs, const Block
   return survey;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "design/blocks.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A group's usable rows. Kernels work on (y - centre) / scale, so that no offset or magnitude of y costs digits.
 struct GroupTotals {
@@ -26,4 +26,4 @@ using BlockVisitor = std::function<void(const LoadedBlock&, const HostArray<std:
 /// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
 Survey survey_groups(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 #include "design/tile.hpp"
 #include "effects/axis_range.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Evaluates the terms of one group on one tile. A faulty row gets harmless finite values.
 struct TermEvaluator {
@@ -138,4 +138,4 @@ struct TermEvaluator {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "design/layout.hpp"
 #include "effects/kronecker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 using Nonzeros = NonzerosOf<double>;
 
@@ -88,4 +88,4 @@ struct GroupFrame {
   const double* state;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 
 #include "design/tile.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The columns of a few indicators in each row.
 template <int Count>
@@ -88,4 +88,4 @@ KOKKOS_INLINE_FUNCTION void add_moments(const Worker& worker, const Layout& layo
   for (int i = 0; i < layout.term_count(); ++i) add_term_moments(worker, tile, layout.terms(i), rows, by_row, sums);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

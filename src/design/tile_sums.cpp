@@ -3,7 +3,7 @@
 #include "core/dense.hpp"
 #include "design/tile_products.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct RootMomentsBody {
@@ -206,4 +206,4 @@ void sum_tiles(Workers& workers, const Design& design, const Segments& segments,
   segments.add_extras(workers, sums);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

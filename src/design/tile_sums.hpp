@@ -5,7 +5,7 @@
 
 #include "design/design.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 using Vector = std::vector<double>;
 
@@ -52,4 +52,4 @@ struct TileSum {
 void sum_tiles(Workers& workers, const Design& design, const Segments& segments, const TileSum& sum,
                const Matrix<double>& sums);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

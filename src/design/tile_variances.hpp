@@ -3,7 +3,7 @@
 #include "core/dense.hpp"
 #include "design/tile.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// φᵀVφ for each row φ of a tile that is not lean, from the non-zeros alone.
 struct TileVariances {
@@ -74,4 +74,4 @@ struct TileVariances {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

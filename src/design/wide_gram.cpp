@@ -3,7 +3,7 @@
 #include "core/device_blas.hpp"
 #include "design/gram.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Writes √W·[Φ, y] for some positions to the columns of a panel of zeros, a tile per item.
@@ -60,4 +60,4 @@ void accumulate_wide_grams(Workers& workers, const Design& design, const Segment
   space.fence();
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

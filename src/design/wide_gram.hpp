@@ -2,7 +2,7 @@
 
 #include "design/design.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Whether a GPU does better with whole panels of Φ and its BLAS than with a team for each segment.
 bool suits_wide_grams(const Layout& layout);
@@ -11,4 +11,4 @@ bool suits_wide_grams(const Layout& layout);
 void accumulate_wide_grams(Workers& workers, const Design& design, const Segments& segments,
                            const Matrix<double>& grams);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The range that scales an axis in one group. `ranges` holds the least and greatest value of each input.
 struct AxisRange {
@@ -35,4 +35,4 @@ KOKKOS_INLINE_FUNCTION bool all_constant(const Axis* axes, int count, const doub
   return true;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "effects/axis_range.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Shape shape_of(const Margin& margin) {
@@ -92,4 +92,4 @@ UnitPenalty Basis::penalty(Index margin, const double* ranges, const double* sta
   return std::visit([&](const auto& effect) { return effect.penalty(context); }, formula_.margins[margin].effect);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

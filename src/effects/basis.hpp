@@ -4,7 +4,7 @@
 
 #include "effects/formula.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// No model has more coefficients per group.
 inline constexpr Index most_coefficients = 100'000'000;
@@ -49,4 +49,4 @@ class Basis {
   std::vector<double> constants_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 
 #include "core/dual.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 inline constexpr int highest_degree = 15;
 
@@ -41,4 +41,4 @@ KOKKOS_INLINE_FUNCTION void evaluate_bsplines(const Worker& worker, int rows, in
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

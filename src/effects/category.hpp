@@ -2,7 +2,7 @@
 
 #include "effects/harmonics.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `c(x)`: one indicator per level, or harmonics of the levels laid on a circle.
 struct Category : Effect {
@@ -47,4 +47,4 @@ struct Category : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/harmonics.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `p(x)`: the Chebyshev polynomials T₁..T_deg of u.
 struct Chebyshev : Effect {
@@ -35,4 +35,4 @@ struct Chebyshev : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Declaration::Declaration(const std::string& formula, const Expression& call, std::vector<Input>& inputs,
                          std::vector<Axis>& axes)
@@ -97,4 +97,4 @@ void Declaration::take_levels(Input::Kind kind, std::vector<std::string> stated,
   axes_.push_back({input, input, Axis::Scale::level});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

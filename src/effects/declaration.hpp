@@ -3,7 +3,7 @@
 #include "effects/input.hpp"
 #include "formula/parameters.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// What a basis does past the edges of its range, in the order of the formula's names.
 enum class Extrapolation : std::uint8_t { continued, constant, linear, saturation };
@@ -63,4 +63,4 @@ class Declaration : public Parameters {
   std::size_t first_axis_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

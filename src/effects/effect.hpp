@@ -11,7 +11,7 @@
 #include "effects/declaration.hpp"
 #include "effects/unit_penalty.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A row's non-zeros are `runs` runs of `width` adjacent columns, in rising order and disjoint.
 struct Shape {
@@ -83,4 +83,4 @@ struct Effect {
 /// No effect has more columns, which keeps products of sizes far from overflow.
 inline constexpr int most_columns = 10'000'000;
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Forest::Forest(Declaration& term, int inputs, int tree_count)
     : dimensions(inputs),
@@ -67,4 +67,4 @@ UnitPenalty Forest::leaf_penalty(const PenaltyContext& context, int copies) cons
   });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

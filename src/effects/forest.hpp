@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Random trees, as `t` and `lt` share them. A tree is either oblivious, with one test per level, or a row of bins.
 ///
@@ -96,4 +96,4 @@ struct Forest : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

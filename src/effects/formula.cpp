@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "effects/basis.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr std::size_t most_margins = 10'000;
@@ -111,4 +111,4 @@ Formula Formula::parse(const std::string& text) {
   return formula;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

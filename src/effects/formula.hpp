@@ -7,7 +7,7 @@
 
 #include "effects/registry.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One effect: a term by itself, or a factor of a tensor product.
 struct Margin {
@@ -43,4 +43,4 @@ struct Formula {
 /// `ap` is at most this far from 0, which keeps λ·T and its square within double precision.
 inline constexpr double widest_ap = 100;
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/harmonics.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `f(x)`: cosines, then sines, of multiples of πu/2, or of 2πx/period when cyclic.
 struct Fourier : Effect {
@@ -44,4 +44,4 @@ struct Fourier : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Writes cos(j·a) for j = 1..count and then sin(j·a), where `turns(row)` is a/2π.
 /// Each harmonic is the one before turned by the first, so the error grows only in proportion to j.
@@ -36,4 +36,4 @@ inline double read_smoothness(Declaration& term, double fallback) {
   return term.number("s", -10, 10).value_or(fallback);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

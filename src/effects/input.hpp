@@ -5,7 +5,7 @@
 
 #include "table/labels.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One way in which a formula reads a column. Terms that read it alike share an Input.
 struct Input {
@@ -35,4 +35,4 @@ struct InputFacts {
   double period = missing;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

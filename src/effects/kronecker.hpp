@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Non-zeros on a tile of rows: `values[slot * stride + row]` and `starts[run * stride + row]`.
 template <class T>
@@ -32,4 +32,4 @@ KOKKOS_INLINE_FUNCTION void multiply_rows(const Worker& worker, int rows, Index 
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

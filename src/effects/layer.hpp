@@ -3,7 +3,7 @@
 #include "core/random.hpp"
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 enum class Activation : std::uint8_t { relu, tanh, cos };
 
@@ -53,4 +53,4 @@ struct Layer {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `l(x)`: one column, scaled·u.
 struct Linear : Effect {
@@ -21,4 +21,4 @@ struct Linear : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/forest.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `lt(x)`: one random tree's leaf indicators, then the same times π·u of `slope`.
 struct LinearTree : Forest {
@@ -29,4 +29,4 @@ struct LinearTree : Forest {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

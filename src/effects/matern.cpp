@@ -4,7 +4,7 @@
 
 #include "core/quadrature.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The kernel is a mixture of Gaussians: the mean of exp(-q/2τ) for τ ~ Gamma(ν, 1/ν). The trapezoid rule in log τ
@@ -54,4 +54,4 @@ std::vector<double> MaternTable::build(double order) {
   return table;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/dual.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct MaternTable {
   static constexpr int terms = 10;
@@ -44,4 +44,4 @@ struct MaternTable {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "core/dense.hpp"
 #include "effects/layer.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `n(x)`: the last layer of a frozen random network, over √n_neurons.
 struct Network : Effect {
@@ -57,4 +57,4 @@ struct Network : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 #include "core/quadrature.hpp"
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The orders in a name such as D2_0; none if it is no such name.
@@ -153,4 +153,4 @@ UnitPenalty Physics::penalty(const PenaltyContext& context) const {
   return penalty.root.empty() ? ridge_penalty(penalty.size, 0) : penalty;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

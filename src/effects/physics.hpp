@@ -5,7 +5,7 @@
 #include "effects/kronecker.hpp"
 #include "effects/layer.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `phys(x)`: a basis whose penalty is the mean square of a linear differential operator, in the inputs' own units.
 /// With several inputs, the basis is the tensor product of one per input.
@@ -94,4 +94,4 @@ struct Physics : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

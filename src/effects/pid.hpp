@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `pid(x)`: u, its recent mean, and its last change. The history comes in as two more inputs, on x's scale.
 struct Pid : Effect {
@@ -31,4 +31,4 @@ struct Pid : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

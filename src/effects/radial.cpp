@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 double median_distance(const double* points, Index count, int dimensions) {
@@ -72,4 +72,4 @@ void Radial::learn(const GroupSample& sample, double* state) const {
   state[gamma_at] = median > 0 ? 1 / (median * median) : 1;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

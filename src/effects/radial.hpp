@@ -3,7 +3,7 @@
 #include "effects/effect.hpp"
 #include "effects/matern.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `rbf(x)`: a Gaussian or Matérn kernel around some of the group's own points.
 /// Its state is the number of centres, γ, and then each centre's u. Columns past that number are zero.
@@ -75,4 +75,4 @@ struct Radial : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -16,7 +16,7 @@
 #include "effects/trees.hpp"
 #include "effects/wavelet.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 using AnyEffect = std::variant<Linear, Spline, Fourier, Chebyshev, Category, Wavelet, Radial, Network, Trees,
                                LinearTree, Pid, Physics>;
@@ -30,4 +30,4 @@ KOKKOS_FORCEINLINE_FUNCTION void visit_effect(const std::variant<Effects...>& ef
   (call(std::get_if<Effects>(&effect)), ...);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

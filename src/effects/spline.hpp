@@ -3,7 +3,7 @@
 #include "effects/bspline.hpp"
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `s(x)`: B-splines on equal intervals, with a difference penalty.
 struct Spline : Effect {
@@ -32,4 +32,4 @@ struct Spline : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "effects/forest.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `t(x)`: each random tree's leaf indicators, over √n_trees.
 struct Trees : Forest {
@@ -21,4 +21,4 @@ struct Trees : Forest {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

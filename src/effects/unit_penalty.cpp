@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 // NOLINTNEXTLINE(misc-no-recursion): one level per factor
@@ -74,4 +74,4 @@ UnitPenalty difference_penalty(Index size, int order) {
   return {static_cast<int>(size), {}, {{1, {std::move(differences)}}}, order};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

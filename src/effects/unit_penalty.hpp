@@ -5,7 +5,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A matrix row that is zero outside one run of columns.
 struct SparseRow {
@@ -62,4 +62,4 @@ UnitPenalty difference_penalty(Index size, int order);
 
 inline constexpr int highest_difference = 8;
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

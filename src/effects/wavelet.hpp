@@ -2,7 +2,7 @@
 
 #include "effects/effect.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `w(x)`: Ricker wavelets on a grid of scales and locations, the locations varying fastest.
 struct Wavelet : Effect {
@@ -37,4 +37,4 @@ struct Wavelet : Effect {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Parameters::Parameters(const std::string& formula, const Expression& call) : formula_(formula), call_(call) {
   std::set<std::string> seen;
@@ -101,4 +101,4 @@ void Parameters::reject_unknown() const {
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

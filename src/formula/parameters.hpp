@@ -6,7 +6,7 @@
 
 #include "formula/syntax.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Typed access to one call's keywords. It remembers which names were asked for, so a term lists its parameters simply
 /// by reading them. `None` counts as absent.
@@ -48,4 +48,4 @@ class Parameters {
   std::vector<std::string> known_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

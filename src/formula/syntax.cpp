@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr std::size_t longest_formula = 1'000'000;
@@ -124,4 +124,4 @@ void reject_formula(const std::string& text, std::size_t position, const std::st
   throw UsageError(reason + "\n  " + line + "\n  " + std::string(indent, ' ') + "^");
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// `name=value` inside a call. Positions are byte offsets in the formula.
 struct Keyword {
@@ -36,4 +36,4 @@ Syntax parse_syntax(const std::string& text);
 /// Throws a UsageError that shows the formula with a mark under `position`.
 [[noreturn]] void reject_formula(const std::string& text, std::size_t position, const std::string& reason);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -12,7 +12,7 @@
 
 #include "core/index.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Throws an Error about one line of a file.
 [[noreturn]] inline void reject_line(const std::string& source, Index line, std::string_view cause) {
@@ -108,4 +108,4 @@ class CsvParser {
   bool after_return_ = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

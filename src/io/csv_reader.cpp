@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "io/csv_parser.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using Use = ColumnRequest::Use;
@@ -137,4 +137,4 @@ CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& 
   return std::move(sink).finish();
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Takes a CSV file's rows in chunks.
 struct CsvChunks {
@@ -29,4 +29,4 @@ struct CsvContents {
 /// The requested columns of a CSV file, or of standard input for "-". Numbers are doubles, and labels are text.
 CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, const CsvChunks& chunks);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// No double or 64-bit integer takes more characters.
@@ -91,4 +91,4 @@ void write_csv_rows(const Table& table, const Descriptor& file) {
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

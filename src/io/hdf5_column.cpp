@@ -10,7 +10,7 @@
 
 #include "io/packing.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 namespace {
 
 Packing packing_of(const Object& dataset, bool is_float) {
@@ -128,4 +128,4 @@ Column read_column(const InputFile& file, const Object& dataset, Span rows) {
   throw Error(dataset.name() + " has " + describe_class(kind) + "; a column holds numbers, booleans or text");
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

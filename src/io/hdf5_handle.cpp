@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 
 void throw_last_error(const std::string& failure) {
   std::string cause = "HDF5 gives no reason";
@@ -28,4 +28,4 @@ void start_for_whole_process() {
   H5open();
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

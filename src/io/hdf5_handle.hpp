@@ -8,7 +8,7 @@
 
 #include <hdf5.h>
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 
 /// Throws `failure`, such as "cannot read 'a.h5'", with the root cause from HDF5's error stack.
 [[noreturn]] void throw_last_error(const std::string& failure);
@@ -86,4 +86,4 @@ hid_t native_type() {
   }
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

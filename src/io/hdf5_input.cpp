@@ -12,7 +12,7 @@
 #include "core/memory.hpp"
 #include "core/text.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 namespace {
 
 Handle open_file(const std::string& path) {
@@ -162,4 +162,4 @@ bool is_hdf5(const std::string& path) {
   return std::filesystem::is_regular_file(path, absent) && H5Fis_hdf5(path.c_str()) > 0;
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

@@ -9,7 +9,7 @@
 #include "core/index.hpp"
 #include "io/hdf5_handle.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 
 /// A group, a dataset or an attribute of a file that is being read. Every error names it.
 class Object {
@@ -89,4 +89,4 @@ class InputFile {
 /// Whether `path` is a regular file with HDF5's signature.
 bool is_hdf5(const std::string& path);
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

@@ -5,7 +5,7 @@
 
 #include <tamarack/error.hpp>
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 namespace {
 
 /// With no time stamps, the same results give the same bytes.
@@ -143,4 +143,4 @@ void write_file(const RootOutput& output, const std::function<void(const OutputG
                       [&](const Descriptor& file, const std::vector<Index>& reserved) { fill({file, reserved}); });
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

@@ -11,7 +11,7 @@
 #include "io/root_output.hpp"
 #include "table/table.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 
 /// A group of a file that is being written. Text is stored as UTF-8 of a fixed width.
 class OutputGroup {
@@ -79,4 +79,4 @@ void write_file(
     const RootOutput& output, const std::function<void(const OutputGroup&)>& lay_out,
     const std::function<void(const RowWriter&)>& fill = [](const RowWriter&) {});
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "io/hdf5_column.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 namespace {
 
 /// Names the layouts that people take for a table, where that explains an absent column better than its name does.
@@ -83,4 +83,4 @@ Table TableReader::read(Span rows, const std::vector<std::string>& names) const 
   return table;
 }
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

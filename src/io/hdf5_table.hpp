@@ -6,7 +6,7 @@
 #include "io/hdf5_input.hpp"
 #include "table/table.hpp"
 
-namespace tamarack::hdf5 {
+namespace tamarack::internal::hdf5 {
 
 /// The requested columns of a table: a group that holds one 1-D dataset per column.
 class TableReader {
@@ -34,4 +34,4 @@ class TableReader {
   Index rows_ = 0;
 };
 
-}  // namespace tamarack::hdf5
+}  // namespace tamarack::internal::hdf5

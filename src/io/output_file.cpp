@@ -11,7 +11,7 @@
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -133,4 +133,4 @@ void remove_unfinished_output() noexcept {
   if (const char* path = unfinished) unlink(path);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/descriptor.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Where a result goes. A file appears whole or not at all; a device, a pipe or "-" is written as it is.
 class OutputFile {
@@ -59,4 +59,4 @@ class Draft {
 /// Removes the temporary file that is being written, if any. A signal handler may call it.
 void remove_unfinished_output() noexcept;
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include <limits>
 #include <span>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The distinct fills that a T can equal. A fill of 1e20 on 32-bit floats means the nearest of those.
@@ -69,4 +69,4 @@ Column unpack(const Column& stored, const Packing& packing) {
   return column;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

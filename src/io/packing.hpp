@@ -4,7 +4,7 @@
 
 #include "table/column.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How stored numbers stand for real ones, as the CF conventions have it.
 struct Packing {
@@ -19,4 +19,4 @@ inline constexpr double default_float_fill = 9.969209968386869e36;
 /// The column that `stored`, which has no fill, stands for. It shares the values wherever one fill is enough.
 Column unpack(const Column& stored, const Packing& packing);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 RootOutput::RootOutput(const std::string& path, const std::vector<std::string>& inputs, Communicator ranks)
     : ranks_(std::move(ranks)) {
@@ -50,4 +50,4 @@ void RootOutput::write_shared(
   write([&](const OutputFile& /*file*/) { draft->publish(); });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "cluster/communicator.hpp"
 #include "io/output_file.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// An output that the root checks and puts in place, and whose errors every rank throws.
 class RootOutput {
@@ -34,4 +34,4 @@ class RootOutput {
   std::optional<OutputFile> file_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

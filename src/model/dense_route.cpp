@@ -4,7 +4,7 @@
 #include "solve/refine.hpp"
 #include "tune/exact.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// From a solved system to the numbers that a model keeps, in y's own units.
@@ -80,9 +80,9 @@ class DenseRoute : public Route {
         tuning_(space_, training.knobs, plan_.batch_groups, training.options.gamma) {
     const Index side = gram_side(training.basis.size());
     const Index most = plan_.batch_groups;
-    systems_ = {training.passes.design().layout,
-                training.passes.design().ranges,
-                training.passes.design().totals,
+    systems_ = {training.design.layout,
+                training.design.ranges,
+                training.design.totals,
                 {},
                 training.options.jitter,
                 {},
@@ -125,7 +125,8 @@ class DenseRoute : public Route {
     for_batches(groups, [&](const std::vector<Index>& batch) {
       if (tune) tune_systems(workers_, systems_, tuning_);
       solve_from_grams(workers_, systems_);
-      refine_systems(workers_, training_.passes, systems_, batch);
+      training_.passes != nullptr ? refine_systems(workers_, *training_.passes, systems_, batch)
+                                  : settle_without_rows(workers_, systems_);
       workers_.run("record", std::ssize(batch), RecordTask{systems_, results, options.gamma});
       if (options.covariance) find_covariances(workers_, systems_, results.sigma, results.covariance);
       const auto fetch = [&](auto, Index columns, const auto& host, const auto& device) {
@@ -158,7 +159,7 @@ class DenseRoute : public Route {
   void find_grams(const std::vector<Index>& batch) {
     KeptGrams& kept = training_.kept;
     const bool ready = !kept.has.empty() && std::ranges::all_of(batch, [&](Index group) { return kept.has[group]; });
-    if (!ready) training_.passes.grams(workers_, batch, plan_.spare_segments, systems_.grams);
+    if (!ready) training_.passes->grams(workers_, batch, plan_.spare_segments, systems_.grams);
     if (kept.has.empty()) return;
     workers_.run("keep_grams", std::ssize(batch), KeepTask{{}, systems_, kept.grams, !ready});
     for (const Index group : batch) kept.has[group] = true;
@@ -181,4 +182,4 @@ std::unique_ptr<Route> dense_route(const Training& training, HostFits& fits) {
   return std::make_unique<DenseRoute>(training, fits);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

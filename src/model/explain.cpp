@@ -8,7 +8,7 @@
 #include "design/design.hpp"
 #include "model/predict.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct ExpandTask {
@@ -93,4 +93,4 @@ Explanation explain(const ExecutionSpace& space, const Model& model, Source sour
   return {on_host(space, matrix), full_penalty(model, own), {coefficients, coefficients + size}};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "model/model.hpp"
 #include "shard/source.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One group's fit in full, so that anyone can check it: design · coefficients is the prediction.
 struct Explanation {
@@ -16,4 +16,4 @@ struct Explanation {
 /// Throws if the group is not `ok`, or if the matrices cannot fit in memory.
 Explanation explain(const ExecutionSpace& space, const Model& model, Source source, Index group);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,18 +8,10 @@
 #include "core/random.hpp"
 #include "design/facts.hpp"
 #include "design/learn.hpp"
-#include "effects/axis_range.hpp"
 #include "model/solve_groups.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
-
-Status first_status(const Formula& formula, const GroupTotals& totals, const double* ranges) {
-  if (totals.rows == 0) return Status::empty;
-  const bool inverted =
-      std::ranges::any_of(formula.axes, [&](const Axis& axis) { return AxisRange(axis, ranges).is_inverted(); });
-  return inverted ? Status::outside_range : Status::ok;
-}
 
 /// A rough count of what a solve costs, in rows. The levels of categories are not known yet.
 double solve_cost(const Formula& formula, const FitOptions& options) {
@@ -103,31 +95,6 @@ Plan Trainer::plan_for(const Basis& basis, Index knobs) const {
   return make_plan(basis, job, options.solving);
 }
 
-/// What is known before any solve.
-HostFits Trainer::start_fits(const Basis& basis) const {
-  const Formula& formula = basis.formula();
-  HostFits fits = allocate_fits<Kokkos::HostSpace>(basis, blank_.options, shard_.groups().size());
-  fits.ranges = survey_.ranges;
-  for_host_parts("start_fits", shard_.groups().size(), [&](int /*part*/, Span groups) {
-    for (Index group = groups.begin; group < groups.end; ++group) {
-      fits.status(group) = first_status(formula, survey_.totals(group), row_of(survey_.ranges, group));
-      fits.solver(group) = Solver::none;
-      fits.iterations(group) = 0;
-      fits.rows(group) = survey_.totals(group).rows;
-      fits.dropped(group) = survey_.dropped[group];
-      for (const auto* field : {&fits.residual, &fits.edf, &fits.gcv, &fits.sigma, &fits.mean_weight}) {
-        (*field)(group) = missing;
-      }
-      for (const auto* field : {&fits.state, &fits.coefficients, &fits.term_means, &fits.term_edf, &fits.covariance}) {
-        std::fill_n(row_of(*field, group), field->extent(1), missing);
-      }
-      std::ranges::transform(formula.stated_ap, row_of(fits.ap, group),
-                             [&](const auto& ap) { return ap.value_or(blank_.options.ap.value_or(missing)); });
-    }
-  });
-  return fits;
-}
-
 Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Model model = blank_;
   std::vector<Knob> knobs;
@@ -136,7 +103,7 @@ Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
     model.basis = Basis(formula, facts_);
     knobs = find_knobs(model.basis, model.options.ap);
     plan = plan_for(model.basis, std::ssize(knobs));
-    model.fits = start_fits(model.basis);
+    model.fits = start_fits(model.basis, model.options, survey_);
   });
   if (!state_) {
     shard_.ranks().together([&] { learn_state(model.basis, blocks_, survey_, memory_ / 2, model.fits.state); });
@@ -156,9 +123,25 @@ Model Trainer::fit(const Formula& formula) {
   return fit(formula, nobody);
 }
 
+Model gather_model(Model model, const Communicator& ranks) {
+  if (ranks.size() == 1) return model;
+  HostFits all;
+  ranks.together([&] { all = allocate_fits<Kokkos::HostSpace>(model.basis, model.options, model.groups()); });
+  const auto gather = [&](auto, auto, const auto& own, const auto& joined) {
+    std::ranges::copy(ranks.gather_all(std::vector(own.data(), own.data() + (model.is_copy ? 0 : own.size()))),
+                      joined.data());
+  };
+  for_each_field(model.basis, model.options, gather, model.fits, all);
+  model.history = merge_tables(model.history, [](const Table& table) { return table; }, ranks);
+  model.fits = all;
+  model.held = {0, model.groups()};
+  model.is_copy = false;
+  return model;
+}
+
 Model fit(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options) {
   const Shard shard(Source::of(table), shard_to_fit(formula, options, columns_to_fit(formula, options)), {});
   return Trainer(space, shard, formula, options).fit(formula);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 #include "model/monitor.hpp"
 #include "model/routes.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How a table is divided among ranks to fit this formula. `requests` are the columns to read.
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options,
@@ -28,7 +28,6 @@ class Trainer {
  private:
   void sum_up_survey();
   [[nodiscard]] Plan plan_for(const Basis& basis, Index knobs) const;
-  [[nodiscard]] HostFits start_fits(const Basis& basis) const;
 
   ExecutionSpace space_;
   const Shard& shard_;
@@ -44,7 +43,10 @@ class Trainer {
   KeptGrams kept_;
 };
 
+/// All groups, on every rank.
+Model gather_model(Model model, const Communicator& ranks);
+
 /// Fits one model per group of a table, in this process alone.
 Model fit(const ExecutionSpace& space, const Table& table, const Formula& formula, const FitOptions& options);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

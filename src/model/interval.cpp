@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 void check_interval(const Model& model, double coverage) {
   if (!(coverage > 0 && coverage < 1)) {
@@ -30,4 +30,4 @@ HostArray<double> interval_reaches(const Model& model, double coverage) {
   return reaches;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

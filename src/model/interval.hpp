@@ -2,7 +2,7 @@
 
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Throws a UsageError unless the model can give prediction intervals that cover this share of new rows.
 void check_interval(const Model& model, double coverage);
@@ -10,4 +10,4 @@ void check_interval(const Model& model, double coverage);
 /// For each group, how many standard deviations such an interval reaches to each side. NaN where T - edf < 1.
 HostArray<double> interval_reaches(const Model& model, double coverage);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

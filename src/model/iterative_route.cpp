@@ -5,7 +5,7 @@
 #include "tune/estimate.hpp"
 #include "tune/host_descent.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// A banded factor is a direct solve. Its few iterations refine it to that standard.
@@ -37,7 +37,7 @@ class GroupSolver {
         fits_(fits),
         group_(group),
         totals_(totals),
-        design_(workers, training.passes, group, training.plan.iterative.spare_segments),
+        design_(workers, *training.passes, group, training.plan.iterative.spare_segments),
         moments_(design_.moments()) {}
 
   [[nodiscard]] std::vector<Bracket> brackets() const { return estimate_brackets(system(), training_.knobs); }
@@ -126,7 +126,7 @@ class IterativeRoute : public Route {
       : training_(training),
         fits_(fits),
         workers_(training.space),  // the segments bound its memory
-        totals_(on_host(training.space, training.passes.design().totals)) {}
+        totals_(on_host(training.space, training.design.totals)) {}
 
   void visit_brackets(const std::vector<Index>& groups, const BracketVisitor& visit) override {
     for (const Index group : groups) visit(group, solver(group).brackets().data());
@@ -165,4 +165,4 @@ std::unique_ptr<Route> iterative_route(const Training& training, HostFits& fits)
   return std::make_unique<IterativeRoute>(training, fits);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "solve/status.hpp"
 #include "table/grouping.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// What a fit leaves for each group: one row each. Floats are NaN where nothing was computed.
 template <class Space>
@@ -100,4 +100,4 @@ struct Model {
   [[nodiscard]] Index groups() const { return keys.size(); }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Follows a fit from outside: to show it, stop it, or keep and restore its results. By default it does nothing.
 /// Groups count from the first that the model holds. Only ranks that solve have any.
@@ -34,4 +34,4 @@ class FitMonitor {
   virtual void end(const Model& /*model*/, bool /*complete*/) {}
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 std::vector<ColumnRequest> input_columns(const Formula& formula) {
   using Use = ColumnRequest::Use;
@@ -54,4 +54,4 @@ std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptio
   return requests;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

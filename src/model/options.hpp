@@ -1,26 +1,19 @@
 #pragma once
 
-#include <optional>
+#include <array>
 #include <string>
 #include <vector>
 
+#include <tamarack/options.hpp>
+
 #include "effects/formula.hpp"
-#include "solve/settings.hpp"
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
-struct FitOptions {
-  std::vector<std::string> group;  ///< key columns
-  std::string time;                ///< empty if none, as `weights` is
-  std::string weights;
-  std::optional<double> ap;  ///< for terms that state none; without it, GCV tunes them
-  double jitter = 0;
-  double gamma = 1.4;  ///< the weight of edf in the GCV score
-  bool pool = false;   ///< all groups get the same tuned penalties
-  bool covariance = false;
-  SolverSettings solving{};
-};
+/// In the order of the enumerators.
+inline constexpr std::array solver_choices{"auto", "direct", "cg"};
+inline constexpr std::array preconditioner_choices{"auto", "jacobi", "none"};
 
 /// Throws a UsageError for options that are wrong whatever the data.
 void check_options(const Formula& formula, const FitOptions& options);
@@ -33,4 +26,4 @@ std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const 
 /// The columns that fitting reads beside the keys.
 std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

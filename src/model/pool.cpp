@@ -7,7 +7,7 @@
 
 #include "tune/host_descent.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// A row-weighted mean of some numbers, over the groups of all ranks.
@@ -99,4 +99,4 @@ void tune_pooled(const Training& training, Route& route, const std::vector<Index
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

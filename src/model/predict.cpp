@@ -5,7 +5,7 @@
 #include "design/tile_variances.hpp"
 #include "model/interval.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct FaultCounts {
@@ -186,7 +186,7 @@ Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shar
   device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
 }
 
-Table Predictor::predict(Index block) {
+HostMatrix<double> Predictor::predict_values(Index block) {
   const LoadedBlock& loaded = blocks_.load(block);
   const Index rows = loaded.table.rows();
   std::vector<Index> groups;
@@ -198,14 +198,13 @@ Table Predictor::predict(Index block) {
       groups.push_back(group);
     }
   }
-  const std::vector<std::string> names = result_names(model_, options_);
   const Segments segments(space_, groups, loaded, ample_spare(device_->workers));
   PredictTask task = device_->task;
   task.design.source = loaded.rows.source();
   task.segments = segments.on_device();
-  task.outputs = allocate<Matrix<double>>("predictions", names.size(), rows);
+  task.outputs = allocate<Matrix<double>>("predictions", result_names(model_, options_).size(), rows);
   task.counts = allocate<Array<FaultCounts>>("fault_counts", segments.size());
-  if (segments.rows() < rows) Kokkos::deep_copy(space_, task.outputs, missing);
+  if (segments.rows() < rows) fill(space_, task.outputs, missing);
   device_->workers.run("predict", segments.size(), task);
 
   const auto counts = on_host(space_, task.counts);
@@ -217,10 +216,16 @@ Table Predictor::predict(Index block) {
   }
   if (first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(first_infinite_row));
 
-  const auto outputs = std::make_shared<HostMatrix<double>>(on_host(space_, task.outputs));
+  return on_host(space_, task.outputs);
+}
+
+Table Predictor::predict(Index block) {
+  const auto outputs = std::make_shared<HostMatrix<double>>(predict_values(block));
+  const std::vector<std::string> names = result_names(model_, options_);
+  const auto rows = static_cast<Index>(outputs->extent(1));
   Table results(rows);
   for (Index i = 0; i < std::ssize(names); ++i) results.add(names[i], Column(row_of(*outputs, i), rows, outputs));
-  results.set_origin(loaded.table.origin());
+  results.set_origin(blocks_.load(block).table.origin());
   return results;
 }
 
@@ -235,7 +240,7 @@ Predictions predict(const ExecutionSpace& space, const Model& model, const Table
                     const PredictOptions& options) {
   const Shard shard(Source::of(table), shard_to_predict(model, options), {});
   Predictor predictor(space, model, shard, options);
-  return {predictor.predict(0), predictor.unpredicted()};
+  return {predictor.predict_values(0), predictor.unpredicted()};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "design/blocks.hpp"
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Rows that got NaN, by cause.
 struct Unpredicted {
@@ -39,6 +39,9 @@ class Predictor {
   /// The results, in the order of the block's table.
   Table predict(Index block);
 
+  /// The same, with a row for each of `result_names`.
+  HostMatrix<double> predict_values(Index block);
+
   /// Over the blocks of all ranks so far. Every rank takes part.
   [[nodiscard]] Unpredicted unpredicted() const;
 
@@ -53,7 +56,7 @@ class Predictor {
 };
 
 struct Predictions {
-  Table columns;
+  HostMatrix<double> values;  ///< a row for each of `result_names`
   Unpredicted unpredicted;
 };
 
@@ -61,4 +64,4 @@ struct Predictions {
 Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,
                     const PredictOptions& options = {});
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -10,7 +10,7 @@
 #include "tune/knobs.hpp"
 #include "tune/score.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 using HostFits = GroupFits<Kokkos::HostSpace>;
 
@@ -24,12 +24,18 @@ struct KeptGrams {
 struct Training {
   const ExecutionSpace& space;
   const Basis& basis;
-  Passes& passes;
+  const Design& design;  ///< with no source
+  Passes* passes;        ///< null if there are no rows, but only kept Gram matrices
   const FitOptions& options;
   const Plan& plan;
   const std::vector<Knob>& knobs;
   KeptGrams& kept;  ///< used if the plan says so
 };
+
+/// What is known before any solve.
+HostFits start_fits(const Basis& basis, const FitOptions& options, const Survey& survey);
+
+std::vector<Index> groups_to_solve(const HostFits& fits);
 
 /// Works on listed groups, whose `ap` it reads from the fits that it was made with.
 class Route {
@@ -58,4 +64,4 @@ std::unique_ptr<Route> dense_route(const Training& training, HostFits& fits);
 /// By passes over the rows, a group at a time.
 std::unique_ptr<Route> iterative_route(const Training& training, HostFits& fits);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "cluster/pulse.hpp"
 #include "model/pool.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The work of a team's first rank. `solvers` are those of all teams.
@@ -25,7 +25,8 @@ class Lead {
   void run(Passes& passes, const std::vector<Index>& fitted, const std::vector<Index>& pending) {
     const bool pooled = !job_.knobs.empty() && model_.options.pool;
     const bool iterative = job_.plan.solver != Solver::direct;
-    const Training training{job_.space, model_.basis, passes, model_.options, job_.plan, job_.knobs, job_.kept};
+    const Training training{job_.space,     model_.basis, passes.design(), &passes,
+                            model_.options, job_.plan,    job_.knobs,      job_.kept};
     std::unique_ptr<Route> route;
     solvers_.together(
         [&] { route = iterative ? iterative_route(training, model_.fits) : dense_route(training, model_.fits); });
@@ -95,8 +96,7 @@ void solve_groups(const Job& job, Model& model, FitMonitor& monitor) {
   const Shard& shard = job.blocks.shard();
   const Communicator& ranks = shard.ranks();
   const bool leads = shard.team().is_root();
-  std::vector<Index> fitted = list_of({0, leads ? shard.groups().size() : 0});
-  std::erase_if(fitted, [&](Index group) { return model.fits.status(group) != Status::ok; });
+  const std::vector<Index> fitted = leads ? groups_to_solve(model.fits) : std::vector<Index>();
   std::vector<Index> pending = fitted;
   Lead lead(job, model, monitor, std::ssize(shard.teams()) == ranks.size() ? ranks : ranks.split(leads ? 0 : 1));
   std::unique_ptr<Passes> passes;
@@ -122,4 +122,4 @@ void solve_groups(const Job& job, Model& model, FitMonitor& monitor) {
   error.share(ranks);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "model/monitor.hpp"
 #include "model/routes.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One fit of a shard, ready to be solved.
 struct Job {
@@ -19,4 +19,4 @@ struct Job {
 /// Fills in the fits that are `ok` so far, on the first rank of each team. Every rank takes part.
 void solve_groups(const Job& job, Model& model, FitMonitor& monitor);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

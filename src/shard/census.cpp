@@ -1,6 +1,6 @@
 #include "shard/census.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Table merge_tables(const Table& own, const std::function<Table(const Table&)>& reduce, const Communicator& ranks) {
   if (ranks.size() == 1) return own;
@@ -58,4 +58,4 @@ Census::Census(const Source& source, const GroupKeys& keys, const Communicator& 
   in_order = std::ranges::count(sums, 0) == 3 && std::ranges::is_sorted(ranks.gather_all(ends));
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 #include "shard/source.hpp"
 #include "table/grouping.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, const Communicator& ranks);
 
@@ -21,4 +21,4 @@ struct Census {
 /// Joins every rank's table, and gives all the result. `reduce` may drop rows after each step.
 Table merge_tables(const Table& own, const std::function<Table(const Table&)>& reduce, const Communicator& ranks);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

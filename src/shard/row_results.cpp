@@ -2,7 +2,7 @@
 
 #include "shard/shuffle.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 RowResults::RowResults(const Shard& shard, const std::vector<std::string>& names,
                        const std::function<Table(Index)>& compute)
@@ -32,4 +32,4 @@ RowResults::RowResults(const Shard& shard, const std::vector<std::string>& names
   });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "shard/shard.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Columns of floats that were computed block by block, back in the order of the source's rows.
 class RowResults {
@@ -19,4 +19,4 @@ class RowResults {
   Spool spool_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

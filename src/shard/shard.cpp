@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "shard/shuffle.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// No file can name a column so.
@@ -115,4 +115,4 @@ Block Shard::load(Index block) const {
   return loaded;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

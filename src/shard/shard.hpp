@@ -11,7 +11,7 @@
 #include "shard/census.hpp"
 #include "shard/spool.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Rows that are in memory together.
 struct Block {
@@ -81,4 +81,4 @@ class Shard {
   std::optional<Spool> shuffled_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

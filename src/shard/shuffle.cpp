@@ -4,7 +4,7 @@
 
 #include "table/reshape.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// No file can name a column so.
@@ -90,4 +90,4 @@ Table Shuffle::take(Index run) {
   return sorted;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

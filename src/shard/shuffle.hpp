@@ -3,7 +3,7 @@
 #include "cluster/communicator.hpp"
 #include "shard/spool.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A run of places, and the rank that has it.
 struct Stretch {
@@ -42,4 +42,4 @@ class Shuffle {
   std::vector<std::vector<Index>> arrived_;  ///< for each run, its tables in the spool
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "core/device.hpp"
 #include "table/reshape.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How a rank's memory is divided among the rows that it holds at one time.
 struct RowBudget {
@@ -69,4 +69,4 @@ inline std::vector<Span> cut_evenly(Span rows, Index longest) {
   return parts;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

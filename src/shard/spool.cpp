@@ -7,7 +7,7 @@
 
 #include "table/reshape.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Descriptor open_scratch_file() {
@@ -52,4 +52,4 @@ Table Spool::take(Index number) {
   return table;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "core/descriptor.hpp"
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Keeps tables: in memory up to a budget, and past it in a scratch file that has no name and so cannot be left behind.
 class Spool {
@@ -31,4 +31,4 @@ class Spool {
   Index file_size_ = 0;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "core/solo_worker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Vector multiply_along(const SparseRows& matrix, Index outer, Index inner, const double* tensor) {
   constexpr Index worth_threads = 50'000;
@@ -38,4 +38,4 @@ double dot(const Vector& a, const Vector& b) {
   return SoloWorker().sum(static_cast<int>(a.size()), [&](int i) { return a[i] * b[i]; });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "design/group_design.hpp"
 #include "effects/unit_penalty.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Multiplies a tensor of `outer` × matrix.columns × `inner` values along its middle axis.
 Vector multiply_along(const SparseRows& matrix, Index outer, Index inner, const double* tensor);
@@ -15,4 +15,4 @@ SparseRows diagonal_rows(const Vector& diagonal);
 
 double dot(const Vector& a, const Vector& b);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

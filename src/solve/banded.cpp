@@ -2,7 +2,7 @@
 
 #include "core/lapack.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 BandedFactor::BandedFactor(const Stencil& stencil, double data_level)
     : place_of_(box_offsets(node_box(stencil.grid()), stencil.grid().band_strides())),
@@ -32,4 +32,4 @@ void BandedFactor::solve(double* vector) const {
   for (std::size_t node = 0; node < ordered.size(); ++node) vector[node] = ordered[place_of_[node]];
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

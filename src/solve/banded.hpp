@@ -2,7 +2,7 @@
 
 #include "solve/stencil.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A Stencil's banded Cholesky factor. Its diagonal is raised at rounding level, as far as a factor needs to exist.
 class BandedFactor {
@@ -19,4 +19,4 @@ class BandedFactor {
   HostMatrix<double> band_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

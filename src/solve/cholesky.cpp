@@ -16,7 +16,7 @@
 #include "core/device_blas.hpp"
 #include "core/lapack.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 namespace batched = KokkosBatched;
@@ -178,4 +178,4 @@ void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, c
   workers.run("batched_cholesky", divide_up(count, pack_width), BatchedTask{matrices, members, size, stride});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 #include "solve/axis_product.hpp"
 #include "solve/null_space.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 MatrixView view_of(const TermColumns& part) {
@@ -140,4 +140,4 @@ void CoarseSpace::remove_null_directions(Vector& v) const {
   add_expanded(change, v);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "solve/group_system.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The system restricted to a few directions Z of all terms together, the intercept first, and solved exactly there.
 /// It takes care of what a block per term cannot see: the functions that terms share, and stiff penalties' null spaces.
@@ -33,4 +33,4 @@ class CoarseSpace {
   Vector norm_weights_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "core/lapack.hpp"
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 class StoppingRule {
@@ -90,4 +90,4 @@ Iterated conjugate_gradients(const GroupSystem& system, const Preconditioner& pr
   return result;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "solve/preconditioner.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct Iterated {
   Vector solution;
@@ -16,4 +16,4 @@ struct Iterated {
 Iterated conjugate_gradients(const GroupSystem& system, const Preconditioner& preconditioner, const Vector& right,
                              double target_squares, double tolerance, Index most_iterations);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -1,6 +1,6 @@
 #include "solve/covariance.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct CovarianceTask {
@@ -44,4 +44,4 @@ void find_covariances(Workers& workers, const Systems& systems, const Array<doub
   workers.run("covariance", static_cast<Index>(systems.groups.size()), CovarianceTask{systems, sigmas, covariances});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

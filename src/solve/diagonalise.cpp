@@ -7,7 +7,7 @@
 
 #include "core/memory.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Singular values below this share of the largest are rounding error.
@@ -72,4 +72,4 @@ lapack::SingularSystem diagonalise(const UnitPenalty& penalty) {
   return eigen;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "solve/cholesky.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using Stage = Progress::Stage;
@@ -27,6 +27,7 @@ struct SolveTask {
     const Solved solved = system.solve(worker, spare);
     progress.edf = solved.edf;
     progress.rss = solved.rss;
+    progress.trace = solved.trace;
     if (is_finite(solved.trace)) {
       const bool trusted = solved.trace <= largest_trusted_trace && progress.rss >= least_trusted_residual * squares;
       progress.stage = squares == 0 || (trusted && !progress.inexact_factor) ? Stage::done : Stage::check;
@@ -60,4 +61,4 @@ void solve_from_grams(Workers& workers, const Systems& systems) {
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

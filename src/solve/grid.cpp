@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Index Grid::nodes() const {
   return std::accumulate(axes.begin(), axes.end(), Index{1},
@@ -73,4 +73,4 @@ std::optional<Grid> grid_of(const Basis& basis, Index term) {
   return has_root || !whole.is_dense() ? std::optional(grid) : std::nullopt;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "effects/basis.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct GridAxis {
   int size;
@@ -36,4 +36,4 @@ struct Grid {
 /// None if the term has no such structure.
 std::optional<Grid> grid_of(const Basis& basis, Index term);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

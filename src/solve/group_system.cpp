@@ -5,7 +5,7 @@
 #include "effects/axis_range.hpp"
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Σ weight · (⊗ factors), along a margin's axes.
@@ -130,4 +130,4 @@ void GroupSystem::zero_held_terms(Vector& v) const {
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "design/group_design.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One margin's share of T·P: weight · I ⊗ unit ⊗ I.
 struct MarginPenalty {
@@ -75,4 +75,4 @@ class GroupSystem {
   bool too_stiff_ = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr int smallest_axis = 8;
@@ -124,4 +124,4 @@ void Multigrid::cycle(std::size_t depth, double* vector) const {
   std::copy_n(x, stencil.nodes(), vector);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

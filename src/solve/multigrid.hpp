@@ -4,7 +4,7 @@
 
 #include "solve/banded.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How large a banded factor may be.
 struct BandLimit {
@@ -46,4 +46,4 @@ class Multigrid {
   double floor_;  ///< keeps a zero diagonal from dividing
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "solve/systems.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct NullSpace {
   /// A pivot below this, on a unit diagonal, is rounding error.
@@ -121,4 +121,4 @@ struct NullSpace {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

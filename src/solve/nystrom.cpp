@@ -6,7 +6,7 @@
 #include "core/lapack.hpp"
 #include "core/random.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Vector product_of(MatrixView a, MatrixView b) {
@@ -128,4 +128,4 @@ std::vector<TermColumns> Nystrom::leading_directions(int first, int most) const 
   return count == 0 ? std::vector<TermColumns>() : as_parts(vectors_.data(), first, count);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

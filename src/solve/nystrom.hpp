@@ -2,7 +2,7 @@
 
 #include "solve/group_system.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// An approximate inverse of the joint block of terms with no band structure, such as trees and dense features.
 ///
@@ -42,4 +42,4 @@ class Nystrom {
   double tail_ = 0;  ///< the size of the eigenvalues that were not found
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

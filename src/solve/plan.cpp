@@ -10,7 +10,7 @@
 #include "solve/nystrom.hpp"
 #include "solve/smooth_directions.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Up to here a dense solve takes well under a second, and gives edf and sigma too.
@@ -160,22 +160,33 @@ double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double row
   return scores * flops;
 }
 
+[[noreturn]] void refuse(const Basis& basis, const JobSize& job, const std::string& how, double bytes,
+                         const std::string& advice) {
+  const std::string what = "the model is too large: solving " + counted(job.groups, "group") + " of " +
+                           counted(basis.size(), "coefficient") + how;
+  require_memory(what, job.taken + bytes, job.memory);
+  throw Error(what + " is past the limit of " + counted(largest_dense, "coefficient") + advice);
+}
+
 }  // namespace
 
+Plan plan_from_grams(const Basis& basis, const JobSize& job) {
+  const Sizes sizes(basis, job);
+  const double memory = job.memory - job.taken;
+  const std::optional<DensePlan> dense = plan_dense(sizes, job, memory);
+  if (!dense)
+    refuse(basis, job, job.covariance ? " with --covariance" : " from Gram matrices", sizes.dense_bytes(), "");
+  return {Solver::direct, dense, {}, memory / 4};
+}
+
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings) {
+  if (job.covariance) return plan_from_grams(basis, job);
   const Sizes sizes(basis, job);
   const double memory = job.memory - job.taken;
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
-  if (plan.dense && (sizes.coefficients <= always_dense || job.covariance)) return plan;
-  const std::string what =
-      "the model is too large: solving " + counted(job.groups, "group") + " of " + counted(basis.size(), "coefficient");
-  const std::string past_limit = " is past the limit of " + counted(largest_dense, "coefficient");
-  if (job.covariance) {
-    require_memory(what + " with --covariance", job.taken + sizes.dense_bytes(), job.memory);
-    throw Error(what + " with --covariance" + past_limit);
-  }
+  if (plan.dense && sizes.coefficients <= always_dense) return plan;
 
   plan.iterative = plan_iterative(basis, sizes, job, direct_only, memory);
   const TermPlan* lone = lone_grid(plan.iterative);
@@ -193,8 +204,7 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
 
   double needed = settings.solver == SolverChoice::cg ? infinity : sizes.dense_bytes();
   if (!direct_only || lone != nullptr) needed = std::min(needed, plan.iterative.bytes);
-  require_memory(what + (direct_only ? " directly" : ""), job.taken + needed, job.memory);
-  throw Error(what + " directly" + past_limit + "; use --solver cg");
+  refuse(basis, job, direct_only ? " directly" : "", needed, "; use --solver cg");
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

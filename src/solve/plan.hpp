@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 
+#include <tamarack/options.hpp>
+
 #include "solve/multigrid.hpp"
-#include "solve/settings.hpp"
 #include "solve/status.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct DensePlan {
   Index batch_groups = 1;    ///< groups whose systems exist at one time
@@ -53,4 +54,7 @@ struct JobSize {
 /// Throws an Error with the size that is needed if the job cannot fit.
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings);
 
-}  // namespace tamarack
+/// The same, where only the dense route will do.
+Plan plan_from_grams(const Basis& basis, const JobSize& job);
+
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "solve/smooth_directions.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Preconditioner::Preconditioner(const GroupSystem& system, const IterativePlan& plan, Preconditioning kind)
     : system_(system), plan_(plan), kind_(kind), coarse_(system, build_blocks()) {
@@ -70,4 +70,4 @@ double Preconditioner::largest_grid_coefficient(const Vector& v) const {
   return largest;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

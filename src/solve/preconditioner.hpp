@@ -4,7 +4,7 @@
 #include "solve/nystrom.hpp"
 #include "solve/plan.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// M⁻¹ for one group. `automatic` is the sum of a block for each term, by its structure, and of a coarse space.
 class Preconditioner {
@@ -32,4 +32,4 @@ class Preconditioner {
   CoarseSpace coarse_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

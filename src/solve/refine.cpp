@@ -5,7 +5,7 @@
 
 #include "solve/null_space.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using Stage = Progress::Stage;
@@ -134,7 +134,29 @@ struct AdvanceTask : RefineTask {
   }
 };
 
+/// The Gram matrix's rounding error, near 1e-15, reaches the fitted values times ‖x‖·√trace(A⁻¹).
+struct SettleTask : WithoutScratch {
+  Systems systems;
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
+    const System system = systems[member];
+    const Progress progress = system.progress;
+    if (progress.stage == Stage::done) return;
+    const double squares = worker.sum(system.size, [&](int i) { return system.solution[i] * system.solution[i]; });
+    const bool sure =
+        1e-15 * math::sqrt(squares * progress.trace) <= AdvanceTask::tolerance * math::sqrt(system.target_squares());
+    worker.once([&] {
+      system.progress.stage = Stage::done;
+      if (!sure || (progress.inexact_factor && !progress.may_damp)) system.progress.status = Status::unsettled;
+    });
+  }
+};
+
 }  // namespace
+
+void settle_without_rows(Workers& workers, const Systems& systems) {
+  workers.run("settle", static_cast<Index>(systems.groups.size()), SettleTask{{}, systems});
+}
 
 void refine_systems(Workers& workers, Passes& passes, const Systems& systems, const std::vector<Index>& groups) {
   const ExecutionSpace& space = workers.space();
@@ -154,4 +176,4 @@ void refine_systems(Workers& workers, Passes& passes, const Systems& systems, co
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

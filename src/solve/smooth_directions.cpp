@@ -4,7 +4,7 @@
 
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 int polynomials_on(const GridAxis& axis, int degrees) { return std::clamp(degrees, axis.null_count, axis.size); }
@@ -84,4 +84,4 @@ TermColumns all_directions(Index columns, int term, int first) {
   return part;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "design/group_design.hpp"
 #include "solve/grid.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How many columns `smooth_directions` gives.
 Index count_smooth_directions(const Grid& grid, int degrees);
@@ -14,4 +14,4 @@ TermColumns smooth_directions(const Grid& grid, int degrees, int term, int first
 
 TermColumns all_directions(Index columns, int term, int first);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

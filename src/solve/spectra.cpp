@@ -5,7 +5,7 @@
 
 #include "solve/diagonalise.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 SpectraBuilder::SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state)
     : basis_(basis), ranges_(std::move(ranges)), state_(std::move(state)) {}
@@ -65,4 +65,4 @@ Spectra SpectraBuilder::build(const ExecutionSpace& space, const std::vector<Ind
   return spectra;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "core/dense.hpp"
 #include "design/layout.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// One margin's unit penalty, diagonalised.
 struct Spectrum {
@@ -87,4 +87,4 @@ class SpectraBuilder {
   Spectra shared_;  ///< kept when no penalty varies
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

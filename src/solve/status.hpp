@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How a group's fit ended. Model files store these numbers, so new ones go at the end.
 enum class Status : std::int8_t { ok, empty, overflow, unsettled, outside_range, not_converged, too_stiff };
@@ -32,4 +32,4 @@ constexpr std::string_view status_name(Status status) {
   return status == Status::ok ? "ok" : "empty";
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 template <class SpanOf>
@@ -151,4 +151,4 @@ Stencil Stencil::coarsen(std::size_t axis, const SparseRows& prolongation) const
   return result;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

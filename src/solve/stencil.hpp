@@ -3,7 +3,7 @@
 #include "solve/grid.hpp"
 #include "solve/group_system.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A symmetric matrix on a Grid: for each node, its entries with every neighbour. Those outside the grid are zero.
 class Stencil {
@@ -41,4 +41,4 @@ std::vector<Index> box_offsets(const std::vector<Span>& box, const std::vector<I
 std::vector<Span> node_box(const Grid& grid);
 std::vector<Span> neighbour_box(const Grid& grid);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "effects/axis_range.hpp"
 #include "solve/null_space.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct RotateTask {
@@ -164,4 +164,4 @@ void assemble_systems(Workers& workers, const Systems& systems, const Array<Inde
   workers.run("assemble", static_cast<Index>(members.size()), AssembleTask{systems, members});
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

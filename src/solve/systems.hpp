@@ -5,7 +5,7 @@
 #include "solve/spectra.hpp"
 #include "solve/status.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How far one group's solve has come.
 struct Progress {
@@ -26,6 +26,7 @@ struct Progress {
   double shift = 0;
   double edf = 0;
   double rss = 0;
+  double trace = 0;            ///< of A⁻¹
   double residual_energy = 0;  ///< rᵀM⁻¹r
 };
 
@@ -151,4 +152,4 @@ void rotate_grams(Workers& workers, const Systems& systems);
 /// Builds A and b. Directions that nothing fixes are tied to zero, so A is positive definite.
 void assemble_systems(Workers& workers, const Systems& systems, const Array<Index>& members);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

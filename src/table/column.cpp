@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Index Origin::of(Index row) const { return listed ? static_cast<const Index*>(listed->view().data)[row] : first + row; }
 
@@ -77,4 +77,4 @@ void TextColumnBuilder::add(std::string_view text) {
   codes_.push_back(entry->second);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

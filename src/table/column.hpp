@@ -8,7 +8,7 @@
 
 #include "core/kokkos.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 enum class Storage : std::uint8_t { float64, float32, int64, uint64, int32 };
 
@@ -125,4 +125,4 @@ class TextColumnBuilder {
 /// Doubles hold every integer below this.
 inline constexpr double exact_integers = 9007199254740992.0;
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

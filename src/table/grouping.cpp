@@ -10,7 +10,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using Codes = std::vector<std::int32_t>;
@@ -246,4 +246,4 @@ Grouping match_groups(const Table& table, const GroupKeys& keys) {
   return arrange(runs, groups, keys.size());
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "table/labels.hpp"
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Names the groups, which are sorted by their keys. With no key there is one group, "all".
 struct GroupKeys {
@@ -45,4 +45,4 @@ std::vector<Index> first_rows_of_keys(const Table& table, const std::vector<std:
 /// Sorts a table's rows into known groups.
 Grouping match_groups(const Table& table, const GroupKeys& keys);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -96,4 +96,4 @@ Labels sorted_distinct(Labels labels) {
   return labels;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

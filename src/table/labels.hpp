@@ -6,7 +6,7 @@
 
 #include "table/column.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The levels of a category, or the values of a group key: all numbers, or all text.
 struct Labels {
@@ -47,4 +47,4 @@ Labels unite(Labels a, Labels b);
 /// Sorted, with no repeats.
 Labels sorted_distinct(Labels labels);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

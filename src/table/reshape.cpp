@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 template <class T>
@@ -174,4 +174,4 @@ Table unpack_table(Bytes bytes) {
   return unpack_table(unpacker);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "core/bytes.hpp"
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A copy of the listed rows, with only the texts that they use. In a column of floats, row -1 is missing.
 Column take_rows(const Column& column, std::span<const Index> rows);
@@ -34,4 +34,4 @@ Bytes pack_table(const Table& table);
 Table unpack_table(Unpacker& unpacker);
 Table unpack_table(Bytes bytes);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

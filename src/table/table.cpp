@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 [[noreturn]] void reject_absent(const std::string& source, const std::string& name,
@@ -71,4 +71,4 @@ std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& re
   return resolved;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

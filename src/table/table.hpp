@@ -6,7 +6,7 @@
 
 #include "table/column.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Named columns of one length. Copies share their values.
 class Table {
@@ -45,4 +45,4 @@ std::vector<std::string> names_of(const std::vector<ColumnRequest>& requests);
 std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& requests,
                                             const std::vector<std::string>& available, const std::string& source);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -9,7 +9,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct Time {
@@ -136,4 +136,4 @@ RowSelection rows_between(const Column& column, const std::string& name, const s
   return selected;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

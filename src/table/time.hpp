@@ -5,7 +5,7 @@
 
 #include "table/grouping.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A time column as numbers: its own, or seconds since 1970 for ISO 8601 text (in UTC where it has offsets).
 /// An error names `name` and the row of a value that is no time.
@@ -15,4 +15,4 @@ Column as_times(const Column& column, const std::string& name);
 RowSelection rows_between(const Column& column, const std::string& name, const std::optional<std::string>& from,
                           const std::optional<std::string>& until);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

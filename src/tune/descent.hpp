@@ -6,7 +6,7 @@
 #include "tune/knobs.hpp"
 #include "tune/score.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct DescentState {
   static constexpr double longest_step = 4;
@@ -178,4 +178,4 @@ class Descent {
   Score base_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "solve/axis_product.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// For solves that give only curvatures, which steer the steps but do not move the minimum.
@@ -159,4 +159,4 @@ bool Estimator::measure(Freedom& freedom) {
   return converged_;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

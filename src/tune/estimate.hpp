@@ -6,7 +6,7 @@
 #include "tune/knobs.hpp"
 #include "tune/score.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Few rows make scores cheap, and several minima likely.
 inline bool affords_two_starts(double rows) { return rows <= 2e4; }
@@ -47,4 +47,4 @@ class Estimator {
   bool converged_ = true;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

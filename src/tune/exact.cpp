@@ -3,7 +3,7 @@
 
 #include "solve/cholesky.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 struct BracketTask : WithoutScratch {
@@ -232,4 +232,4 @@ void tune_systems(Workers& workers, const Systems& systems, const Tuning& tuning
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

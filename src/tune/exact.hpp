@@ -4,7 +4,7 @@
 #include "solve/systems.hpp"
 #include "tune/descent.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// What the tuning of a batch keeps, by member.
 struct Tuning {
@@ -29,4 +29,4 @@ void find_scores(Workers& workers, const Systems& systems, const Tuning& tuning,
 /// Writes each member's best `ap`.
 void tune_systems(Workers& workers, const Systems& systems, const Tuning& tuning);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "tune/descent.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// The memory of one Descent on the host.
 class HostDescent {
@@ -23,4 +23,4 @@ class HostDescent {
   DescentState state_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -1,6 +1,6 @@
 #include "tune/knobs.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 std::vector<Knob> find_knobs(const Basis& basis, const std::optional<double>& ap) {
   const Formula& formula = basis.formula();
@@ -16,4 +16,4 @@ std::vector<Knob> find_knobs(const Basis& basis, const std::optional<double>& ap
   return knobs;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

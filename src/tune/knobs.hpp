@@ -7,7 +7,7 @@
 #include "core/worker.hpp"
 #include "effects/basis.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 inline constexpr double ln_10 = 2.302585092994046;
 
@@ -46,4 +46,4 @@ struct Bracket {
   }
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

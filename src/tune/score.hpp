@@ -7,7 +7,7 @@
 
 #include "core/worker.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A fit's residual sum of squares and its edf, each with its derivatives. The curvatures lack the δ terms.
 struct Sensitivity {
@@ -75,4 +75,4 @@ class Score {
   double* numbers_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 std::vector<std::string> read_values(const std::string& name, std::string_view text) {
@@ -102,4 +102,4 @@ bool Candidates::share_design(const Choice& a, const Choice& b) const {
   return true;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 
 #include "formula/syntax.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// For each name, the place of its value in its list.
 using Choice = std::vector<int>;
@@ -51,4 +51,4 @@ class Candidates {
   std::vector<Slot> slots_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,13 +5,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <tamarack/config.h>
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
 #include "core/bytes.hpp"
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -86,9 +87,9 @@ void Checkpoint::identify(const Model& model, std::uint64_t checksum) {
       pack(std::string(TAMARACK_VERSION), model.basis.formula().text, options.group, options.time, options.weights,
            options.ap.value_or(infinity), options.jitter, options.gamma, options.pool, options.covariance,
            solving.solver, solving.preconditioner, solving.tolerance, solving.max_iterations);
-  options_mark_ = fmt::format("{:016x}", tamarack::checksum(chosen));
-  checksum += tamarack::checksum(pack(model.keys.codes));
-  for (const Labels& labels : model.keys.labels) checksum += tamarack::checksum(pack(labels.numbers, labels.texts));
+  options_mark_ = fmt::format("{:016x}", internal::checksum(chosen));
+  checksum += internal::checksum(pack(model.keys.codes));
+  for (const Labels& labels : model.keys.labels) checksum += internal::checksum(pack(labels.numbers, labels.texts));
   data_mark_ = fmt::format("{:016x}", checksum);
   last_write_ = std::chrono::steady_clock::now();
 }
@@ -160,4 +161,4 @@ void Checkpoint::remove() const {
   rmdir(folder_.c_str());
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

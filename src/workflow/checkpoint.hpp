@@ -10,7 +10,7 @@
 #include "core/descriptor.hpp"
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 class Checkpoint {
  public:
@@ -49,4 +49,4 @@ class Checkpoint {
   std::string trouble_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

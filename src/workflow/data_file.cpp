@@ -9,7 +9,7 @@
 #include "io/hdf5_table.hpp"
 #include "shard/spool.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -88,4 +88,4 @@ Source DataFile::open_hdf5(const std::vector<ColumnRequest>& requests, RowBudget
           read,          true,           budget};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

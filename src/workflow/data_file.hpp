@@ -6,7 +6,7 @@
 
 #include "shard/source.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A table as a user names it: a CSV or HDF5 file, `FILE:/group`, a pipe, or "-". Its content tells its format.
 class DataFile {
@@ -31,4 +31,4 @@ class DataFile {
   bool is_hdf5_ = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -9,7 +9,7 @@
 #include "workflow/jobs.hpp"
 #include "workflow/model_file.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Index choose_group(const GroupKeys& keys, const std::optional<std::string>& only) {
@@ -47,4 +47,4 @@ Outcome run(const DesignJob& job, const Communicator& ranks) {
   return {};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

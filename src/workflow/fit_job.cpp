@@ -12,7 +12,7 @@
 #include "workflow/stop_request.hpp"
 #include "workflow/tally.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// Nothing is kept beside a device or a pipe.
@@ -97,4 +97,4 @@ Outcome save_fit(const Model& model, const RootOutput& output) {
   return {tally.describe_omissions(model), tally.failed() > 0};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -9,7 +9,7 @@
 #include "io/root_output.hpp"
 #include "model/predict.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 struct FitJob {
   std::string data;
@@ -61,4 +61,4 @@ Outcome run(const PredictJob& job, const Communicator& ranks);
 Outcome run(const SummaryJob& job, const Communicator& ranks);
 Outcome run(const DesignJob& job, const Communicator& ranks);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "io/root_output.hpp"
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 inline constexpr std::int32_t model_format_version = 1;
 
@@ -33,4 +33,4 @@ class ModelFile {
   Model outline_;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

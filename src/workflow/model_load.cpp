@@ -3,28 +3,17 @@
 #include <span>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <tamarack/error.hpp>
-#include <unistd.h>
 
 #include "design/history.hpp"
 #include "shard/source.hpp"
 #include "workflow/model_file.hpp"
+#include "workflow/stored_parts.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using hdf5::Object;
-
-void require(bool sound, const Object& object, std::string_view flaw) {
-  if (!sound) throw Error(fmt::format("the model is damaged: {} {}", object.name(), flaw));
-}
-
-Object member_of_shape(const Object& group, const std::string& name, const std::vector<Index>& shape) {
-  Object dataset = group.member(name);
-  require(dataset.shape() == shape, dataset, fmt::format("must have the shape {}", shape));
-  return dataset;
-}
 
 bool all_finite(std::span<const double> numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
@@ -35,19 +24,6 @@ Labels load_labels(const Object& dataset) {
   require(all_finite(labels.numbers) && sorted_distinct(labels).size() == labels.size(), dataset,
           "has a label twice, or one not finite");
   return labels;
-}
-
-FitOptions load_options(const Object& group) {
-  FitOptions options;
-  options.group = group.member("group").texts();
-  options.time = group.attribute("time").text();
-  options.weights = group.attribute("weights").text();
-  if (group.has_attribute("ap")) options.ap = group.attribute("ap").number<double>();
-  options.jitter = group.attribute("jitter").number<double>();
-  options.gamma = group.attribute("gamma").number<double>();
-  options.pool = group.attribute("pool").number<std::int32_t>() != 0;
-  options.covariance = group.attribute("covariance").number<std::int32_t>() != 0;
-  return options;
 }
 
 Basis load_basis(const Object& root) {
@@ -134,26 +110,11 @@ Table load_history(const Object& group, const Model& model) {
   return history;
 }
 
-std::string existing_model(const std::string& path) {
-  if (hdf5::is_hdf5(path)) return path;
-  if (access(path.c_str(), R_OK) != 0) throw_system_error("read", describe_path(path));
-  throw Error(describe_path(path) + " is not a Tamarack model: it is not an HDF5 file");
-}
-
-void check_version(const Object& root) {
-  if (!root.has_attribute("format_version"))
-    throw Error(root.name() + " is not a Tamarack model: it has no format_version");
-  if (const auto version = root.attribute("format_version").number<double>(); version != model_format_version) {
-    throw Error(fmt::format("{} has format_version {}, and Tamarack {} reads {}", root.name(), version,
-                            TAMARACK_VERSION, model_format_version));
-  }
-}
-
 }  // namespace
 
-ModelFile::ModelFile(const std::string& path) : file_(existing_model(path)) {
+ModelFile::ModelFile(const std::string& path) : file_(stored_path(path, "model")) {
   const Object& root = file_.root();
-  check_version(root);
+  check_version(root, "model", "format_version", model_format_version);
   outline_.options = load_options(root.member("options"));
   try {
     outline_.basis = load_basis(root);
@@ -187,4 +148,4 @@ void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const 
   }
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,25 +3,15 @@
 #include "design/history.hpp"
 #include "io/hdf5_output.hpp"
 #include "workflow/model_file.hpp"
+#include "workflow/stored_parts.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using hdf5::OutputGroup;
 
 void save_labels(const OutputGroup& group, const std::string& name, const Labels& labels) {
   labels.is_text() ? group.add(name, labels.texts) : group.add(name, labels.numbers);
-}
-
-void save_options(const OutputGroup& group, const FitOptions& options) {
-  group.add("group", options.group);
-  group.set("time", options.time);
-  group.set("weights", options.weights);
-  if (options.ap) group.set("ap", *options.ap);
-  group.set("jitter", options.jitter);
-  group.set("gamma", options.gamma);
-  group.set("pool", std::int32_t{options.pool ? 1 : 0});
-  group.set("covariance", std::int32_t{options.covariance ? 1 : 0});
 }
 
 void save_inputs(const OutputGroup& group, const Basis& basis) {
@@ -98,4 +88,4 @@ void save_model(const Model& model, const RootOutput& output) {
   });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

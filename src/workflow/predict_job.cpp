@@ -11,7 +11,7 @@
 #include "workflow/result_file.hpp"
 #include "workflow/tally.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// The columns that tell which row a prediction belongs to.
@@ -70,4 +70,4 @@ Outcome run(const PredictJob& job, const Communicator& ranks) {
   return {describe_omissions(unpredicted)};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 std::string describe_time(double seconds) {
@@ -45,4 +45,4 @@ void ProgressLine::end() {
   has_bar_ = false;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Shows how far a fit has come, on standard error: a bar on a terminal, and a line now and then in a log.
 /// A short fit shows nothing.
@@ -24,4 +24,4 @@ class ProgressLine {
   double next_;  ///< in seconds
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "io/hdf5_output.hpp"
 #include "shard/shuffle.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 Table join_run(const ResultFile& file, Index run) {
@@ -97,4 +97,4 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types) const {
   });
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

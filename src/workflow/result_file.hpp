@@ -3,7 +3,7 @@
 #include "io/root_output.hpp"
 #include "shard/row_results.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// What goes in a file of results: some of the source's columns as they came, and then the results.
 struct ResultFile {
@@ -19,4 +19,4 @@ struct ResultFile {
   void write_hdf5(const RootOutput& output, bool infer_types) const;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

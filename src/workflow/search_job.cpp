@@ -16,7 +16,7 @@
 #include "workflow/tally.hpp"
 #include "workflow/validation.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// What any candidate may read, and one of the formulas. Throws the first candidate's error if none near a start is a
@@ -193,4 +193,4 @@ Outcome run(const SearchJob& job, const Communicator& ranks) {
   return outcome;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-namespace tamarack {
+namespace tamarack::internal {
 
 class StopRequest {
  public:
@@ -21,4 +21,4 @@ class StopRequest {
   static inline std::atomic<bool> raised = false;
 };
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 #include "workflow/model_file.hpp"
 #include "workflow/summary.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Outcome run(const SummaryJob& job, const Communicator& ranks) {
   RootOutput(std::string(standard_stream), {job.model}, ranks).write([&](const OutputFile& file) {
@@ -15,4 +15,4 @@ Outcome run(const SummaryJob& job, const Communicator& ranks) {
   return {};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -3,7 +3,7 @@
 
 #include "workflow/summary.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 /// It writes a number that is not finite as null.
@@ -69,4 +69,4 @@ void write_summary_json(const ModelFile& stored, const Descriptor& file) {
   file.write(text + "\n]}\n");
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 #include "workflow/summary.hpp"
 #include "workflow/tally.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr Index most_terms = 9;
@@ -157,4 +157,4 @@ std::string summary_text(const ModelFile& stored) {
   return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 constexpr Index most_named = 3;
@@ -89,4 +89,4 @@ std::vector<std::string> describe_omissions(const Unpredicted& unpredicted) {
   return lines;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "model/predict.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// Totals over a model's groups.
 class Tally {
@@ -53,4 +53,4 @@ class Tally {
 /// One line for each cause of NaN predictions.
 std::vector<std::string> describe_omissions(const Unpredicted& unpredicted);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -7,7 +7,7 @@
 
 #include "model/predict.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 Index count_rows(const Shard& shard, const RowSelector& selector) {
   Index count = 0;
@@ -80,4 +80,4 @@ Loss Validation::loss_of(const Model& model) const {
   return {static_cast<Index>(unpredicted), total_weight > 0 ? std::sqrt(squares / total_weight) : infinity};
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -5,7 +5,7 @@
 #include "design/blocks.hpp"
 #include "model/model.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// How badly a model predicts. Fewer rows left out come first, so that no model wins by skipping the hard ones.
 struct Loss {
@@ -36,4 +36,4 @@ class Validation {
 /// How many rows of the shard's groups are selected, on all ranks.
 Index count_rows(const Shard& shard, const RowSelector& selector);
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

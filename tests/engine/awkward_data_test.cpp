@@ -4,7 +4,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 constexpr const char* rich = "y ~ s(x) + l(z) + f(hour, m=2, cyclic=True) + c(day) + te(s(x, k=2), s(z, k=2))";
@@ -108,11 +108,12 @@ TEST(AwkwardData, RowsWithoutAPredictionAreCountedByCause) {
   test["day"][3] = 7;
   test["day"][4] = 2.5;
   test["g"][5] = 5;
-  const Predictions result = predict(ExecutionSpace(), model, table_of(test), {true});
+  const Table columns = predict_terms(model, test);
+  const Predictions result = predict(ExecutionSpace(), model, table_of(test));
   EXPECT_EQ(result.unpredicted.missing_input, 3);
   EXPECT_EQ(result.unpredicted.unseen_level, 2);
   EXPECT_EQ(result.unpredicted.unknown_group, 1);
-  for (const auto& [name, column] : result.columns.columns()) {
+  for (const auto& [name, column] : columns.columns()) {
     for (Index row = 0; row < 8; ++row) EXPECT_EQ(std::isnan(column.value(row)), row < 6) << name << row;
   }
 }
@@ -158,4 +159,4 @@ TEST(AwkwardData, ManyGroupsCrossBatchesUnchanged) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -5,7 +5,7 @@
 #include "engine/fixtures.hpp"
 #include "support/whole_csv.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 std::string case_file(const std::string& name) { return TAMARACK_TEST_DIR "/cases/" + name; }
@@ -44,4 +44,4 @@ INSTANTIATE_TEST_SUITE_P(All, Case,
                          [](const auto& info) { return info.param; });
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -3,7 +3,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 
 /// A row of a design without its intercept.
 inline Values columns_of(const Explanation& full, Index row) {
@@ -28,4 +28,4 @@ inline void expect_columns(const std::string& term, const Values& u, const std::
   }
 }
 
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -3,7 +3,7 @@
 
 #include "engine/columns.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 Values inside() { return evenly(23, -1, 1); }
@@ -128,4 +128,4 @@ TEST(VectorMath, SineAndCosineMatchTheLibrary) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -3,7 +3,7 @@
 
 #include "engine/reference.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 /// Also on new rows, which see the directions that the training rows hide.
@@ -160,4 +160,4 @@ TEST(Exactness, AVanishingPenaltyStillFitsSingularSystems) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

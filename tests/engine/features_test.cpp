@@ -7,7 +7,7 @@
 #include "engine/columns.hpp"
 #include "engine/reference.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 /// Inputs whose training range is [-1, 1], so that they are their own u.
@@ -207,4 +207,4 @@ TEST(VectorMath, DecayAndTanhMatchTheLibrary) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

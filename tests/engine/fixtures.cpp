@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 
 Table table_of(const Data& data) {
   Table table;
@@ -112,7 +112,7 @@ FitOptions weighted(FitOptions options) {
 }
 
 Model fit(const Table& table, const std::string& formula, const FitOptions& options) {
-  return tamarack::fit(ExecutionSpace(), table, Formula::parse(formula), options);
+  return internal::fit(ExecutionSpace(), table, Formula::parse(formula), options);
 }
 
 Model fit(const Data& data, const std::string& formula, const FitOptions& options) {
@@ -120,13 +120,20 @@ Model fit(const Data& data, const std::string& formula, const FitOptions& option
 }
 
 Values predict(const Model& model, const Table& table) {
-  return values_of(tamarack::predict(ExecutionSpace(), model, table).columns["prediction"]);
+  const HostMatrix<double> values = internal::predict(ExecutionSpace(), model, table).values;
+  return {row_of(values, 0), row_of(values, 1)};
+}
+
+Table predict_terms(const Model& model, const Data& data) {
+  const PredictOptions options{true};
+  const Shard shard(Source::of(table_of(data)), shard_to_predict(model, options), {});
+  return Predictor(ExecutionSpace(), model, shard, options).predict(0);
 }
 
 Values predict(const Model& model, const Data& data) { return predict(model, table_of(data)); }
 
 Explanation explain(const Model& model, const Data& data, Index group) {
-  return tamarack::explain(ExecutionSpace(), model, Source::of(table_of(data)), group);
+  return internal::explain(ExecutionSpace(), model, Source::of(table_of(data)), group);
 }
 
 double deviation(const Values& values) {
@@ -147,4 +154,4 @@ double distance(const Values& a, const Values& b) {
   return largest;
 }
 
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

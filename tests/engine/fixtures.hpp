@@ -15,7 +15,7 @@
 #include "model/fit.hpp"
 #include "model/predict.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 
 using Values = std::vector<double>;
 using Data = std::map<std::string, Values>;
@@ -56,6 +56,8 @@ Model fit(const Table& table, const std::string& formula, const FitOptions& opti
 Model fit(const Data& data, const std::string& formula, const FitOptions& options = with_ap(-4));
 Values predict(const Model& model, const Table& table);
 Values predict(const Model& model, const Data& data);
+/// The prediction, the intercept and each term, by name.
+Table predict_terms(const Model& model, const Data& data);
 Explanation explain(const Model& model, const Data& data, Index group = 0);
 
 double deviation(const Values& values);
@@ -68,4 +70,4 @@ auto fails_with(const std::string& text) {
   return testing::ThrowsMessage<Exception>(testing::HasSubstr(text));
 }
 
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -3,7 +3,7 @@
 #include "engine/columns.hpp"
 #include "table/time.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 constexpr const char* controller = "y ~ pid(x, w=6) + te(pid(z, w=11), l(v))";
@@ -96,4 +96,4 @@ TEST(Times, AreNumbersOrIso8601) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

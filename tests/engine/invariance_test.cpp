@@ -3,7 +3,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 std::string join_terms(const std::vector<std::string>& terms) {
@@ -112,7 +112,7 @@ TEST_P(Invariance, OfARowToTheRowsPredictedWithIt) {
 }
 
 TEST_P(Invariance, TermsAreCentredAndSumToThePrediction) {
-  const Table parts = predict(ExecutionSpace(), model, table_of(train), {true}).columns;
+  const Table parts = predict_terms(model, train);
   Values sum = values_of(parts["intercept"]);
   for (const Term& term : model.basis.formula().terms) {
     const Values contribution = values_of(parts["term:" + term.label]);
@@ -138,4 +138,4 @@ TEST_P(Invariance, DesignTimesCoefficientsIsThePrediction) {
 INSTANTIATE_TEST_SUITE_P(Seeds, Invariance, testing::Range(0U, 32U));
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -3,7 +3,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 FitOptions solved_by(SolverChoice solver, FitOptions options = with_ap(-4)) {
@@ -137,8 +137,7 @@ TEST(Iterative, ConstantInputsJitterAndTermMeans) {
   const Model model = expect_close(train, formula, options);
   const Model direct = fit(train, formula, options);
   for (const char* name : {"intercept", "term:s(v)", "term:s(x)"}) {
-    EXPECT_LT(distance(values_of(predict(ExecutionSpace(), model, table_of(train), {true}).columns[name]),
-                       values_of(predict(ExecutionSpace(), direct, table_of(train), {true}).columns[name])),
+    EXPECT_LT(distance(values_of(predict_terms(model, train)[name]), values_of(predict_terms(direct, train)[name])),
               1e-3)
         << name;
   }
@@ -209,4 +208,4 @@ TEST(Planner, RefusesAJobThatCannotFit) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -4,7 +4,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 /// Checks that the teams cover everything in order, and returns the slowest one's time.
@@ -54,4 +54,4 @@ TEST(Partition, EvenPartsDoNotOverflow) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -4,7 +4,7 @@
 #include "engine/columns.hpp"
 #include "engine/reference.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 double rms_difference(const Values& a, const Values& b) {
@@ -173,4 +173,4 @@ TEST(Physics, MistakesNameTheirCause) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

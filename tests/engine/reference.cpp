@@ -1,6 +1,6 @@
 #include "engine/reference.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 #ifdef __SIZEOF_FLOAT128__
@@ -67,4 +67,4 @@ Reference solve_in_quad(const Model& model, const Data& train, const Data& test)
   return reference;
 }
 
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -2,7 +2,7 @@
 
 #include "engine/fixtures.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 
 struct Reference {
   Values predictions;
@@ -13,4 +13,4 @@ struct Reference {
 /// Solves an ungrouped model's normal equations again, densely and in quadruple precision, and predicts `test`.
 Reference solve_in_quad(const Model& model, const Data& train, const Data& test);
 
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -5,7 +5,7 @@
 #include "engine/fixtures.hpp"
 #include "support/whole_csv.hpp"
 
-namespace tamarack::test {
+namespace tamarack::internal::test {
 namespace {
 
 constexpr const char* mixed = "y ~ s(x) + l(v) + c(day) + f(hour, m=3, period=24) + te(s(x, k=3), s(z, k=3))";
@@ -208,4 +208,4 @@ TEST(Tuning, MatrixFreeDoesNotDependOnOrderOrRepeatedInputs) {
 }
 
 }  // namespace
-}  // namespace tamarack::test
+}  // namespace tamarack::internal::test

@@ -1,7 +1,7 @@
 #include "scratch_folder.hpp"
 #include "support/whole_csv.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using testing::ElementsAre;
@@ -87,4 +87,4 @@ TEST_F(CsvReader, NamesWhyAFileCannotBeRead) {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal

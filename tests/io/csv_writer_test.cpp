@@ -7,7 +7,7 @@
 #include "scratch_folder.hpp"
 #include "support/whole_csv.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 class CsvWriter : public ScratchFolder {
@@ -48,4 +48,4 @@ TEST_F(CsvWriter, AnyDoubleReadsBackInItsOwnRow) {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal

@@ -6,7 +6,7 @@
 #include "io/hdf5_output.hpp"
 #include "scratch_folder.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using testing::ElementsAre;
@@ -77,4 +77,4 @@ TEST_F(Hdf5Table, ATruncatedFileIsNamedAndNothingIsPrinted) {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal

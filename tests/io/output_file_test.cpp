@@ -7,7 +7,7 @@
 
 #include "scratch_folder.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -84,4 +84,4 @@ TEST_F(Output, RefusesAnUnwritablePlaceBeforeAnyWork) {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal

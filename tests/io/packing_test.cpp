@@ -2,7 +2,7 @@
 
 #include "scratch_folder.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 namespace {
 
 using testing::ElementsAre;
@@ -33,4 +33,4 @@ TEST(Packing, TellsALongIntegerFromTheFillBesideIt) {
 }
 
 }  // namespace
-}  // namespace tamarack
+}  // namespace tamarack::internal

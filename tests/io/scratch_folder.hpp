@@ -14,7 +14,7 @@
 #include "core/text.hpp"
 #include "table/table.hpp"
 
-namespace tamarack {
+namespace tamarack::internal {
 
 /// A fixture with an empty folder of its own.
 class ScratchFolder : public testing::Test {
@@ -56,4 +56,4 @@ inline std::vector<std::string> cells(const Column& column) {
   return texts;
 }
 
-}  // namespace tamarack
+}  // namespace tamarack::internal

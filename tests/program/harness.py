@@ -14,9 +14,9 @@ MPIRUN = os.environ.get("TAMARACK_MPIRUN")
 FORMULA = "y ~ s(x, k=6, ap=-3) + f(hour, m=2, cyclic=True, ap=-4) + c(day, ap=-2)"
 
 
-def run(*arguments, status=0, ranks=None, wrapper=(), **options):
+def run(*arguments, status=0, ranks=None, wrapper=(), program=PROGRAM, **options):
     """Checks the exit status, and returns the finished process."""
-    command = [*wrapper, PROGRAM, *map(str, arguments)]
+    command = [*wrapper, program, *map(str, arguments)]
     environment = dict(os.environ)
     if ranks:
         command = [MPIRUN, "-n", str(ranks), *command]

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include <Kokkos_Core.hpp>
+
+namespace tamarack {
+
+using ExecutionSpace = Kokkos::DefaultExecutionSpace;
+
+namespace internal {
+struct Access;
+}
+
+/// Named columns of one length, in the caller's memory. Each use reads the values that they have then.
+/// Numbers are `double`, `float`, `std::int32_t` or `std::int64_t`, and NaN is missing.
+class Table {
+ public:
+  /// A View of rank 1, in any memory space. It is copied at each use only if it is strided, or not on the host.
+  template <class View, std::enable_if_t<Kokkos::is_view<View>::value, int> = 0>
+  Table& add(const std::string& name, const View& view) {
+    static_assert(View::rank == 1, "a column is a View of rank 1; take a subview of any other");
+    using T = typename View::non_const_value_type;
+    using Memory = typename View::memory_space;
+    require_number<T>();
+    return add_column(name, static_cast<std::int64_t>(view.extent(0)), [view](const ExecutionSpace& space) -> Values {
+      space.fence();
+      if (Kokkos::SpaceAccessibility<Kokkos::HostSpace, Memory>::accessible && view.stride(0) == 1) {
+        return {static_cast<const T*>(view.data()), nullptr};
+      }
+      const Kokkos::View<T*, Memory> packed(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tamarack::column"),
+                                            view.extent(0));
+      Kokkos::deep_copy(space, packed, view);
+      const auto copy = Kokkos::create_mirror_view(packed);
+      Kokkos::deep_copy(space, copy, packed);
+      space.fence();
+      return {static_cast<const T*>(copy.data()), std::make_shared<decltype(copy)>(copy)};
+    });
+  }
+
+  /// An array on the host. It must outlive the table, unless `owner` keeps it.
+  template <class T>
+  Table& add(const std::string& name, const T* values, std::int64_t rows, std::shared_ptr<const void> owner = nullptr) {
+    require_number<T>();
+    require_values(name, values, rows);
+    return add_column(name, rows,
+                      [own = Values{values, std::move(owner)}](const ExecutionSpace& /*space*/) { return own; });
+  }
+
+  /// Text, which is copied. An empty one is missing.
+  Table& add(const std::string& name, const std::vector<std::string>& texts);
+
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+
+ private:
+  friend struct internal::Access;
+
+  struct Values {
+    std::variant<const double*, const float*, const std::int32_t*, const std::int64_t*> numbers;
+    std::shared_ptr<const void> owner;
+    bool is_text = false;  ///< and then `owner` is the column
+  };
+  using Reader = std::function<Values(const ExecutionSpace&)>;
+
+  template <class T>
+  static constexpr void require_number() {
+    static_assert(std::is_same_v<T, double> || std::is_same_v<T, float> || std::is_same_v<T, std::int32_t> ||
+                      std::is_same_v<T, std::int64_t>,
+                  "a column holds double, float, std::int32_t or std::int64_t");
+  }
+
+  static void require_values(const std::string& name, const void* values, std::int64_t rows);
+  Table& add_column(const std::string& name, std::int64_t rows, Reader reader);
+
+  std::vector<std::pair<std::string, Reader>> columns_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace tamarack

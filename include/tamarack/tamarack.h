@@ -1,0 +1,120 @@
+/* Tamarack for C. docs/library.md is its manual.
+ *
+ * Every call but the last few returns a status. After an error, tamarack_message() names the cause, and the call's
+ * outputs are as they were. Arrays come with their lengths, which are checked. Groups, terms and inputs count from 0.
+ */
+#ifndef TAMARACK_H
+#define TAMARACK_H
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size,readability-identifier-naming): this is C */
+#include <stdint.h>
+#include <tamarack/config.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* These numbers never change. */
+typedef enum {
+  TAMARACK_OK = 0,
+  TAMARACK_BAD_DATA = 1,      /* or a run that failed */
+  TAMARACK_BAD_CALL = 2,      /* a formula, option, handle or length that is wrong whatever the data */
+  TAMARACK_GROUPS_FAILED = 3, /* the model was made, but some of its groups are `failed` */
+  TAMARACK_NOT_STARTED = 4,
+  TAMARACK_OUT_OF_MEMORY = 5
+} tamarack_status;
+
+typedef struct tamarack_table tamarack_table;
+typedef struct tamarack_options tamarack_options;
+typedef struct tamarack_model tamarack_model;
+typedef struct tamarack_accumulator tamarack_accumulator;
+
+/* Starts Kokkos, unless it is running. Pairs may nest, and the last stop ends only what a start began: for good, since
+ * Kokkos cannot start twice. Models and accumulators must be freed before that. Neither call touches MPI. */
+tamarack_status tamarack_start(void);
+tamarack_status tamarack_stop(void);
+
+/* Columns of one length. These four keep the pointer, and each use reads the values that are there then. */
+tamarack_status tamarack_table_create(tamarack_table** table);
+tamarack_status tamarack_table_add_f64(tamarack_table* table, const char* name, const double* values, int64_t rows);
+tamarack_status tamarack_table_add_f32(tamarack_table* table, const char* name, const float* values, int64_t rows);
+tamarack_status tamarack_table_add_i32(tamarack_table* table, const char* name, const int32_t* values, int64_t rows);
+tamarack_status tamarack_table_add_i64(tamarack_table* table, const char* name, const int64_t* values, int64_t rows);
+
+/* These copy. A null or empty text is missing. Padded texts are `width` bytes each, and lose their trailing blanks. */
+tamarack_status tamarack_table_copy_f64(tamarack_table* table, const char* name, const double* values, int64_t rows);
+tamarack_status tamarack_table_copy_texts(tamarack_table* table, const char* name, const char* const* texts,
+                                          int64_t rows);
+tamarack_status tamarack_table_copy_padded(tamarack_table* table, const char* name, const char* texts, int64_t width,
+                                           int64_t rows);
+
+/* Options have the program's names and values, without the dashes: ("group", "site,hour"), ("pool", "true").
+ * Wherever they are taken, null means the defaults: penalties by GCV, in this process alone. */
+tamarack_status tamarack_options_create(tamarack_options** options);
+tamarack_status tamarack_options_set(tamarack_options* options, const char* name, const char* value);
+tamarack_status tamarack_options_set_number(tamarack_options* options, const char* name, double value);
+
+/* From MPI_Comm_c2f(). Each rank then passes its own rows, and gets the whole model. */
+tamarack_status tamarack_options_set_communicator(tamarack_options* options, int handle);
+
+tamarack_status tamarack_fit(const tamarack_table* table, const char* formula, const tamarack_options* options,
+                             tamarack_model** model);
+tamarack_status tamarack_model_save(const tamarack_model* model, const char* path);
+tamarack_status tamarack_model_load(const char* path, tamarack_model** model);
+
+/* Threads may make these four calls at once. A row with no prediction gets NaN. */
+tamarack_status tamarack_predict(const tamarack_model* model, const tamarack_table* table, double* predictions,
+                                 int64_t rows);
+
+/* All rows of the intercept, and then of each term: `length` is rows * (1 + terms). */
+tamarack_status tamarack_predict_terms(const tamarack_model* model, const tamarack_table* table, double* contributions,
+                                       int64_t length);
+tamarack_status tamarack_predict_interval(const tamarack_model* model, const tamarack_table* table, double coverage,
+                                          double* se, double* lower, double* upper, int64_t rows);
+
+/* With no allocation. `inputs` are in the order of the model's "inputs". */
+tamarack_status tamarack_predict_row(const tamarack_model* model, int64_t group, const double* inputs, int64_t count,
+                                     double* prediction);
+
+/* `list` is "groups", "terms" or "inputs". A name, like the reason below, lasts until this thread's next call. */
+tamarack_status tamarack_model_count(const tamarack_model* model, const char* list, int64_t* count);
+tamarack_status tamarack_model_name(const tamarack_model* model, const char* list, int64_t index, const char** name);
+tamarack_status tamarack_model_find_group(const tamarack_model* model, const char* name, int64_t* group);
+
+/* What stands for a text level among the inputs of tamarack_predict_row(). */
+tamarack_status tamarack_model_level(const tamarack_model* model, const char* input, const char* text, double* value);
+
+/* Why a group is not ok; empty if it is. */
+tamarack_status tamarack_model_reason(const tamarack_model* model, int64_t group, const char** reason);
+
+/* `field` is "rows", "dropped", "edf", "gcv", "sigma", "ap", "term_edf" or "coefficients". With null `values`, it sets
+ * `length` to their number. */
+tamarack_status tamarack_model_get(const tamarack_model* model, int64_t group, const char* field, double* values,
+                                   int64_t* length);
+
+tamarack_status tamarack_accumulator_create(const char* formula, const tamarack_options* options,
+                                            tamarack_accumulator** accumulator);
+tamarack_status tamarack_accumulator_add(tamarack_accumulator* accumulator, const tamarack_table* table);
+tamarack_status tamarack_accumulator_merge(tamarack_accumulator* accumulator, const tamarack_accumulator* other);
+
+/* Of `options`, only the communicator counts. */
+tamarack_status tamarack_accumulator_solve(const tamarack_accumulator* accumulator, const tamarack_options* options,
+                                           tamarack_model** model);
+tamarack_status tamarack_accumulator_save(const tamarack_accumulator* accumulator, const char* path);
+tamarack_status tamarack_accumulator_load(const char* path, tamarack_accumulator** accumulator);
+
+/* Each takes null too. */
+void tamarack_table_free(tamarack_table* table);
+void tamarack_options_free(tamarack_options* options);
+void tamarack_model_free(tamarack_model* model);
+void tamarack_accumulator_free(tamarack_accumulator* accumulator);
+
+/* Of this thread's last error. */
+const char* tamarack_message(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,performance-enum-size,readability-identifier-naming) */
+
+#endif

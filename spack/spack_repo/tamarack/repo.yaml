@@ -1,0 +1,3 @@
+repo:
+  namespace: tamarack
+  api: v2.0

@@ -1,0 +1,129 @@
+#include "bindings/access.hpp"
+#include "core/text.hpp"
+#include "model/predict.hpp"
+
+#if TAMARACK_HAS_HDF5
+#include "workflow/model_file.hpp"
+#endif
+
+namespace tamarack {
+namespace {
+
+void check_group(const internal::Model& model, std::int64_t group) {
+  if (model.held.holds(group)) return;
+  throw UsageError("there is no group number " + std::to_string(group) + ": the model has " +
+                   internal::counted(model.groups(), "group") + ", counted from 0");
+}
+
+std::vector<double> row_values(const internal::HostMatrix<double>& field, std::int64_t group) {
+  return {internal::row_of(field, group), internal::row_of(field, group + 1)};
+}
+
+}  // namespace
+
+void internal::require_kokkos() {
+  if (!Kokkos::is_initialized())
+    throw NotStarted("Kokkos is not running: call Kokkos::initialize or tamarack_start first");
+}
+
+void internal::reject_files() { throw Error("this build of Tamarack has no HDF5, so it cannot save or load"); }
+
+Model internal::Access::publish(Model model) {
+  return tamarack::Model(std::make_shared<const tamarack::Model::State>(std::move(model)));
+}
+
+Formula::Formula(std::string text) : text_(std::move(text)) { static_cast<void>(internal::Formula::parse(text_)); }
+
+Model::State::State(internal::Model fitted) : model(std::move(fitted)), rows(model) {
+  for (const internal::Term& term : model.basis.formula().terms) terms.push_back(term.label);
+}
+
+Model Model::load([[maybe_unused]] const std::string& path) {
+  internal::require_kokkos();
+#if TAMARACK_HAS_HDF5
+  const internal::ModelFile file(path);
+  return internal::Access::publish(file.load({0, file.outline().groups()}, true));
+#else
+  internal::reject_files();
+#endif
+}
+
+void Model::save([[maybe_unused]] const std::string& path) const {
+#if TAMARACK_HAS_HDF5
+  internal::save_model(state_->model, internal::RootOutput(path, {}, {}));
+#else
+  internal::reject_files();
+#endif
+}
+
+Predictions Model::predict(const ExecutionSpace& space, const Table& table, const PredictOptions& options) const {
+  internal::require_kokkos();
+  const internal::Model& model = state_->model;
+  const internal::PredictOptions wanted{options.terms, options.interval};
+  const auto [columns, unpredicted] = internal::predict(
+      space, model, internal::Access::table_of(space, table, columns_to_predict(model, wanted)), wanted);
+  std::int64_t done = 0;
+  const auto next = [&, all = columns] { return Column(Kokkos::subview(all, done++, Kokkos::ALL)); };
+  Predictions predictions;
+  predictions.prediction = next();
+  if (options.terms) {
+    predictions.intercept = next();
+    predictions.terms.resize(state_->terms.size());
+    std::ranges::generate(predictions.terms, next);
+  }
+  if (options.interval) {
+    for (Column* column : {&predictions.se, &predictions.lower, &predictions.upper}) *column = next();
+  }
+  predictions.missing_input = unpredicted.missing_input;
+  predictions.unseen_level = unpredicted.unseen_level;
+  predictions.unknown_group = unpredicted.unknown_group;
+  predictions.unfitted_group = unpredicted.unfitted_group;
+  return predictions;
+}
+
+double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {
+  check_group(state_->model, group);
+  if (count != std::ssize(inputs()) || (values == nullptr && count > 0)) {
+    throw UsageError("a row of this model has " + internal::counted(std::ssize(inputs()), "input") + ", not " +
+                     std::to_string(values == nullptr ? 0 : count));
+  }
+  return state_->rows.predict(group, values);
+}
+
+const std::vector<std::string>& Model::inputs() const { return state_->rows.columns(); }
+double Model::level(const std::string& input, const std::string& text) const { return state_->rows.level(input, text); }
+const std::vector<std::string>& Model::terms() const { return state_->terms; }
+std::int64_t Model::groups() const { return state_->model.groups(); }
+
+std::int64_t Model::failed_groups() const {
+  const auto& status = state_->model.fits.status;
+  return std::count_if(status.data(), status.data() + status.size(), internal::has_failed);
+}
+
+GroupSummary Model::summary(std::int64_t group) const {
+  check_group(state_->model, group);
+  const auto& fits = state_->model.fits;
+  return {state_->model.keys.name(group),
+          std::string(status_name(fits.status(group))),
+          std::string(internal::status_reasons.at(static_cast<std::size_t>(fits.status(group)))),
+          fits.rows(group),
+          fits.dropped(group),
+          fits.edf(group),
+          fits.gcv(group),
+          fits.sigma(group),
+          row_values(fits.ap, group),
+          row_values(fits.term_edf, group),
+          row_values(fits.coefficients, group)};
+}
+
+std::int64_t Model::find_group(const std::string& name) const {
+  std::call_once(state_->named, [&] {
+    for (std::int64_t group = 0; group < groups(); ++group)
+      state_->groups_by_name.emplace(state_->model.keys.name(group), group);
+  });
+  const auto found = state_->groups_by_name.find(name);
+  if (found == state_->groups_by_name.end()) throw Error("the model has no group " + internal::in_quotes(name));
+  return found->second;
+}
+
+}  // namespace tamarack

@@ -1,0 +1,85 @@
+#include "library/samples.hpp"
+
+namespace tamarack::test {
+namespace {
+
+Model fit_at_once(const Sample& sample, const FitOptions& options) {
+  return fit(ExecutionSpace(), sample.table(), Formula(streamable), options);
+}
+
+TEST(Accumulator, AnySplitAndAnyMergeEqualOneFit) {
+  const ExecutionSpace space;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    const Sample sample(500, seed, seed == 1 ? 1e9 : 0);
+    FitOptions options = by_group(std::array<std::optional<double>, 3>{std::nullopt, -4, -9}.at(seed % 3));
+    options.pool = seed == 3;
+    std::array parts{Accumulator(Formula(streamable), options), Accumulator(Formula(streamable), options)};
+    std::mt19937 draws(seed);
+    for (std::int64_t first = 0; first < 500;) {
+      const std::int64_t end = std::min<std::int64_t>(500, first + draws() % (seed % 2 == 0 ? 4 : 90));
+      parts.at(draws() % 2).add(space, sample.table(std::exchange(first, end), end));
+    }
+    parts[0].merge(space, parts[1]);
+    const Model streamed = parts[0].solve(space);
+    const Model whole = fit_at_once(sample, options);
+    EXPECT_THAT(predicted(streamed, sample.table()), is_near(predicted(whole, sample.table()), 1e-6)) << seed;
+    for (std::int64_t group = 0; group < whole.groups(); ++group) {
+      EXPECT_EQ(streamed.summary(group).name, whole.summary(group).name);
+      EXPECT_EQ(streamed.summary(group).dropped, whole.summary(group).dropped);
+      EXPECT_NEAR(streamed.summary(group).sigma, whole.summary(group).sigma, 1e-6);
+    }
+  }
+}
+
+TEST(Accumulator, SolvesMidwayAndSurvivesBadRows) {
+  const ExecutionSpace space;
+  const Sample sample(300);
+  Accumulator accumulator(Formula(streamable), by_group(-3));
+  EXPECT_THAT([&] { return accumulator.solve(space); }, fails_with("no usable row"));
+  accumulator.add(space, sample.table(0, 100));
+  EXPECT_EQ(accumulator.solve(space).groups(), 2);
+  Sample bad(300, 2);
+  bad.day[290] = "sun";
+  EXPECT_THAT([&] { accumulator.add(space, bad.table()); }, fails_with("'sun'"));
+  accumulator.add(space, sample.table(100, 300));
+  EXPECT_THAT(predicted(accumulator.solve(space), sample.table()),
+              is_near(predicted(fit_at_once(sample, by_group(-3)), sample.table()), 1e-9));
+  EXPECT_THAT([&] { accumulator.merge(space, Accumulator(Formula(streamable))); },
+              fails_with<UsageError>("same formula"));
+  EXPECT_THAT([&] { accumulator.merge(space, accumulator); }, fails_with<UsageError>("itself"));
+}
+
+TEST(Accumulator, RefusesByNameWhatMustSeeAllRows) {
+  const std::vector<std::pair<std::string, std::string>> refused{
+      {"s(x, min=0)", "'s(x)', which needs min= and max="},
+      {"te(l(z, min=0, max=1), c(day))", "'te(l(z),c(day))', which needs levels="},
+      {"f(x, cyclic=True)", "needs period="},
+      {"rbf(x, min=0, max=1)", "'rbf(x)', which must see all"},
+      {"t(x, min=0, max=1, split_strategy='quantile')", "must see all"},
+      {"t(x, min=0, max=1, sp_alpha=1)", "must see all"},
+      {"pid(x, min=0, max=1)", "'pid(x)', which reads earlier rows"}};
+  for (const auto& entry : refused) {
+    EXPECT_THAT([&] { return Accumulator(Formula("y ~ " + entry.first)); }, fails_with<UsageError>(entry.second));
+  }
+}
+
+#if TAMARACK_HAS_HDF5
+TEST(Accumulator, GoesOnFromItsFile) {
+  const ExecutionSpace space;
+  const Sample sample(300);
+  const ScratchFile file;
+  Accumulator accumulator(Formula(streamable), by_group(-3));
+  accumulator.add(space, sample.table(0, 100));
+  accumulator.save(space, file.path);
+  const Values expected = predicted(fit_at_once(sample, by_group(-3)), sample.table());
+  // The second is what version 1 of the format made of those rows.
+  for (const std::string& path : {file.path, std::string(TAMARACK_TEST_DIR "/library/accumulator_1.h5")}) {
+    Accumulator loaded = Accumulator::load(space, path);
+    loaded.add(space, sample.table(100, 300));
+    EXPECT_THAT(predicted(loaded.solve(space), sample.table()), is_near(expected, 1e-9));
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace tamarack::test
