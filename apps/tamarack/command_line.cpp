@@ -7,16 +7,18 @@
 #include <tamarack/error.hpp>
 
 #include "core/descriptor.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
+#include "model/options.hpp"
 
 namespace tamarack::internal {
 namespace {
 
 /// Adds a command that fills `job`, and then makes that the `chosen` one.
-template <class Job>
+template <class OwnJob>
 CLI::App& add_command(CLI::App& program, const std::string& name, const std::string& purpose,
-                      const std::string& example, const Job& job, Command& chosen) {
-  return *program.add_subcommand(name, purpose)->footer("Example:\n  " + example)->callback([&] { chosen = job; });
+                      const std::string& example, const OwnJob& job, Command& chosen) {
+  return *program.add_subcommand(name, purpose)->footer("Example:\n  " + example)->callback([&] { chosen = Job(job); });
 }
 
 void add_model(CLI::App& command, std::string& path) {
@@ -122,7 +124,7 @@ void add_predict_options(CLI::App& command, PredictJob& job) {
   command.add_option("-o,--output", job.output, "OUT.csv, OUT.h5, or - for CSV on standard output")
       ->required()
       ->type_name("FILE");
-  command.add_flag("--terms", job.options.with_terms, "Add the intercept and each term's contribution");
+  command.add_flag("--terms", job.options.terms, "Add the intercept and each term's contribution");
   add_number(command, "--interval", job.options.interval,
              "Add se, and the bounds that hold this share of new rows, such as 0.95");
   add_memory(command, job.memory);
@@ -179,6 +181,8 @@ Command parse_command_line(int count, const char* const* arguments) {
   PredictJob predict;
   SummaryJob summary;
   DesignJob design;
+  fit.shows_progress = search.prints_trials = true;
+  summary.output = standard_stream;
   CLI::App& fitting = add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen);
   add_fit_options(fitting, fit);
   add_restart_options(fitting, fit);

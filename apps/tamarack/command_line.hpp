@@ -3,7 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "workflow/jobs.hpp"
+#include <tamarack/jobs.hpp>
 
 namespace tamarack::internal {
 
@@ -12,7 +12,7 @@ struct Reply {
   std::string text;
 };
 
-using Command = std::variant<Reply, FitJob, SearchJob, PredictJob, SummaryJob, DesignJob>;
+using Command = std::variant<Reply, Job>;
 
 /// Throws a UsageError for a bad command.
 Command parse_command_line(int count, const char* const* arguments);

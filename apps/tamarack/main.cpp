@@ -5,6 +5,7 @@
 #include <tamarack/error.hpp>
 
 #include "command_line.hpp"
+#include "core/kokkos.hpp"
 #include "io/hdf5_handle.hpp"
 #include "io/root_output.hpp"
 #include "process.hpp"
@@ -23,13 +24,15 @@ Outcome execute(const Reply& reply, const Communicator& ranks) {
   return {};
 }
 
-template <class Job>
 Outcome execute(const Job& job, const Communicator& ranks) {
   if (const std::string hint = share_cores(ranks); !hint.empty()) tell(ranks, hint.c_str());
   // Kokkos would take options such as --help for its own, so it never sees the user's.
   start_kokkos(kokkos_arguments(ranks));
   const std::shared_ptr<void> stopper(nullptr, [](void* /*nothing*/) { Kokkos::finalize(); });
-  return run(job, ranks);
+#if TAMARACK_HAS_MPI
+  if (ranks.uses_mpi()) return run(job, MPI_COMM_WORLD);
+#endif
+  return run(job);
 }
 
 ExitStatus fail(const LaunchedRanks& launched, const char* message, ExitStatus status) {

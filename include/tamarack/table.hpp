@@ -23,7 +23,7 @@ struct Access;
 class Table {
  public:
   /// A View of rank 1, in any memory space. It is copied at each use only if it is strided, or not on the host.
-  template <class View, std::enable_if_t<Kokkos::is_view<View>::value, int> = 0>
+  template <class View, class = typename View::memory_space>
   Table& add(const std::string& name, const View& view) {
     static_assert(View::rank == 1, "a column is a View of rank 1; take a subview of any other");
     using T = typename View::non_const_value_type;

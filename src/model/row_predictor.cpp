@@ -12,6 +12,13 @@
 namespace tamarack::internal {
 namespace {
 
+struct alignas(64) Line {
+  std::array<char, 64> bytes;
+};
+
+/// For a model that is too wide for the stack.
+thread_local std::vector<Line> wide_tile;
+
 /// One row, repeated across a tile's lanes.
 struct RowTask {
   const double* inputs;
@@ -129,14 +136,10 @@ double RowPredictor::evaluate(Index group, const double* values, void* memory) c
 double RowPredictor::predict(Index group, const double* values) const {
   if (model_.basis.formula().reads_history())
     throw UsageError("pid() reads earlier rows, so one row is not enough to predict");
-  struct alignas(64) Line {
-    std::array<char, 64> bytes;
-  };
   constexpr Index lines_on_stack = 512;
   if (const Index lines = divide_up(bytes_, sizeof(Line)); lines > lines_on_stack) {
-    thread_local std::vector<Line> kept;
-    if (std::ssize(kept) < lines) kept.resize(lines);
-    return evaluate(group, values, kept.data());
+    if (std::ssize(wide_tile) < lines) wide_tile.resize(lines);
+    return evaluate(group, values, wide_tile.data());
   }
   std::array<Line, lines_on_stack> stack;
   return evaluate(group, values, stack.data());

@@ -30,7 +30,7 @@ Index choose_group(const GroupKeys& keys, const std::optional<std::string>& only
 
 }  // namespace
 
-Outcome run(const DesignJob& job, const Communicator& ranks) {
+Outcome run_job(const DesignJob& job, const Communicator& ranks) {
   const DataFile data(job.data);
   const RootOutput output(job.output, {job.model, data.path()}, ranks);
   hdf5::write_file(output, [&](const hdf5::OutputGroup& root) {

@@ -72,11 +72,11 @@ class LongFit : public FitMonitor {
 
 }  // namespace
 
-Outcome run(const FitJob& job, const Communicator& ranks) {
+Outcome run_job(const FitJob& job, const Communicator& ranks) {
   const Formula formula = Formula::parse(job.formula);
   const FitOptions& options = job.options;
   check_options(formula, options);
-  LongFit monitor(job, ranks.is_root());
+  LongFit monitor(job, job.shows_progress && ranks.is_root());
   const DataFile data(job.data);
   const RootOutput output(job.output, {data.path()}, ranks);
   const std::vector<ColumnRequest> requests = columns_to_fit(formula, options);

@@ -34,8 +34,8 @@ bool names_hdf5(const std::string& path) {
 
 }  // namespace
 
-Outcome run(const PredictJob& job, const Communicator& ranks) {
-  const PredictOptions& options = job.options;
+Outcome run_job(const PredictJob& job, const Communicator& ranks) {
+  const PredictOptions options{job.options.terms, job.options.interval};
   const DataFile data(job.data);
   const RootOutput output(job.output, {job.model, data.path()}, ranks);
   std::unique_ptr<ModelFile> file;

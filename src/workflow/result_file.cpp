@@ -37,8 +37,9 @@ Column telling_values(const Column& column) {
 Column model_column(const Source& source, const std::string& name, const Communicator& ranks) {
   Table own;
   ranks.together([&] {
-    std::vector<Column> parts;
-    for (const Span& chunk : source.chunks) parts.push_back(telling_values(source.read(chunk, {name})[name]));
+    std::vector<Column> parts(source.chunks.size());
+    std::ranges::transform(source.chunks, parts.begin(),
+                           [&](Span chunk) { return telling_values(source.read(chunk, {name})[name]); });
     if (!parts.empty()) own.add(name, concatenate(parts));
   });
   return merge_tables(own, [](const Table& table) { return table; }, ranks)[name];

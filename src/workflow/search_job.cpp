@@ -148,7 +148,7 @@ class Search {
 
 }  // namespace
 
-Outcome run(const SearchJob& job, const Communicator& ranks) {
+Outcome run_job(const SearchJob& job, const Communicator& ranks) {
   const FitOptions& options = job.fit.options;
   if (job.validate.empty() == job.validate_from.empty()) {
     throw UsageError("search needs either --validate-from TIME or --validate DATA");
@@ -160,7 +160,7 @@ Outcome run(const SearchJob& job, const Communicator& ranks) {
   const DataFile data(job.fit.data);
   const DataFile other(job.validate.empty() ? job.fit.data : job.validate);
   const RootOutput output(job.fit.output, {data.path(), other.path()}, ranks);
-  const RootOutput log(std::string(standard_stream), {}, ranks);
+  const RootOutput log(job.prints_trials ? std::string(standard_stream) : "/dev/null", {}, ranks);
 
   const bool by_time = job.validate.empty();
   if (by_time) requests.push_back({options.time, ColumnRequest::Use::labels});

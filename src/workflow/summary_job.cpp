@@ -5,8 +5,8 @@
 
 namespace tamarack::internal {
 
-Outcome run(const SummaryJob& job, const Communicator& ranks) {
-  RootOutput(std::string(standard_stream), {job.model}, ranks).write([&](const OutputFile& file) {
+Outcome run_job(const SummaryJob& job, const Communicator& ranks) {
+  RootOutput(job.output, {job.model}, ranks).write([&](const OutputFile& file) {
     const ModelFile model(job.model);
     file.write_stream([&](const Descriptor& stream) {
       job.as_json ? write_summary_json(model, stream) : stream.write(summary_text(model));

@@ -6,7 +6,7 @@ static int failures = 0;
 
 static void expect(int holds, const char* what) {
   if (holds) return;
-  fprintf(stderr, "%s: %s\n", what, tamarack_message());
+  printf("%s: %s\n", what, tamarack_message());
   ++failures;
 }
 

@@ -5,7 +5,7 @@
 
 #include <tamarack/tamarack.hpp>
 
-namespace example {
+namespace {
 
 constexpr int cells = 32;
 constexpr int steps_per_day = 240;
@@ -39,12 +39,12 @@ tamarack::Model simulate(const tamarack::ExecutionSpace& space) {
   return accumulator.solve(space);
 }
 
-}  // namespace example
+}  // namespace
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   try {
-    const tamarack::Model model = example::simulate(tamarack::ExecutionSpace());
+    const tamarack::Model model = simulate(tamarack::ExecutionSpace());
     model.save("rod.h5");
     const double hour = 9;
     std::printf("%.12f\n", model.predict_row(model.find_group("4"), &hour, 1));
