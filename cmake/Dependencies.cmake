@@ -18,7 +18,7 @@ find_library(TAMARACK_CSV_LIBRARY csv REQUIRED)
 
 if(TAMARACK_ENABLE_HDF5)
   set(HDF5_PREFER_PARALLEL ${TAMARACK_ENABLE_MPI})
-  find_package(HDF5 REQUIRED COMPONENTS C)
+  find_package(HDF5 REQUIRED COMPONENTS C HL)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
 endif()

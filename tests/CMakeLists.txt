@@ -29,5 +29,6 @@ if(TAMARACK_ENABLE_FORTRAN AND TAMARACK_ENABLE_MPI)
 endif()
 
 if(TAMARACK_ENABLE_HDF5)
+  add_subdirectory(fuzz)
   add_subdirectory(program)
 endif()

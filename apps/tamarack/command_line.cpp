@@ -14,21 +14,34 @@
 namespace tamarack::internal {
 namespace {
 
-/// Adds a command that fills `job`, and then makes that the `chosen` one.
-template <class OwnJob>
-CLI::App& add_command(CLI::App& program, const std::string& name, const std::string& purpose,
-                      const std::string& example, const OwnJob& job, Command& chosen) {
-  return *program.add_subcommand(name, purpose)->footer("Example:\n  " + example)->callback([&] { chosen = Job(job); });
-}
-
 void add_model(CLI::App& command, std::string& path) {
   command.add_option("MODEL", path, "A model that fit wrote")->required()->type_name("");
 }
 
-void add_data(CLI::App& command, std::string& path) {
-  command.add_option("DATA", path, "A CSV file, - for standard input, or an HDF5 table: FILE or FILE:/group")
+void add_text_options(CLI::App& command, TextOptions& text) {
+  command.add_option("--date-format", text.date_format, "For times that are not ISO 8601, such as '%d/%m/%Y %H:%M'")
+      ->type_name("FORMAT");
+  command.add_flag("--decimal-comma", text.decimal_comma, "Read 1,234 as 1.234, where the file does not tell");
+}
+
+CLI::Option& add_data(CLI::App& command, std::string& path, TextOptions& text) {
+  add_text_options(command, text);
+  return *command
+              .add_option("DATA", path,
+                          "A CSV file, - for standard input, or an HDF5 or netCDF-4 table or grid: FILE or FILE:/group")
+              ->required()
+              ->type_name("");
+}
+
+void add_span(CLI::App& command, std::string& from, std::string& until) {
+  command.add_option("--from", from, "The first time to take; earlier rows still serve as history")->type_name("TIME");
+  command.add_option("--until", until, "The first time not to take")->type_name("TIME");
+}
+
+void add_table_output(CLI::App& command, std::string& path) {
+  command.add_option("-o,--output", path, "OUT.csv, OUT.h5, OUT.nc, or - for CSV on standard output")
       ->required()
-      ->type_name("");
+      ->type_name("FILE");
 }
 
 void add_hdf5_output(CLI::App& command, std::string& path, const std::string& purpose) {
@@ -83,14 +96,14 @@ void add_solver_options(CLI::App& command, SolverSettings& settings) {
 
 void add_fit_options(CLI::App& command, FitJob& job) {
   FitOptions& options = job.options;
-  add_data(command, job.data);
+  add_data(command, job.data, job.text);
   command.add_option("--formula", job.formula, "TARGET ~ TERM + TERM + ...")->required();
-  add_hdf5_output(command, job.output, "The model file to write");
-  command.add_option("--group", "Fit one model for each value of these columns")
-      ->each([&](const std::string& keys) { options.group = split(keys, ','); })
+  command.add_option("--group", "Fit one model for each value of these columns, or of functions such as hour(t)")
+      ->each([&](const std::string& keys) { options.group = split_keys(keys); })
       ->type_name("KEY[,KEY]");
-  command.add_option("--time", options.time, "Orders the rows for pid(); predict copies it to its output")
+  command.add_option("--time", options.time, "The time column, or a grid's time axis; lag(), ewm() and pid() go by it")
       ->type_name("COLUMN");
+  add_span(command, options.from, options.until);
   command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
   add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap (default: by GCV)");
   add_number(command, "--gamma", options.gamma,
@@ -101,14 +114,17 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   add_solver_options(command, options.solving);
 }
 
-void add_restart_options(CLI::App& command, FitJob& job) {
+void add_options(CLI::App& command, FitJob& job) {
+  add_fit_options(command, job);
+  add_hdf5_output(command, job.output, "The model file to write");
   command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
   add_number(command, "--checkpoint-every", job.checkpoint_seconds,
              "Seconds between checkpoints, or inf for none (default 2)");
 }
 
-void add_search_options(CLI::App& command, SearchJob& job) {
+void add_options(CLI::App& command, SearchJob& job) {
   add_fit_options(command, job.fit);
+  add_hdf5_output(command, job.fit.output, "The model file to write");
   command
       .add_option("--try", job.lists, "The values to try for a name that stands in the formula as a parameter's value")
       ->required()
@@ -118,29 +134,74 @@ void add_search_options(CLI::App& command, SearchJob& job) {
   command.add_option("--validate", job.validate, "Judge by the rows of this table")->type_name("DATA");
 }
 
-void add_predict_options(CLI::App& command, PredictJob& job) {
-  add_model(command, job.model);
-  add_data(command, job.data);
-  command.add_option("-o,--output", job.output, "OUT.csv, OUT.h5, or - for CSV on standard output")
+void add_options(CLI::App& command, BacktestJob& job) {
+  add_fit_options(command, job.fit);
+  add_table_output(command, job.fit.output);
+  command.get_option("--from")->required()->description("The first origin");
+  command.get_option("--until")->description("The first time not to forecast");
+  command.get_option("--time")->required();
+  command.add_option("--every", job.every, "The time from one origin to the next, such as 1d, 1mo or a number")
       ->required()
-      ->type_name("FILE");
-  command.add_flag("--terms", job.options.terms, "Add the intercept and each term's contribution");
-  add_number(command, "--interval", job.options.interval,
-             "Add se, and the bounds that hold this share of new rows, such as 0.95");
+      ->type_name("SPAN");
+  command.add_option("--window", job.window, "Fit only this much time before each origin (default: all)")
+      ->type_name("SPAN");
+  command.add_flag("--one-step", job.one_step, "Let lags of the target read its actual values, not the forecasts");
+  command.add_flag("--json", job.as_json, "Print every group's errors, as JSON");
+}
+
+CLI::Option& add_model_use(CLI::App& command, ModelUse& use) {
+  add_model(command, use.model);
+  add_span(command, use.from, use.until);
+  add_memory(command, use.memory);
+  return add_data(command, use.data, use.text);
+}
+
+void add_options(CLI::App& command, ScoreJob& job) {
+  add_model_use(command, job);
+  command.add_flag("--json", job.as_json, "Give every group's errors, as JSON");
+}
+
+void add_options(CLI::App& command, ReportJob& job) {
+  add_model_use(command, job).required(false);
+  command.add_option("-o,--output", job.output, "The HTML page to write")->required()->type_name("FILE");
+  command.add_option("--only", job.only, "The group to draw (default: the median and the worst)")->type_name("GROUP");
+}
+
+void add_options(CLI::App& command, ConvertJob& job) {
+  add_data(command, job.data, job.text).description("A CSV file, or - for standard input");
+  add_hdf5_output(command, job.output, "The HDF5 table to write");
+  command.add_option("--time", job.time, "A column that must hold times")->type_name("COLUMN");
   add_memory(command, job.memory);
 }
 
-void add_summary_options(CLI::App& command, SummaryJob& job) {
+void add_options(CLI::App& command, PredictJob& job) {
+  add_model_use(command, job);
+  add_table_output(command, job.output);
+  command.add_flag("--terms", job.options.terms, "Add the intercept and each term's contribution");
+  add_number(command, "--interval", job.options.interval,
+             "Add se, and the bounds that hold this share of new rows, such as 0.95");
+}
+
+void add_options(CLI::App& command, SummaryJob& job) {
   add_model(command, job.model);
   command.add_flag("--json", job.as_json, "Describe every group, as JSON");
 }
 
-void add_design_options(CLI::App& command, DesignJob& job) {
+void add_options(CLI::App& command, DesignJob& job) {
   add_model(command, job.model);
-  add_data(command, job.data);
+  add_data(command, job.data, job.text);
   add_hdf5_output(command, job.output, "The HDF5 file to write");
   command.add_option("--only", job.only, "The group, as summary names it; needed if there are several")
       ->type_name("GROUP");
+}
+
+/// Adds a command that fills `job`, and then makes that the `chosen` one.
+template <class OwnJob>
+void add_command(CLI::App& program, const std::string& name, const std::string& purpose, const std::string& example,
+                 OwnJob& job, Command& chosen) {
+  add_options(
+      *program.add_subcommand(name, purpose)->footer("Example:\n  " + example)->callback([&] { chosen = Job(job); }),
+      job);
 }
 
 /// A misspelt name also makes CLI11 miss what is required, so it is looked for first.
@@ -179,27 +240,33 @@ Command parse_command_line(int count, const char* const* arguments) {
   FitJob fit;
   SearchJob search;
   PredictJob predict;
+  ScoreJob score;
+  BacktestJob backtest;
+  ReportJob report;
+  ConvertJob convert;
   SummaryJob summary;
   DesignJob design;
-  fit.shows_progress = search.prints_trials = true;
-  summary.output = standard_stream;
-  CLI::App& fitting = add_command(program, "fit", "Fit a model to a table", fit_example, fit, chosen);
-  add_fit_options(fitting, fit);
-  add_restart_options(fitting, fit);
-  add_predict_options(add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen),
-                      predict);
-  add_search_options(
-      add_command(
-          program, "search", "Choose a formula's parameters by the error on validation rows",
-          R"-(tamarack search load.csv --formula "load ~ s(temp, k=K)" --try K=5,10,20 --time t --validate-from 2024-01-01 -o model.h5)-",
-          search, chosen),
-      search);
-  add_summary_options(
-      add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen),
-      summary);
-  add_design_options(add_command(program, "design", "Write one group's design matrix, penalty and coefficients",
-                                 "tamarack design model.h5 load.csv --only north -o design.h5", design, chosen),
-                     design);
+  fit.shows_progress = backtest.fit.shows_progress = search.prints_trials = true;
+  summary.output = score.output = standard_stream;
+  add_command(program, "fit", "Fit a model to a table or a grid", fit_example, fit, chosen);
+  add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen);
+  add_command(program, "score", "Measure a model's errors on a table",
+              "tamarack score model.h5 load.csv --from 2024-01-01", score, chosen);
+  add_command(
+      program, "backtest", "Refit at each of a series of origins, and forecast what follows",
+      R"-(tamarack backtest load.csv --formula "load ~ s(temp) + l(lag(load, '1d'))" --time t --from 2024-01-01 --every 7d -o out.csv)-",
+      backtest, chosen);
+  add_command(
+      program, "search", "Choose a formula's parameters by the error on validation rows",
+      R"-(tamarack search load.csv --formula "load ~ s(temp, k=K)" --try K=5,10,20 --time t --validate-from 2024-01-01 -o model.h5)-",
+      search, chosen);
+  add_command(program, "report", "Draw a model and its errors on one HTML page",
+              "tamarack report model.h5 load.csv -o report.html", report, chosen);
+  add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen);
+  add_command(program, "design", "Write one group's design matrix, penalty and coefficients",
+              "tamarack design model.h5 load.csv --only north -o design.h5", design, chosen);
+  add_command(program, "convert", "Turn CSV into an HDF5 table, which reads faster",
+              "tamarack convert load.csv -o load.h5", convert, chosen);
   try {
     program.parse(count, arguments);
   } catch (const CLI::CallForVersion& version) {
@@ -208,6 +275,11 @@ Command parse_command_line(int count, const char* const* arguments) {
     return Reply{program.help()};
   } catch (const CLI::ParseError& error) {
     throw UsageError(explain_mistake(program, error));
+  }
+  if (auto* job = std::get_if<BacktestJob>(std::get_if<Job>(&chosen))) {
+    if (job->as_json && job->fit.output == standard_stream)
+      throw UsageError("--json and -o - would both write to standard output");
+    if (job->fit.output != standard_stream) job->scores = standard_stream;
   }
   return chosen;
 }

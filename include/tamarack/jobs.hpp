@@ -14,6 +14,7 @@ struct FitJob {
   bool resume = false;
   double checkpoint_seconds = 2;
   bool shows_progress = false;  ///< on standard error
+  TextOptions text{};
 };
 
 struct SearchJob {
@@ -24,12 +25,45 @@ struct SearchJob {
   bool prints_trials = false;  ///< on standard output
 };
 
-struct PredictJob {
+struct BacktestJob {
+  FitJob fit;  ///< `options.from` is the first origin, and `output` gets the forecasts
+  std::string every;
+  std::string window{};  ///< empty for all rows before each origin
+  bool one_step = false;
+  std::string scores{};  ///< where the errors are written, if anywhere
+  bool as_json = false;
+};
+
+/// A stored model, and the rows that it is put to.
+struct ModelUse {
   std::string model;
   std::string data;
   std::string output;
-  PredictOptions options{};
+  std::string from{};
+  std::string until{};
+  TextOptions text{};              ///< with no date format, that of the fit
   std::optional<double> memory{};  ///< bytes per rank
+};
+
+struct PredictJob : ModelUse {
+  PredictOptions options{};
+};
+
+struct ScoreJob : ModelUse {
+  bool as_json = false;
+};
+
+/// `data` may be empty.
+struct ReportJob : ModelUse {
+  std::optional<std::string> only{};
+};
+
+struct ConvertJob {
+  std::string data;
+  std::string output;
+  std::string time{};  ///< a column that must hold times
+  TextOptions text{};
+  std::optional<double> memory{};
 };
 
 struct SummaryJob {
@@ -43,9 +77,11 @@ struct DesignJob {
   std::string data;
   std::string output;
   std::optional<std::string> only{};
+  TextOptions text{};
 };
 
-using Job = std::variant<FitJob, SearchJob, PredictJob, SummaryJob, DesignJob>;
+using Job =
+    std::variant<FitJob, SearchJob, BacktestJob, PredictJob, ScoreJob, ReportJob, ConvertJob, SummaryJob, DesignJob>;
 
 struct Outcome {
   std::vector<std::string> notes{};  ///< what was left out, for the first rank to tell the user

@@ -20,8 +20,14 @@ struct SolverSettings {
   std::optional<double> memory{};  ///< bytes per rank
 };
 
+/// How a file writes what it cannot tell by itself.
+struct TextOptions {
+  std::string date_format{};  ///< as strptime takes it, for times that are not ISO 8601
+  bool decimal_comma = false;
+};
+
 struct FitOptions {
-  std::vector<std::string> group{};  ///< key columns
+  std::vector<std::string> group{};  ///< key columns, or functions of them such as "hour(t)"
   std::string time{};                ///< empty if none, as `weights` is
   std::string weights{};
   std::optional<double> ap{};  ///< for terms that state none; without it, GCV tunes them
@@ -30,6 +36,8 @@ struct FitOptions {
   bool pool = false;   ///< all groups get the same tuned penalties
   bool covariance = false;
   SolverSettings solving{};
+  std::string from{};   ///< the first time to fit: a number or ISO 8601. Earlier rows still serve as history
+  std::string until{};  ///< the first time not to fit
 };
 
 }  // namespace tamarack

@@ -1,5 +1,4 @@
 // Tables and options.
-#include <map>
 
 #include "bindings/c_calls.hpp"
 #include "core/text.hpp"
@@ -28,6 +27,11 @@ tamarack_status copy_texts(tamarack_table* table, const char* name, const void* 
   });
 }
 
+struct Setter {
+  const char* name;
+  std::function<void()> set;
+};
+
 void set_option(FitOptions& options, const std::string& name, const std::string& text) {
   const auto need = [&](const auto& value, const std::string& kind) {
     if (!value) throw UsageError("the option " + name + " takes " + kind + ", not " + in_quotes(text));
@@ -41,10 +45,12 @@ void set_option(FitOptions& options, const std::string& name, const std::string&
                 std::string(names[0]) + ", " + names[1] + " or " + names[2]);
   };
   SolverSettings& solving = options.solving;
-  const std::map<std::string, std::function<void()>> setters{
-      {"group", [&] { options.group = text.empty() ? std::vector<std::string>() : split(text, ','); }},
+  const std::vector<Setter> setters{
+      {"group", [&] { options.group = text.empty() ? std::vector<std::string>() : split_keys(text); }},
       {"time", [&] { options.time = text; }},
       {"weights", [&] { options.weights = text; }},
+      {"from", [&] { options.from = text; }},
+      {"until", [&] { options.until = text; }},
       {"ap", [&] { options.ap = number(); }},
       {"jitter", [&] { options.jitter = number(); }},
       {"gamma", [&] { options.gamma = number(); }},
@@ -56,9 +62,10 @@ void set_option(FitOptions& options, const std::string& name, const std::string&
       {"tolerance", [&] { solving.tolerance = number(); }},
       {"max-iterations", [&] { solving.max_iterations = static_cast<Index>(clamped(number(), 0.0, 1e18)); }},
       {"memory", [&] { solving.memory = need(parse_bytes(text), "a size such as 4G"); }}};
-  if (const auto setter = setters.find(name); setter != setters.end()) return setter->second();
-  std::vector<std::string> known(setters.size());
-  std::ranges::transform(setters, known.begin(), [](const auto& entry) { return entry.first; });
+  std::vector<std::string> known;
+  for (const Setter& setter : setters) {
+    if (known.emplace_back(setter.name) == name) return setter.set();
+  }
   throw UsageError("unknown option " + in_quotes(name) + suggest(name, known));
 }
 

@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <fast_float/fast_float.h>
@@ -93,6 +94,16 @@ std::string printable(std::string_view text) {
   }
   return shown;
 }
+
+std::string shortened(std::string_view text, std::size_t most) {
+  std::string shown = printable(text);
+  if (shown.size() <= most) return shown;
+  std::size_t kept = most - 3;
+  while (kept > 0 && (static_cast<unsigned char>(shown[kept]) & 0xc0U) == 0x80U) --kept;
+  return shown.substr(0, kept) + "...";
+}
+
+std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
 std::string in_quotes(std::string_view text) {
   std::size_t shown = std::min(text.size(), longest_shown);

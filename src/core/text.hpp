@@ -31,6 +31,12 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// Control characters become escapes, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);
 
+/// Printable, and cut between UTF-8 characters.
+std::string shortened(std::string_view text, std::size_t most);
+
+/// Five digits, or a dash for NaN.
+std::string brief(double value);
+
 /// Users' text as a message shows it: printable, cut if long, and in quotes.
 std::string in_quotes(std::string_view text);
 

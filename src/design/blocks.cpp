@@ -1,29 +1,54 @@
 #include "design/blocks.hpp"
 
+#include "table/derive.hpp"
+
 namespace tamarack::internal {
-namespace {
 
-std::optional<Timeline> timeline_for(const Formula& formula, const Shard& shard, const Block& block,
-                                     const std::string& time) {
-  if (!formula.reads_history()) return std::nullopt;
-  return Timeline(block.table, time, block.grouping, shard.keys(), shard.groups().begin + block.groups.begin);
+InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail)
+    : Block(std::move(block)) {
+  const Clocks& clocks = shard.clocks();
+  if (formula.reads_history()) {
+    history.emplace(table, clocks,
+                    Timeline(clocks.times_as_trained(table[clocks.time], clocks.time), grouping, shard.keys(),
+                             shard.groups().begin + groups.begin, tail));
+  }
+  for (const Input& input : formula.inputs) {
+    const Variable& variable = input.variable;
+    const auto same = std::ranges::find_if(formula.inputs,
+                                           [&](const Input& other) {
+                                             return other.variable == variable &&
+                                                    other.has_levels() == input.has_levels() && other.window == 0;
+                                           }) -
+                      formula.inputs.begin();
+    if (history && input.window > 0) {
+      inputs.push_back(history->window_of(input));
+    } else if (same < std::ssize(inputs)) {
+      inputs.push_back(inputs[same]);
+    } else {
+      const bool is_history = history && variable.reads_history();
+      const Column values = is_history ? history->values_of(variable) : derive(variable, table, clocks);
+      inputs.push_back(input.has_levels() ? values.as_labels()
+                                          : numbers_after(variable, variable.steps.size(), values,
+                                                          is_history ? clocks.as_trained() : clocks));
+    }
+  }
 }
 
-const Grouping& select_rows(Block& block, const RowSelector& selector) {
-  if (selector) block.grouping = block.grouping.only(selector(block.table));
-  return block.grouping;
-}
-
-}  // namespace
-
-LoadedBlock::LoadedBlock(const ExecutionSpace& space, const Shard& shard, Index block, const Formula& formula,
-                         const Reading& reading)
-    : Block(shard.load(block)),
-      number(block),
-      timeline(timeline_for(formula, shard, *this, reading.time)),
-      rows(space, read_inputs(table, formula, timeline, reading.tail), formula, select_rows(*this, reading.selector)) {
+LoadedBlock::LoadedBlock(const ExecutionSpace& space, InputBlock block, const Formula& formula, const Reading& reading)
+    : InputBlock(std::move(block)), all_rows(std::move(grouping)), rows(space, inputs, formula) {
+  select(reading.selector);
   if (!reading.target.empty()) rows.add_target(table, reading.target);
   if (!reading.weights.empty()) rows.add_weights(table, reading.weights);
+}
+
+void LoadedBlock::select(const RowSelector& selector) {
+  grouping = selector ? all_rows.only(selector(table)) : all_rows;
+  rows.set_order(grouping);
+}
+
+void Blocks::select(RowSelector selector) {
+  reading_.selector = std::move(selector);
+  if (loaded_) loaded_->select(reading_.selector);
 }
 
 void Blocks::index_levels(std::vector<InputFacts> facts) {
@@ -32,9 +57,11 @@ void Blocks::index_levels(std::vector<InputFacts> facts) {
 }
 
 const LoadedBlock& Blocks::load(Index block) {
-  if (!loaded_ || loaded_->number != block) {
+  if (!loaded_ || loaded_number_ != block) {
     loaded_.reset();
-    loaded_ = std::make_unique<LoadedBlock>(space_, shard_, block, formula_, reading_);
+    loaded_ = std::make_unique<LoadedBlock>(space_, InputBlock(shard_.load(block), shard_, formula_, reading_.tail),
+                                            formula_, reading_);
+    loaded_number_ = block;
     if (!facts_.empty()) loaded_->rows.index_levels(facts_);
   }
   return *loaded_;

@@ -8,25 +8,31 @@
 
 namespace tamarack::internal {
 
-/// Picks the rows of a table that a job works on. The others serve only as history.
-using RowSelector = std::function<RowSelection(const Table&)>;
-
 /// What a job reads beside the formula's inputs. An empty name is a column that it does without.
 struct Reading {
-  std::string time;
   std::string target;
   std::string weights;
   RowSelector selector;
   Table tail{};  ///< the end of training, from which history goes on
 };
 
-/// A block as kernels read it.
-struct LoadedBlock : Block {
-  LoadedBlock(const ExecutionSpace& space, const Shard& shard, Index block, const Formula& formula,
-              const Reading& reading);
+/// A block with a column for each of a formula's inputs: labels, or numbers.
+struct InputBlock : Block {
+  /// Reads them from a block of the shard's groups.
+  InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail);
+  InputBlock(Block block, std::vector<Column> columns) : Block(std::move(block)), inputs(std::move(columns)) {}
 
-  Index number;
-  std::optional<Timeline> timeline;
+  std::vector<Column> inputs;
+  std::optional<History> history;
+};
+
+/// A block as kernels read it. Its grouping has the selected rows alone.
+struct LoadedBlock : InputBlock {
+  LoadedBlock(const ExecutionSpace& space, InputBlock block, const Formula& formula, const Reading& reading);
+
+  void select(const RowSelector& selector);
+
+  Grouping all_rows;
   Rows rows;
 };
 
@@ -41,6 +47,10 @@ class Blocks {
   /// Until this is called, inputs with levels have no level index.
   void index_levels(std::vector<InputFacts> facts);
 
+  /// From now on. The inputs of the block that is kept are not read again.
+  void select(RowSelector selector);
+  [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
+
   const LoadedBlock& load(Index block);
 
   /// The blocks that may have rows of these groups.
@@ -53,6 +63,7 @@ class Blocks {
   Reading reading_;
   std::vector<InputFacts> facts_;
   std::unique_ptr<LoadedBlock> loaded_;
+  Index loaded_number_ = -1;
 };
 
 }  // namespace tamarack::internal

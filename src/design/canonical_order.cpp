@@ -18,7 +18,7 @@ void add_row_keys(const Basis& basis, const LoadedBlock& block, Index group, std
   const std::vector<Input>& inputs = basis.formula().inputs;
   std::vector<Index> by_name = list_of({0, std::ssize(inputs)});
   std::ranges::sort(by_name, {}, [&](Index i) {
-    return std::tie(inputs[i].column, inputs[i].kind, inputs[i].window, inputs[i].stated_levels);
+    return std::tuple(inputs[i].name(), inputs[i].kind, inputs[i].window, inputs[i].stated_levels);
   });
   for (const Index input : by_name) {
     const Column& column = block.rows.input(input);

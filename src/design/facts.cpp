@@ -7,6 +7,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "table/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -41,7 +42,10 @@ std::vector<double> distinct_values(const Column& column, const std::uint8_t* us
   return sorted_distinct({std::move(all), {}}).numbers;
 }
 
-bool has_facts(const Input& input) { return input.has_levels() || input.kind == Input::Kind::cycle; }
+/// Whether its distinct values tell its levels or its period.
+bool has_facts(const Input& input) {
+  return input.has_levels() || (input.kind == Input::Kind::cycle && !cycle_of(input.variable, {}));
+}
 
 Labels unpack_labels(Bytes bytes) {
   Unpacker unpacker(std::move(bytes));
@@ -58,7 +62,7 @@ double period_of(const std::vector<double>& values) {
 void check_count(const Input& input, double count) {
   const int most = input.most_levels > 0 ? input.most_levels : most_columns;
   if (count <= most) return;
-  throw Error("column " + in_quotes(input.column) + " has " + format_number(count) + " levels, more than " +
+  throw Error("column " + in_quotes(input.name()) + " has " + format_number(count) + " levels, more than " +
               (input.most_levels > 0 ? "n_cat=" : "the limit of ") + std::to_string(most));
 }
 
@@ -68,7 +72,7 @@ Labels stated_levels(const Input& input, const Labels& seen) {
   if (sorted_distinct(numbers).size() == levels.size()) levels = std::move(numbers);
   const auto places = levels.locate(seen);
   if (const auto absent = std::ranges::find(places, -1); absent != places.end()) {
-    throw Error("column " + in_quotes(input.column) + " has the value " +
+    throw Error("column " + in_quotes(input.name()) + " has the value " +
                 in_quotes(seen.name(absent - places.begin())) + ", which levels= does not list");
   }
   return levels;
@@ -79,17 +83,17 @@ bool all_booleans(const Labels& seen) {
   return std::ranges::all_of(seen.texts, [](const std::string& text) { return parse_boolean(text).has_value(); });
 }
 
-Labels levels_of(const Input& input, const Labels& seen) {
+Labels levels_of(const Input& input, const Labels& seen, const std::optional<Cycle>& cycle) {
   if (!input.stated_levels.empty()) return stated_levels(input, seen);
   const bool ordered = input.kind == Input::Kind::ordered_level;
   Labels levels = sorted_distinct(read_numerals(seen, ordered || all_booleans(seen) ? Numerals::any : Numerals::plain));
   if (ordered && levels.is_text()) {
-    throw Error("column " + in_quotes(input.column) + " holds text, such as " + in_quotes(levels.texts.back()) +
+    throw Error("column " + in_quotes(input.name()) + " holds text, such as " + in_quotes(levels.texts.back()) +
                 ", so its order is unknown; state it with levels='lo|mid|hi'");
   }
   if (ordered && std::ranges::all_of(levels.numbers, [](double level) { return level == std::floor(level); })) {
-    const double least = levels.numbers.front();
-    const double count = levels.numbers.back() - least + 1;
+    const double least = cycle ? cycle->first : levels.numbers.front();
+    const double count = cycle ? std::ceil(cycle->period) : levels.numbers.back() - least + 1;
     check_count(input, count);
     levels.numbers.resize(static_cast<std::size_t>(count));
     for (std::size_t i = 0; i < levels.numbers.size(); ++i) levels.numbers[i] = least + static_cast<double>(i);
@@ -105,7 +109,7 @@ Labels FactFinder::unite_within_memory(Index input, Labels a, Labels b) const {
   Labels both = unite(std::move(a), std::move(b));
   require_memory(
       std::string(inputs_[input].has_levels() ? "listing the levels" : "with no period=, finding the period") +
-          " of column " + in_quotes(inputs_[input].column),
+          " of column " + in_quotes(inputs_[input].name()),
       bytes_each * static_cast<double>(both.size()), memory_);
   return both;
 }
@@ -118,9 +122,11 @@ void FactFinder::see(const Rows& rows, const HostArray<std::uint8_t>& usable) {
   }
 }
 
-std::vector<InputFacts> FactFinder::finish(const Communicator& ranks) const {
+std::vector<InputFacts> FactFinder::finish(const Communicator& ranks, const Clocks& clocks) const {
   std::vector<InputFacts> facts(inputs_.size());
   for (Index i = 0; i < std::ssize(facts); ++i) {
+    const std::optional<Cycle> cycle = cycle_of(inputs_[i].variable, clocks);
+    if (cycle && inputs_[i].kind == Input::Kind::cycle) facts[i].period = cycle->period;
     if (!has_facts(inputs_[i])) continue;
     const auto merge = [&](Bytes earlier, Bytes later) {
       const Labels both = unite_within_memory(i, unpack_labels(std::move(earlier)), unpack_labels(std::move(later)));
@@ -128,7 +134,7 @@ std::vector<InputFacts> FactFinder::finish(const Communicator& ranks) const {
     };
     const Labels seen = unpack_labels(ranks.merge_all(pack(seen_[i].numbers, seen_[i].texts), merge));
     if (inputs_[i].has_levels()) {
-      facts[i].levels = levels_of(inputs_[i], seen);
+      facts[i].levels = levels_of(inputs_[i], seen, cycle);
     } else {
       facts[i].period = period_of(seen.numbers);
     }

@@ -2,6 +2,7 @@
 
 #include "cluster/communicator.hpp"
 #include "design/rows.hpp"
+#include "table/time.hpp"
 
 namespace tamarack::internal {
 
@@ -12,7 +13,7 @@ class FactFinder {
   FactFinder(const Formula& formula, double memory) : inputs_(formula.inputs), seen_(inputs_.size()), memory_(memory) {}
 
   void see(const Rows& rows, const HostArray<std::uint8_t>& usable);
-  [[nodiscard]] std::vector<InputFacts> finish(const Communicator& ranks) const;
+  [[nodiscard]] std::vector<InputFacts> finish(const Communicator& ranks, const Clocks& clocks = {}) const;
 
  private:
   [[nodiscard]] Labels unite_within_memory(Index input, Labels a, Labels b) const;

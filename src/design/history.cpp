@@ -1,27 +1,53 @@
 #include "design/history.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <map>
-#include <span>
 
-#include <tamarack/error.hpp>
-
-#include "core/text.hpp"
-#include "table/time.hpp"
+#include "table/derive.hpp"
+#include "table/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-std::string tail_name(const std::string& column) { return "input:" + column; }
+using Moments = std::span<const Timeline::Moment>;
 
-/// By column.
-std::map<std::string, Index> longest_windows(const Formula& formula) {
-  std::map<std::string, Index> windows;
+std::string tail_name(const std::string& label) { return "input:" + label; }
+
+/// How much of a series the rows after it read.
+struct Reach {
+  Index values = 0;
+  std::vector<Duration> lags;
+};
+
+/// By label.
+std::map<std::string, Reach> reaches_of(const Formula& formula) {
+  std::map<std::string, Reach> reaches;
+  const auto need = [&](const std::string& label, Index values) {
+    reaches[label].values = std::max(reaches[label].values, values);
+  };
   for (const Input& input : formula.inputs) {
-    if (input.reads_history()) windows[input.column] = std::max<Index>(windows[input.column], input.window);
+    for (std::size_t i = 0; i < input.variable.steps.size(); ++i) {
+      const Step& step = input.variable.steps[i];
+      if (step.kind == Step::Kind::lag) reaches[input.variable.label(i)].lags.push_back(step.by);
+      if (step.kind == Step::Kind::ewm) need(step.label, 1);
+    }
+    if (input.window > 0) need(input.name(), input.window);
   }
-  return windows;
+  return reaches;
+}
+
+/// Where the moments start that hold a series' last `count` values.
+Index start_of_values(Moments moments, const Column& series, Index count) {
+  Index at = std::ssize(moments);
+  while (at > 0 && count > 0) count -= std::isnan(series.value(moments[--at].row)) ? 0 : 1;
+  return at;
+}
+
+/// With room for rounding, for longer months and for clocks that change.
+double time_to_keep(const Times& times, Duration by) {
+  const double margin = by.unit == Duration::Unit::months ? 5 * day_seconds : 0;
+  return 1.001 * length_on(times, by, "lag()") + margin + (by.is_on_wall() ? day_seconds : 0);
 }
 
 /// Each window is the end of one block of `window` values and the start of the next. Nothing is ever subtracted, so an
@@ -46,123 +72,130 @@ std::vector<double> previous_values(std::vector<double> values) {
   return values;
 }
 
-/// The tail's values from before `time`, or none if a training row is not before it.
-std::vector<double> values_before(const Table& tail, const std::string& column, Index group, double time) {
-  if (tail.rows() == 0) return {};
-  const Column& groups = tail["group"];
-  const Column& times = tail["time"];
-  const Column& values = tail[tail_name(column)];
-  Index row = 0;
-  for (Index end = tail.rows(); row < end;) {
-    const Index middle = row + (end - row) / 2;
-    groups.value(middle) < static_cast<double>(group) ? row = middle + 1 : end = middle;
-  }
-  std::vector<double> earlier;
-  for (; row < tail.rows() && groups.value(row) == static_cast<double>(group); ++row) {
-    if (times.value(row) >= time) return tail["trained"].value(row) == 0 ? earlier : std::vector<double>();
-    if (std::isfinite(values.value(row))) earlier.push_back(values.value(row));
-  }
-  return earlier;
-}
-
 }  // namespace
 
-Timeline::Timeline(const Table& table, const std::string& time, const Grouping& grouping, const GroupKeys& keys,
-                   Index first_group)
-    : first_group_(first_group) {
-  const Origin& origin = table[time].origin();
-  const Column times = as_times(table[time], time);
-  moments_.reserve(table.rows());
-  for (const Span& positions : grouping.groups) {
-    const Index first = std::ssize(moments_);
-    for (Index position = positions.begin; position < positions.end; ++position) {
-      const Moment moment{times.value(grouping.row(position)), grouping.row(position)};
-      if (std::isinf(moment.time)) {
-        throw Error("column " + in_quotes(time) + " has an infinite value in row " + origin.describe(moment.row));
-      }
-      if (!std::isnan(moment.time)) moments_.push_back(moment);
-    }
-    groups_.push_back({first, std::ssize(moments_)});
+Column History::values_of(const Variable& variable) {
+  if (!series_.contains(variable.label(0))) {
+    const bool stored = table_.has(variable.column);
+    Column column = stored ? table_[variable.column] : TextColumnBuilder::missing_rows(table_.rows());
+    // The tail has a column's numbers in the units of training.
+    series_[variable.label(0)] = column.is_text() ? column : clocks_.numbers(column, variable.column);
   }
-  for_host_items("order_by_time", std::ssize(groups_), [&](Index group) {
-    const std::span own(moments_.data() + groups_[group].begin, groups_[group].size());
-    if (!std::ranges::is_sorted(own, {}, &Moment::time)) std::ranges::stable_sort(own, {}, &Moment::time);
-    const auto twin = std::ranges::adjacent_find(own, {}, &Moment::time);
-    if (twin == own.end()) return;
-    throw Error("rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
-                in_quotes(keys.name(first_group + group)) + " have the same time in column " + in_quotes(time) +
-                ", so pid() cannot order them");
-  });
+  for (std::size_t i = 0; i < variable.steps.size(); ++i) {
+    const Step& step = variable.steps[i];
+    if (series_.contains(step.label)) continue;
+    Column values;
+    if (step.reads_history()) {
+      values = step.kind == Step::Kind::lag ? lag_of(variable, i) : ewm_of(variable, i);
+    } else {
+      values = apply_step(variable, i, series_.at(variable.label(i)), clocks_.as_trained());
+    }
+    values.set_origin(table_.origin());
+    series_[step.label] = values;
+  }
+  return series_.at(variable.label());
 }
 
-Column Timeline::derive(const Input& input, const Column& values, const Table& tail) const {
-  std::vector<double> derived(values.size(), missing);
-  for_host_items("history", std::ssize(groups_), [&](Index group) {
-    const Span own = groups_[group];
-    if (own.size() == 0) return;
-    std::vector<double> series = values_before(tail, input.column, first_group_ + group, moments_[own.begin].time);
-    std::vector<Index> rows(series.size(), -1);
-    for (Index at = own.begin; at < own.end; ++at) {
-      const double value = values.value(moments_[at].row);
-      if (!std::isfinite(value)) continue;
-      series.push_back(value);
-      rows.push_back(moments_[at].row);
+Column History::with_tail(const std::string& label) const {
+  const Column& own = series_.at(label);
+  if (timeline_.tail().rows() == 0) return own;
+  const bool all_missing = own.is_text() && own.texts().empty();
+  Column joined =
+      concatenate({all_missing ? Column(std::vector(own.size(), missing)) : own, timeline_.tail()[tail_name(label)]});
+  joined.set_origin(table_.origin());
+  return joined;
+}
+
+Column History::lag_of(const Variable& variable, std::size_t step) const {
+  Column operand = with_tail(variable.label(step)).as_labels();
+  if (!operand.is_text() && operand.view().storage > Storage::float32) operand = map_values(operand, std::identity());
+  return take_rows(operand, timeline_.earlier_rows(variable.steps[step].by, variable.steps[step].label));
+}
+
+Column History::ewm_of(const Variable& variable, std::size_t step) const {
+  const Column operand = numbers_after(variable, step, series_.at(variable.label(step)), clocks_.as_trained());
+  const Step& own = variable.steps[step];
+  const Column before = timeline_.tail().rows() > 0 ? timeline_.tail()[tail_name(own.label)] : Column();
+  std::vector<double> means(table_.rows(), missing);
+  for_host_items("ewm", timeline_.groups(), [&](Index group) {
+    double mean = missing;
+    for (const Timeline::Moment& now : timeline_.of(group)) {
+      const bool stored = now.row >= table_.rows();
+      const double value = stored ? before.value(now.row - table_.rows()) : operand.value(now.row);
+      if (std::isnan(value)) continue;
+      // An infinite mean stays so, that the rows which use it are rejected.
+      if (!std::isinf(mean)) mean = stored || std::isnan(mean) ? value : own.alpha * value + (1 - own.alpha) * mean;
+      if (!stored) means[now.row] = mean;
+    }
+  });
+  return Column(std::move(means));
+}
+
+Column History::window_of(const Input& input) {
+  values_of(input.variable);
+  const Column values =
+      numbers_after(input.variable, input.variable.steps.size(), with_tail(input.name()), clocks_.as_trained());
+  std::vector<double> derived(table_.rows(), missing);
+  for_host_items("history", timeline_.groups(), [&](Index group) {
+    std::vector<double> series;
+    std::vector<Index> rows;
+    for (const Timeline::Moment& now : timeline_.of(group)) {
+      if (!std::isfinite(values.value(now.row))) continue;
+      series.push_back(values.value(now.row));
+      rows.push_back(now.row);
     }
     series =
         input.kind == Input::Kind::previous ? previous_values(std::move(series)) : recent_means(series, input.window);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i] >= 0) derived[rows[i]] = series[i];
+      if (rows[i] < table_.rows()) derived[rows[i]] = series[i];
     }
   });
   return Column(std::move(derived));
 }
 
-std::vector<std::string> Timeline::tail_columns(const Formula& formula) {
-  std::vector<std::string> names{"group", "time", "trained"};
-  for (const auto& entry : longest_windows(formula)) names.push_back(tail_name(entry.first));
+std::vector<std::string> History::tail_columns(const Formula& formula) {
+  std::vector<std::string> names{"group", "time", "wall", "trained"};
+  for (const auto& entry : reaches_of(formula)) names.push_back(tail_name(entry.first));
   return names;
 }
 
-Table Timeline::tail(const Table& table, const Formula& formula, const HostArray<std::uint8_t>& usable) const {
-  std::vector<std::pair<std::string, std::vector<double>>> kept;
-  for (const std::string& name : tail_columns(formula)) kept.emplace_back(name, std::vector<double>());
-  std::vector<std::pair<Column, Index>> sources;
-  for (const auto& [name, window] : longest_windows(formula))
-    sources.emplace_back(table[name].as_numbers(name), window);
-  for (Index group = 0; group < std::ssize(groups_); ++group) {
-    const Span own = groups_[group];
-    Index trained_end = own.end;
-    while (trained_end > own.begin && usable(moments_[trained_end - 1].row) == 0) --trained_end;
-    if (trained_end == own.begin) continue;
-    Index first = trained_end;
-    for (const auto& [values, window] : sources) {
-      Index at = trained_end;
-      for (Index found = 0; at > own.begin && found < window;)
-        found += std::isnan(values.value(moments_[--at].row)) ? 0 : 1;
-      first = std::min(first, at);
-    }
-    for (Index at = first; at < own.end; ++at) {
-      kept[0].second.push_back(static_cast<double>(first_group_ + group));
-      kept[1].second.push_back(moments_[at].time);
-      kept[2].second.push_back(at < trained_end ? 1 : 0);
-      for (std::size_t i = 0; i < sources.size(); ++i)
-        kept[3 + i].second.push_back(sources[i].first.value(moments_[at].row));
+Table History::tail(const Formula& formula, const std::vector<Part>& parts) const {
+  std::vector<std::pair<Column, Index>> series;
+  double reach = 0;
+  for (const auto& [label, own] : reaches_of(formula)) {
+    series.emplace_back(with_tail(label), own.values);
+    for (const Duration& by : own.lags) reach = std::max(reach, time_to_keep(timeline_.times(), by));
+  }
+  std::array<std::vector<double>, 4> places;
+  std::vector<Index> rows;
+  for (Index group = 0; group < timeline_.groups(); ++group) {
+    const Moments own = timeline_.of(group);
+    const auto end_of = [&](Part least) {
+      Index end = std::ssize(own);
+      while (end > 0 && !parts.empty() && parts[own[end - 1].row] < least) --end;
+      return end;
+    };
+    const Moments trained = own.first(end_of(Part::trained));
+    if (trained.empty()) continue;
+    Index first =
+        std::ranges::lower_bound(trained, trained.back().time - reach, {}, &Timeline::Moment::time) - trained.begin();
+    for (const auto& [values, count] : series) first = std::min(first, start_of_values(trained, values, count));
+    for (Index at = first, end = end_of(Part::selected); at < end; ++at) {
+      rows.push_back(own[at].row);
+      places[0].push_back(static_cast<double>(timeline_.first_group() + group));
+      places[1].push_back(own[at].time);
+      places[2].push_back(own[at].wall);
+      places[3].push_back(at < std::ssize(trained) ? 1 : 0);
     }
   }
-  Table columns;
-  for (auto& [name, values] : kept) columns.add(name, Column(std::move(values)));
-  return columns;
-}
-
-std::vector<Column> read_inputs(const Table& table, const Formula& formula, const std::optional<Timeline>& timeline,
-                                const Table& tail) {
-  std::vector<Column> columns;
-  for (const Input& input : formula.inputs) {
-    const Column& stored = table[input.column];
-    const Column values = input.has_levels() ? stored.as_labels() : stored.as_numbers(input.column);
-    columns.push_back(timeline && input.reads_history() ? timeline->derive(input, values, tail) : values);
+  const std::vector<std::string> names = tail_columns(formula);
+  Table tail;
+  for (std::vector<double>& values : places) tail.add(names[tail.columns().size()], Column(std::move(values)));
+  for (const auto& entry : series) {
+    const Column kept = take_rows(entry.first, rows).as_labels();
+    tail.add(names[tail.columns().size()], kept.is_text() ? kept : map_values(kept, std::identity()));
   }
-  return columns;
+  return tail;
 }
 
 }  // namespace tamarack::internal

@@ -1,42 +1,48 @@
-// Inputs that read earlier rows of their group, in time order.
+// Inputs that read earlier rows of their group, and the tail of rows from which they go on.
 #pragma once
 
-#include <optional>
+#include <map>
 
+#include "design/timeline.hpp"
 #include "effects/formula.hpp"
-#include "table/grouping.hpp"
 
 namespace tamarack::internal {
 
-/// Each group's rows in time order. Rows with no time have no place in it.
-class Timeline {
+class History {
  public:
-  /// The grouping's groups are those of `keys` from `first_group` on. Throws if two rows of one have one time.
-  Timeline(const Table& table, const std::string& time, const Grouping& grouping, const GroupKeys& keys,
-           Index first_group);
+  History(Table table, Clocks clocks, Timeline timeline)
+      : table_(std::move(table)), clocks_(std::move(clocks)), timeline_(std::move(timeline)) {}
 
-  /// A history input's value in every row. Where all of a group's rows come after its training, the history goes on
-  /// from `tail`, which is empty in training.
-  [[nodiscard]] Column derive(const Input& input, const Column& values, const Table& tail) const;
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
 
-  /// The end of training: enough rows to continue each history input after the last usable row, and
-  /// any later ones. Its columns are `group`, `time`, `trained` (0 after the last usable row) and `input:NAME`.
-  [[nodiscard]] Table tail(const Table& table, const Formula& formula, const HostArray<std::uint8_t>& usable) const;
+  /// In every row of the table. A column that the table lacks is missing throughout.
+  Column values_of(const Variable& variable);
 
+  /// The same for `recent_mean` and `previous`.
+  Column window_of(const Input& input);
+
+  /// How far a fit went with a row.
+  enum class Part : std::uint8_t { none, selected, trained };
+
+  /// Enough rows to go on after each group's last trained row, and the selected ones that follow it. The formula's
+  /// inputs must have been read. With no `parts`, every row counts as trained.
+  [[nodiscard]] Table tail(const Formula& formula, const std::vector<Part>& parts = {}) const;
+
+  /// `group`, `time`, `wall`, `trained` (0 after the last trained row), and `input:LABEL` for each series that is
+  /// needed.
   static std::vector<std::string> tail_columns(const Formula& formula);
 
  private:
-  struct Moment {
-    double time;
-    Index row;
-  };
-  Index first_group_;
-  std::vector<Span> groups_;
-  std::vector<Moment> moments_;
-};
+  [[nodiscard]] Column lag_of(const Variable& variable, std::size_t step) const;
+  [[nodiscard]] Column ewm_of(const Variable& variable, std::size_t step) const;
 
-/// A column for each of the formula's inputs: labels, numbers, or history from `timeline`.
-std::vector<Column> read_inputs(const Table& table, const Formula& formula, const std::optional<Timeline>& timeline,
-                                const Table& tail);
+  /// A series in the table's rows, and then in the tail's.
+  [[nodiscard]] Column with_tail(const std::string& label) const;
+
+  Table table_;
+  Clocks clocks_;
+  Timeline timeline_;
+  std::map<std::string, Column> series_;  ///< by label
+};
 
 }  // namespace tamarack::internal

@@ -30,17 +30,14 @@ std::vector<std::pair<double, double>> levels_by_value(const Column& column, con
 
 }  // namespace
 
-Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula,
-           const Grouping& grouping)
-    : space_(space) {
+Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula) : space_(space) {
   for (const Input& input : formula.inputs) {
-    inputs_.push_back({keep(input.column, columns[inputs_.size()]), input.has_levels()});
+    inputs_.push_back({keep(input.name(), columns[inputs_.size()]), input.has_levels()});
     if (!columns_.back().is_text()) continue;
     inputs_.back().stand_ins =
-        level_tables_.emplace_back(upload(space, "stand_ins", stand_ins_of(columns_.back()))).data();
+        stand_ins_.emplace_back(upload(space, "stand_ins", stand_ins_of(columns_.back()))).data();
   }
   source_.inputs = upload(space, "inputs", inputs_);
-  source_.order = on_device(space, grouping.order);
 }
 
 ColumnView Rows::keep(const std::string& name, Column column) {
@@ -69,6 +66,7 @@ void Rows::add_weights(const Table& table, const std::string& weights) {
 }
 
 void Rows::index_levels(const std::vector<InputFacts>& facts) {
+  level_tables_.clear();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!inputs_[i].has_levels) continue;
     const auto pairs = levels_by_value(columns_[i], facts[i].levels);
@@ -95,7 +93,8 @@ void Rows::reject(Index row) const {
 void reject_value(const std::string& name, const Column& column, Index row) {
   throw Error("column " + in_quotes(name) +
               (std::isinf(column.value(row)) ? " has an infinite value" : " has a negative weight") + " in row " +
-              column.origin().describe(row));
+              column.origin().describe(row) +
+              (name.find("log(") == std::string::npos ? "" : "; log() needs values above 0"));
 }
 
 std::vector<double> stand_ins_of(const Column& column) {

@@ -75,8 +75,9 @@ std::vector<double> stand_ins_of(const Column& column);
 class Rows {
  public:
   /// `columns` has one for each of the formula's inputs.
-  Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula,
-       const Grouping& grouping);
+  Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula);
+
+  void set_order(const Grouping& grouping) { source_.order = on_device(space_, grouping.order); }
 
   void add_target(const Table& table, const std::string& target);
   void add_weights(const Table& table, const std::string& weights);
@@ -103,6 +104,7 @@ class Rows {
   std::vector<Column> columns_;  ///< the inputs, the target and the weights
   std::vector<InputColumn> inputs_;
   std::vector<Array<char>> copies_;
+  std::vector<Array<double>> stand_ins_;
   std::vector<Array<double>> level_tables_;
   RowSource source_;
 };

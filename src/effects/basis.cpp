@@ -22,7 +22,7 @@ void check_facts(const Formula& formula, const std::vector<InputFacts>& facts) {
     const bool bad_levels = input.has_levels() && (facts[i].levels.size() < 1 || facts[i].levels.size() > most_columns);
     const bool bad_period = input.kind == Input::Kind::cycle && (facts[i].period <= 0 || !is_finite(facts[i].period));
     if (bad_levels || bad_period) {
-      throw Error("column " + in_quotes(input.column) + " has no usable " + (bad_levels ? "set of levels" : "period"));
+      throw Error("column " + in_quotes(input.name()) + " has no usable " + (bad_levels ? "set of levels" : "period"));
     }
   }
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <tamarack/error.hpp>
+
 #include "core/text.hpp"
 
 namespace tamarack::internal {
@@ -15,10 +17,7 @@ Declaration::Declaration(const std::string& formula, const Expression& call, std
     reject_formula(formula, call.operands[1].position,
                    call.name + "() takes one input, and parameters by name; more inputs go in others= or te()");
   }
-  if (const Expression& operand = call.operands[0]; operand.is_call) {
-    reject_formula(formula, operand.position,
-                   "unknown function " + in_quotes(operand.name) + "; a column name with brackets goes in backticks");
-  }
+  variable_ = Variable::of(formula, call.operands[0]);
 }
 
 int Declaration::index_of(const Input& input) {
@@ -28,22 +27,28 @@ int Declaration::index_of(const Input& input) {
 }
 
 void Declaration::take_number(Axis::Scale scale, Input::Kind kind) {
-  const int input = index_of({column(), kind});
+  const int input = index_of({variable_, kind});
   axes_.push_back({input, input, scale});
 }
 
 int Declaration::take_numbers() {
   take_number();
   for (const std::string& other : list("others")) {
-    if (other == column()) reject("others", in_quotes(other) + " is the term's own input already");
-    axis_of(other);
+    if (axis_of("others", other) == 0) reject("others", in_quotes(other) + " is the term's own input already");
   }
   return static_cast<int>(axes_.size() - first_axis_);
 }
 
-int Declaration::axis_of(const std::string& name) {
+int Declaration::axis_of(const std::string& parameter, const std::string& name) {
   constexpr std::size_t most_inputs = 1000;
-  const int input = index_of({name});
+  Variable named;
+  try {
+    named = Variable::named(name);
+  } catch (const UsageError& error) {
+    const std::string message = error.what();
+    reject(parameter, message.substr(0, message.find('\n')));
+  }
+  const int input = index_of({named});
   std::size_t axis = first_axis_;
   while (axis < axes_.size() && axes_[axis].input != input) ++axis;
   if (axis - first_axis_ == most_inputs) reject("others", "a term takes at most " + counted(most_inputs, "input"));
@@ -52,7 +57,7 @@ int Declaration::axis_of(const std::string& name) {
 }
 
 void Declaration::take_history(Input::Kind kind, int window) {
-  axes_.push_back({index_of({column(), kind, {}, 0, window}), axes_[first_axis_].input});
+  axes_.push_back({index_of({variable_, kind, {}, 0, window}), axes_[first_axis_].input});
 }
 
 int Declaration::seed() { return integer("seed", 0, std::numeric_limits<int>::max()).value_or(42); }
@@ -93,7 +98,7 @@ void Declaration::read_ranges() {
 }
 
 void Declaration::take_levels(Input::Kind kind, std::vector<std::string> stated, int most) {
-  const int input = index_of({column(), kind, std::move(stated), most});
+  const int input = index_of({variable_, kind, std::move(stated), most});
   axes_.push_back({input, input, Axis::Scale::level});
 }
 

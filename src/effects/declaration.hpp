@@ -27,7 +27,7 @@ class Declaration : public Parameters {
  public:
   Declaration(const std::string& formula, const Expression& call, std::vector<Input>& inputs, std::vector<Axis>& axes);
 
-  [[nodiscard]] const std::string& column() const { return call().operands[0].name; }
+  [[nodiscard]] const Variable& variable() const { return variable_; }
 
   /// The call's own input.
   void take_number(Axis::Scale scale = Axis::Scale::unit, Input::Kind kind = Input::Kind::number);
@@ -35,8 +35,8 @@ class Declaration : public Parameters {
   /// The call's own input and those in `others=`. Returns how many they are.
   int take_numbers();
 
-  /// The place of a column among this effect's inputs, which it joins if need be.
-  int axis_of(const std::string& name);
+  /// The place among this effect's inputs of the one that a parameter names, which joins them if need be.
+  int axis_of(const std::string& parameter, const std::string& name);
 
   /// Earlier values of the call's own input, on its scale.
   void take_history(Input::Kind kind, int window);
@@ -61,6 +61,7 @@ class Declaration : public Parameters {
   std::vector<Input>& inputs_;
   std::vector<Axis>& axes_;
   std::size_t first_axis_;
+  Variable variable_;
 };
 
 }  // namespace tamarack::internal

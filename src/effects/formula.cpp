@@ -65,14 +65,15 @@ std::string add_effect(Formula& formula, const Expression& call, const Shared& i
 
   const int axes = static_cast<int>(formula.axes.size()) - first_axis;
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
-    if (formula.inputs[formula.axes[axis].input].column == formula.target) {
+    const Variable& variable = formula.inputs[formula.axes[axis].input].variable;
+    if (variable.column == formula.target && !variable.is_lagged()) {
       reject_formula(formula.text, call.position,
-                     "the target " + in_quotes(formula.target) + " cannot be its own input");
+                     "the target " + in_quotes(formula.target) + " cannot be its own input, other than through lag()");
     }
   }
   formula.margins.push_back({effect, shared.extrapolation.value_or(term.extrapolation), first_axis, axes});
   formula.stated_ap.push_back(shared.ap);
-  return call.name + "(" + term.column() + ")";
+  return call.name + "(" + term.variable().label() + ")";
 }
 
 /// Adds a term's margins, and returns its label.

@@ -15,6 +15,12 @@ struct Margin {
   Extrapolation extrapolation = Extrapolation::continued;
   int first_axis = 0;
   int axes = 0;
+
+  /// Whether the ends of one of its axes shape its columns.
+  [[nodiscard]] bool reads_range(const Axis& axis) const {
+    return axis.scale == Axis::Scale::unit ||
+           (axis.scale == Axis::Scale::own && extrapolation != Extrapolation::continued);
+  }
 };
 
 struct Term {

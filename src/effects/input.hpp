@@ -1,13 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
+#include "formula/variable.hpp"
 #include "table/labels.hpp"
 
 namespace tamarack::internal {
 
-/// One way in which a formula reads a column. Terms that read it alike share an Input.
+/// One way in which a formula reads a variable. Terms that read it alike share an Input.
 struct Input {
   enum class Kind : std::uint8_t {
     number,
@@ -18,14 +20,15 @@ struct Input {
     previous        ///< the group's value before this one, or this one if it is the first
   };
 
-  std::string column;
+  Variable variable;
   Kind kind = Kind::number;
   std::vector<std::string> stated_levels{};
   int most_levels = 0;  ///< 0 for no bound
-  int window = 0;       ///< how many values a history input reads
+  int window = 0;       ///< how many values `recent_mean` or `previous` reads
 
   [[nodiscard]] bool has_levels() const { return kind == Kind::level || kind == Kind::ordered_level; }
-  [[nodiscard]] bool reads_history() const { return window > 0; }
+  [[nodiscard]] bool reads_history() const { return window > 0 || variable.reads_history(); }
+  [[nodiscard]] std::string name() const { return variable.label(); }
   bool operator==(const Input&) const = default;
 };
 
@@ -33,6 +36,10 @@ struct Input {
 struct InputFacts {
   Labels levels;
   double period = missing;
+
+  [[nodiscard]] bool is_like(const InputFacts& other) const {
+    return levels == other.levels && (period == other.period || (std::isnan(period) && std::isnan(other.period)));
+  }
 };
 
 }  // namespace tamarack::internal

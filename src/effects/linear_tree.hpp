@@ -11,7 +11,7 @@ struct LinearTree : Forest {
 
   explicit LinearTree(Declaration& term)
       : Forest(term, term.take_numbers(), term.integer("n_trees", 1, 1).value_or(1)),
-        slope_axis(term.axis_of(term.text("slope").value_or(term.column()))) {
+        slope_axis(term.text("slope") ? term.axis_of("slope", term.text("slope").value_or("")) : 0) {
     term.extrapolation = Extrapolation::linear;
   }
 

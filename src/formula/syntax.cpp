@@ -33,6 +33,13 @@ class Parser {
     return syntax;
   }
 
+  Expression lone_expression() {
+    Expression result = expression("an input", 0);
+    peek();
+    if (at_ < text_.size()) reject("expected the end of the input");
+    return result;
+  }
+
  private:
   [[noreturn]] void reject(const std::string& reason) const { reject_formula(text_, at_, reason); }
 
@@ -82,7 +89,7 @@ class Parser {
     while (peek() != ')') {
       Expression operand = expression("an input or a parameter", depth + 1);
       if (!operand.is_call && accept('=')) {
-        result.keywords.push_back(keyword(operand));
+        result.keywords.push_back(keyword(operand, depth + 1));
       } else {
         result.operands.push_back(std::move(operand));
       }
@@ -92,10 +99,18 @@ class Parser {
     return result;
   }
 
-  Keyword keyword(const Expression& named) {
+  // NOLINTNEXTLINE(misc-no-recursion): as above
+  Keyword keyword(const Expression& named, int depth) {
     const bool quoted = at_quote();
     const std::size_t position = at_;
-    return {named.name, word("~(),=", "a value"), quoted, named.position, position};
+    std::string value = word("~(),=", "a value");
+    if (!quoted && peek() == '(') {
+      // Such as slope=log(x), which its reader parses again.
+      at_ = position;
+      expression("a value", depth);
+      value = text_.substr(position, at_ - position);
+    }
+    return {named.name, value, quoted, named.position, position};
   }
 
   const std::string& text_;
@@ -110,6 +125,8 @@ Syntax parse_syntax(const std::string& text) {
   }
   return Parser(text).formula();
 }
+
+Expression parse_expression(const std::string& text) { return Parser(text).lone_expression(); }
 
 void reject_formula(const std::string& text, std::size_t position, const std::string& reason) {
   constexpr std::size_t context = 60;

@@ -32,6 +32,7 @@ struct Syntax {
 };
 
 Syntax parse_syntax(const std::string& text);
+Expression parse_expression(const std::string& text);
 
 /// Throws a UsageError that shows the formula with a mark under `position`.
 [[noreturn]] void reject_formula(const std::string& text, std::size_t position, const std::string& reason);

@@ -24,10 +24,13 @@ namespace tamarack::internal {
 template <class Sink>
 class CsvParser {
  public:
-  CsvParser(std::string source, Sink& sink) : source_(std::move(source)), sink_(sink) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+  /// Unless it is `strict`, a misplaced quote is a letter like any other.
+  CsvParser(std::string source, char separator, Index first_line, bool strict, Sink& sink)
+      : source_(std::move(source)), sink_(sink), line_(first_line) {
+    csv_init(&parser_, CSV_REPALL_NL | (strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
+    csv_set_delim(&parser_, separator);
     // libcsv grows its buffer by this step, so a small one makes an unclosed quote take quadratic time.
-    csv_set_blk_size(&parser_, std::size_t{1} << 20U);
+    csv_set_blk_size(&parser_, std::size_t{1} << 16U);
   }
   ~CsvParser() { csv_free(&parser_); }
   CsvParser(const CsvParser&) = delete;
@@ -35,24 +38,22 @@ class CsvParser {
   CsvParser(CsvParser&&) = delete;
   CsvParser& operator=(CsvParser&&) = delete;
 
-  /// Returns the last few bytes, which may start a quoted NA: pass them again, before the next ones.
-  [[nodiscard]] std::string_view feed(std::string_view bytes) {
+  /// Takes whole lines.
+  void feed(std::string_view bytes) {
+    has_quotes_ = has_quotes_ || bytes.find('"') != std::string_view::npos;
     // libcsv does not say which fields had quotes, so it is stopped just before it ends such a field.
     constexpr std::string_view quoted_na = "\"NA\"";
-    while (const void* found = memmem(bytes.data(), bytes.size(), quoted_na.data(), quoted_na.size())) {
+    while (const void* found =
+               has_quotes_ ? memmem(bytes.data(), bytes.size(), quoted_na.data(), quoted_na.size()) : nullptr) {
       const std::size_t length = static_cast<const char*>(found) - bytes.data() + quoted_na.size();
       parse(bytes.substr(0, length));
       quoted_na_ = true;
       bytes.remove_prefix(length);
     }
-    const std::size_t length = bytes.size() - std::min(bytes.size(), quoted_na.size() - 1);
-    parse(bytes.substr(0, length));
-    return bytes.substr(length);
+    parse(bytes);
   }
 
-  /// Takes what `feed` last returned.
-  void finish(std::string_view rest) {
-    parse(rest);
+  void finish() {
     check(csv_fini(&parser_, on_field, on_row, this) == 0, "a quote is never closed; is the file cut short?");
   }
 
@@ -84,7 +85,7 @@ class CsvParser {
     auto& self = *static_cast<CsvParser*>(context);
     const std::string_view text(static_cast<const char*>(data), size);
     self.guard([&] { self.sink_.field(text, self.quoted_na_, self.line_); });
-    if (text.find('\n') != std::string_view::npos) self.line_ += std::ranges::count(text, '\n');
+    if (self.has_quotes_) self.line_ += std::ranges::count(text, '\n');
     self.quoted_na_ = false;
     self.in_row_ = true;
   }
@@ -102,7 +103,8 @@ class CsvParser {
   Sink& sink_;
   csv_parser parser_{};
   std::exception_ptr failure_;
-  Index line_ = 1;
+  Index line_;
+  bool has_quotes_ = false;
   bool quoted_na_ = false;
   bool in_row_ = false;
   bool after_return_ = false;

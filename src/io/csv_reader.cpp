@@ -1,140 +1,134 @@
 #include "io/csv_reader.hpp"
 
-#include <cstring>
-
-#include "core/descriptor.hpp"
 #include "core/text.hpp"
-#include "io/csv_parser.hpp"
+#include "io/csv_piece.hpp"
+#include "io/csv_text.hpp"
+#include "table/reshape.hpp"
+#include "table/time_text.hpp"
 
 namespace tamarack::internal {
 namespace {
 
 using Use = ColumnRequest::Use;
 
-/// Turns the first row into names, and the others into the requested columns.
-class TableSink {
+bool shows_decimal_commas(const CsvLayout& layout) {
+  return layout.separator != ',' && std::ranges::any_of(layout.first_rows, [](const auto& fields) {
+           return std::ranges::any_of(fields, [](const std::string& text) {
+             return with_decimal_point(text) && !may_group_thousands(text, text.find(','));
+           });
+         });
+}
+
+/// From a column's first rows.
+Use use_as_found(const CsvColumns& columns, std::size_t place) {
+  bool text = false;
+  bool dates = !columns.date_format.empty();
+  for (const std::vector<std::string>& fields : columns.layout.first_rows) {
+    if (place >= fields.size() || is_missing_number(fields[place])) continue;
+    const std::string number = with_decimal_point(fields[place]).value_or(fields[place]);
+    text = text || !survives_as_number(number, parse_number(number));
+    dates = dates && restate_time(fields[place], columns.date_format);
+  }
+  if (!text) return Use::as_found;
+  return dates ? Use::times : Use::labels;
+}
+
+CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests, bool all_columns,
+                        const TextOptions& options) {
+  CsvColumns columns{text.name(), CsvLayout(text.name(), text.start(), requests), {}, options.date_format};
+  std::vector<std::string>& names = columns.layout.names;
+  columns.has_decimal_commas =
+      options.decimal_comma || columns.layout.separator == ';' || shows_decimal_commas(columns.layout);
+  for (std::size_t place = 0; all_columns && place < names.size(); ++place) {
+    if (names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
+    requests.push_back({names[place], use_as_found(columns, place)});
+  }
+  columns.uses.resize(names.size(), Use::presence);
+  for (const ColumnRequest& request : resolve_requests(requests, names, text.name())) {
+    columns.uses[std::ranges::find(names, request.name) - names.begin()] = request.use;
+  }
+  return columns;
+}
+
+/// Joins pieces into chunks.
+class Chunker {
  public:
-  TableSink(std::string source, std::vector<ColumnRequest> requests, const CsvChunks& chunks)
-      : source_(std::move(source)), requests_(std::move(requests)), chunks_(chunks), plan_(chunks.plan(0)) {}
+  Chunker(const CsvColumns& columns, const CsvChunks& chunks)
+      : text_cells(columns.uses.size()), columns_(columns), chunks_(chunks) {}
 
-  void field(std::string_view text, bool quoted_na, Index line) {
-    const std::size_t place = fields_++;
-    if (columns_.empty()) {
-      names_.emplace_back(text);
-    } else if (place < columns_.size() && plan_.is_wanted) {
-      Cells& column = columns_[place];
-      if (column.use == Use::numbers) column.numbers.push_back(number(text, place, line));
-      if (column.use == Use::labels) {
-        const bool absent = text.empty() || (text == "NA" && !quoted_na) || text == "NaN" || text == "nan";
-        absent ? column.labels.add_missing() : column.labels.add(text);
-      }
+  void add(const CsvPiece& piece) {
+    marks.add(piece.marks);
+    for (std::size_t place = 0; place < text_cells.size(); ++place) text_cells[place] += piece.text_cells[place];
+    if (rows > taken_ && rows + piece.table.rows() - taken_ > (taken_ == 0 ? chunks_.first_rows : chunks_.later_rows))
+      flush();
+    rows += piece.table.rows();
+    pieces_.push_back(piece.table);
+  }
+
+  void flush() {
+    const Table joined = concatenate(std::exchange(pieces_, {}));
+    Table chunk(joined.rows());
+    for (const auto& [name, column] : joined.columns()) {
+      const auto place = std::ranges::find(columns_.layout.names, name) - columns_.layout.names.begin();
+      const bool restated = columns_.uses[place] == Use::times && !columns_.date_format.empty();
+      chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
     }
+    chunks_.take(chunk);
+    taken_ = rows;
   }
 
-  void end_row(Index line) {
-    if (columns_.empty()) {
-      columns_.resize(names_.size());
-      requests_ = resolve_requests(requests_, names_, source_);
-      for (const ColumnRequest& request : requests_) {
-        columns_[std::ranges::find(names_, request.name) - names_.begin()].use = request.use;
-      }
-    } else if (fields_ == columns_.size()) {
-      if (++rows_ == first_row_ + plan_.rows) end_chunk();
-    } else {
-      reject_line(source_, line,
-                  fmt::format("the row has {}, but the header has {}", counted(static_cast<Index>(fields_), "field"),
-                              names_.size()));
-    }
-    fields_ = 0;
-  }
+  [[nodiscard]] bool holds_rows() const { return rows > taken_; }
 
-  CsvContents finish() && {
-    if (columns_.empty()) throw Error(source_ + " is empty");
-    if (rows_ > first_row_ || rows_ == 0) end_chunk();
-    return {rows_, names_of(requests_)};
-  }
+  Index rows = 0;
+  DecimalMarks marks;
+  std::vector<Index> text_cells;
 
  private:
-  void end_chunk() {
-    if (plan_.is_wanted) {
-      Table table(rows_ - first_row_);
-      for (std::size_t i = 0; i < columns_.size(); ++i) {
-        Cells cells = std::exchange(columns_[i], Cells{columns_[i].use, {}, {}});
-        if (cells.use == Use::numbers) table.add(names_[i], Column(std::move(cells.numbers)));
-        if (cells.use == Use::labels) table.add(names_[i], std::move(cells.labels).finish());
-      }
-      table.set_origin({first_row_});
-      chunks_.take(table);
-    }
-    first_row_ = rows_;
-    plan_ = chunks_.plan(++chunk_);
-  }
-
-  struct Cells {
-    Use use = Use::presence;
-    std::vector<double> numbers;
-    TextColumnBuilder labels;
-  };
-
-  [[nodiscard]] double number(std::string_view text, std::size_t place, Index line) const {
-    if (const auto value = parse_number(text)) return *value;
-    text = trim(text);
-    if (text.empty() || text == "NA") return missing;
-    if (const auto value = parse_value(text)) return *value;
-    reject_line(source_, line, "column " + in_quotes(names_[place]) + " must hold numbers, but has " + in_quotes(text));
-  }
-
-  std::string source_;
-  std::vector<ColumnRequest> requests_;
+  const CsvColumns& columns_;
   const CsvChunks& chunks_;
-  CsvChunks::Plan plan_;
-  Index chunk_ = 0;
-  Index first_row_ = 0;  ///< of that chunk
-  std::vector<std::string> names_;
-  std::vector<Cells> columns_;  ///< empty until the header has ended
-  std::size_t fields_ = 0;
-  Index rows_ = 0;
+  std::vector<Table> pieces_;
+  Index taken_ = 0;
 };
-
-/// Names what a file is, where its first bytes show that it is not comma-separated text.
-void check_start(const std::string& source, std::string_view start) {
-  if (start.starts_with("\x89HDF")) throw Error(source + " holds HDF5, which can be read only from a regular file");
-  if (start.starts_with("CDF\x01") || start.starts_with("CDF\x02") || start.starts_with("CDF\x05")) {
-    throw Error(source + " is netCDF-3; convert it with `nccopy -k nc4`");
-  }
-  if (start.find('\0') != std::string_view::npos) {
-    throw Error(source + " has NUL bytes, so it is not UTF-8 text; is it UTF-16, compressed or a workbook?");
-  }
-  const std::string_view header = start.substr(0, start.find_first_of("\r\n"));
-  const std::size_t separator = header.find_first_of(";\t");
-  if (separator != std::string_view::npos && header.find(',') == std::string_view::npos) {
-    reject_line(
-        source, 1,
-        fmt::format("the header is separated by {}, not commas", header[separator] == ';' ? "semicolons" : "tabs"));
-  }
-}
 
 }  // namespace
 
-CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, const CsvChunks& chunks) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  const Descriptor file = Descriptor::to_read(path);
-  TableSink sink(file.name(), requests, chunks);
-  CsvParser parser(file.name(), sink);
+CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, bool all_columns,
+                     const TextOptions& options, const CsvChunks& chunks, const Communicator& ranks) {
+  std::unique_ptr<CsvText> text;
+  std::unique_ptr<CsvColumns> columns;
+  ranks.together([&] {
+    text = std::make_unique<CsvText>(path);
+    columns = std::make_unique<CsvColumns>(plan_columns(*text, requests, all_columns, options));
+    text->skip_header(columns->layout.header_end, columns->layout.line_end);
+  });
+  text->share(ranks);
 
-  std::vector<char> buffer(std::size_t{1} << 18U);
-  std::string_view block(buffer.data(), file.read(buffer.data(), buffer.size()));
-  if (block.starts_with(byte_order_mark)) block.remove_prefix(byte_order_mark.size());
-  check_start(file.name(), block);
-  while (true) {
-    const std::string_view rest = parser.feed(block);
-    std::memmove(buffer.data(), rest.data(), rest.size());
-    block = {buffer.data(), rest.size() + file.read(buffer.data() + rest.size(), buffer.size() - rest.size())};
-    if (block.size() == rest.size()) break;
-    if (block.find('\0') != std::string_view::npos) throw Error(file.name() + " has NUL bytes; is it damaged?");
+  Chunker chunker(*columns, chunks);
+  // A row has at least two bytes, and most have many more.
+  const auto piece_bytes = static_cast<std::size_t>(std::min<Index>(4 * chunks.later_rows, 1 << 19));
+  ranks.together([&] {
+    for (std::vector<CsvText::Lines> lines; !(lines = text->next(host_parts(), piece_bytes)).empty();) {
+      std::vector<CsvPiece> pieces(lines.size());
+      for_host_items("parse_csv", std::ssize(lines),
+                     [&](Index i) { pieces[i] = {*columns, lines[i].text, lines[i].first_line, lines[i].count}; });
+      for (const CsvPiece& piece : pieces) chunker.add(piece);
+    }
+    if (chunker.holds_rows()) chunker.flush();
+  });
+  if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunks.take(CsvPiece(*columns, "", 1, 0).table);
+
+  CsvContents contents;
+  const std::vector<Index> text_cells = ranks.sum(chunker.text_cells);
+  for (std::size_t place = 0; place < text_cells.size(); ++place) {
+    if (columns->uses[place] != Use::presence) contents.columns.push_back(columns->layout.names[place]);
+    if (text_cells[place] > 0) contents.mistaken.push_back(columns->layout.names[place]);
   }
-  parser.finish(block);
-  return std::move(sink).finish();
+  DecimalMarks marks;
+  for (const DecimalMarks& own : ranks.gather_all(std::vector{chunker.marks})) marks.add(own);
+  if (contents.mistaken.empty())
+    marks.check(text->name(), columns->has_decimal_commas,
+                options.decimal_comma || shows_decimal_commas(columns->layout));
+  return contents;
 }
 
 }  // namespace tamarack::internal

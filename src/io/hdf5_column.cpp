@@ -27,7 +27,7 @@ Packing packing_of(const Object& dataset, bool is_float) {
   return packing;
 }
 
-Column read_texts(const Object& dataset, Span rows) {
+Column read_texts(const Object& dataset, const Object::Rows& rows) {
   TextColumnBuilder texts;
   dataset.for_each_text([&](std::string_view text) { text.empty() ? texts.add_missing() : texts.add(text); }, rows);
   return std::move(texts).finish();
@@ -48,7 +48,7 @@ std::map<std::int64_t, std::string> enum_names(const Object& dataset) {
 }
 
 /// A value with no name is missing.
-Column read_enum(const Object& dataset, Span rows, std::map<std::int64_t, std::string> names) {
+Column read_enum(const Object& dataset, const Object::Rows& rows, std::map<std::int64_t, std::string> names) {
   const std::vector<long double> fills = packing_of(dataset, false).fills;
   std::erase_if(names, [&](const auto& entry) { return std::ranges::count(fills, entry.first) > 0; });
   TextColumnBuilder texts;
@@ -63,6 +63,18 @@ std::string describe_class(H5T_class_t kind) {
   if (kind == H5T_COMPOUND) return "a compound type";
   if (kind == H5T_VLEN || kind == H5T_ARRAY) return "an array in each row";
   return "an unsupported type";
+}
+
+/// Where a box lies among all the values; empty unless it is in one piece.
+Span adjacent_values(const Object& dataset, const Object::Rows& rows) {
+  const std::vector<Index> shape = dataset.shape();
+  Span values{0, 1};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const Span range = axis < rows.ranges.size() ? rows.ranges[axis] : Span{0, shape[axis]};
+    if (values.size() > 1 && range.size() < shape[axis]) return {};
+    values = {values.begin * shape[axis] + range.begin, (values.end - 1) * shape[axis] + range.end};
+  }
+  return values.size() > 0 ? values : Span{};
 }
 
 /// The rows' values in a mapping of their own, or null unless they lie in the file as an array of `type`.
@@ -90,24 +102,25 @@ std::shared_ptr<const void> map_in_place(const InputFile& file, const Object& da
 }
 
 template <class T>
-Column read_numbers(const InputFile& file, const Object& dataset, Span rows) {
+Column read_numbers(const InputFile& file, const Object& dataset, const Object::Rows& rows) {
   const Packing packing = packing_of(dataset, std::is_floating_point_v<T>);
-  if (const auto mapped = map_in_place(file, dataset, native_type<T>(), rows)) {
-    return unpack({static_cast<const T*>(mapped.get()), rows.size(), mapped}, packing);
+  const Index count = dataset.count(0, rows);
+  if (const auto mapped = map_in_place(file, dataset, native_type<T>(), adjacent_values(dataset, rows))) {
+    return unpack({static_cast<const T*>(mapped.get()), count, mapped}, packing);
   }
   const auto values = std::make_shared<HostArray<T>>(allocate<HostArray<T>>("column", dataset.count(sizeof(T), rows)));
   // HDF5 leaves the buffer as it is where a dataset with no fill value was never written.
   if (H5D_space_status_t status{};
       H5Dget_space_status(dataset.id(), &status) < 0 || status != H5D_SPACE_STATUS_ALLOCATED) {
-    std::fill_n(values->data(), rows.size(), T{});
+    std::fill_n(values->data(), count, T{});
   }
   dataset.read(native_type<T>(), values->data(), rows);
-  return unpack({values->data(), rows.size(), values}, packing);
+  return unpack({values->data(), count, values}, packing);
 }
 
 }  // namespace
 
-Column read_column(const InputFile& file, const Object& dataset, Span rows) {
+Column read_column(const InputFile& file, const Object& dataset, const Object::Rows& rows) {
   const Handle type = dataset.type();
   const H5T_class_t kind = H5Tget_class(type.id());
   const std::size_t bytes = H5Tget_size(type.id());

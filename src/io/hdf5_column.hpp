@@ -5,7 +5,7 @@
 
 namespace tamarack::internal::hdf5 {
 
-/// Some rows of a 1-D dataset. The Column outlives the file. Plain arrays of numbers are mapped, not copied.
-Column read_column(const InputFile& file, const Object& dataset, Span rows);
+/// A box of a dataset, in its own order. The Column outlives the file. Plain arrays of numbers are mapped, not copied.
+Column read_column(const InputFile& file, const Object& dataset, const Object::Rows& rows);
 
 }  // namespace tamarack::internal::hdf5

@@ -31,7 +31,8 @@ void require_filters(const Object& dataset) {
         H5Pget_filter2(creation.id(), i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
     if (H5Zfilter_avail(filter) <= 0) {
       throw Error(
-          fmt::format("{} is compressed with filter {} ({}), which this HDF5 lacks; set HDF5_PLUGIN_PATH or use gzip",
+          fmt::format("{} is compressed with filter {} ({}), which this HDF5 lacks; set HDF5_PLUGIN_PATH, or convert "
+                      "the file to gzip with h5repack or nccopy where the filter is",
                       dataset.name(), filter, in_quotes(name.data())));
     }
   }
@@ -45,6 +46,26 @@ bool Object::has_attribute(const std::string& name) const {
 
 Object Object::attribute(const std::string& name) const {
   return {H5Aopen(id(), name.c_str(), H5P_DEFAULT), "attribute " + in_quotes(name) + " of " + name_};
+}
+
+std::vector<std::string> Object::attributes() const {
+  std::vector<std::string> names;
+  const auto add = [](hid_t /*owner*/, const char* name, const H5A_info_t* /*info*/, void* found) -> herr_t {
+    static_cast<std::vector<std::string>*>(found)->emplace_back(name);
+    return 0;
+  };
+  check(H5Aiterate2(id(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names), failure());
+  return names;
+}
+
+std::string Object::text_attribute(const std::string& name) const {
+  if (!has_attribute(name)) return "";
+  const Object stored = attribute(name);
+  return stored.is_text() && stored.count(0) == 1 ? stored.text() : "";
+}
+
+bool Object::has_member(const std::string& name) const {
+  return !name.empty() && name.find('/') == std::string::npos && H5Lexists(id(), name.c_str(), H5P_DEFAULT) > 0;
 }
 
 std::vector<std::string> Object::members() const {
@@ -67,11 +88,12 @@ Handle Object::type() const { return {is_attribute() ? H5Aget_type(id()) : H5Dge
 
 Handle Object::space(const Rows& rows) const {
   Handle space(is_attribute() ? H5Aget_space(id()) : H5Dget_space(id()), failure());
-  if (!rows) return space;
-  const std::array<hsize_t, H5S_MAX_RANK> first{static_cast<hsize_t>(rows->begin)};
+  if (rows.ranges.empty()) return space;
+  std::array<hsize_t, H5S_MAX_RANK> first{};
   std::array<hsize_t, H5S_MAX_RANK> extents{};
   check(H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr), failure());
-  extents[0] = rows->size();
+  std::ranges::transform(rows.ranges, first.begin(), &Span::begin);
+  std::ranges::transform(rows.ranges, extents.begin(), &Span::size);
   check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, first.data(), nullptr, extents.data(), nullptr), failure());
   return space;
 }
@@ -99,8 +121,11 @@ void Object::read(hid_t memory_type, void* values, const Rows& rows) const {
     check(H5Aread(id(), memory_type, values), failure());
   } else {
     require_filters(*this);
-    const auto length = static_cast<hsize_t>(count(0, rows));
-    const Handle memory(H5Screate_simple(1, &length, nullptr), failure());
+    // Memory of the selection's own shape lets HDF5 copy chunks whole, not value by value.
+    const std::vector<Index> whole = shape();
+    std::vector<hsize_t> extents(whole.begin(), whole.end());
+    std::ranges::transform(rows.ranges, extents.begin(), &Span::size);
+    const Handle memory(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr), failure());
     check(H5Dread(id(), memory_type, memory.id(), space(rows).id(), H5P_DEFAULT, values), failure());
   }
 }

@@ -23,10 +23,15 @@ class Object {
 
   [[nodiscard]] bool has_attribute(const std::string& name) const;
   [[nodiscard]] Object attribute(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> attributes() const;
+
+  /// Empty unless there is such an attribute, with one text.
+  [[nodiscard]] std::string text_attribute(const std::string& name) const;
 
   // Of a group.
   [[nodiscard]] bool is_group() const { return H5Iget_type(id()) == H5I_GROUP; }
   [[nodiscard]] std::vector<std::string> members() const;
+  [[nodiscard]] bool has_member(const std::string& name) const;
   [[nodiscard]] Object member(const std::string& path) const;
 
   // Of a dataset or an attribute.
@@ -34,8 +39,13 @@ class Object {
   [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
   [[nodiscard]] std::vector<Index> shape() const;
 
-  // These take all the values, or some `rows` of a dataset: a range of its first dimension.
-  using Rows = std::optional<Span>;
+  /// All the values, or a range of each of a dataset's first dimensions.
+  struct Rows {
+    Rows() = default;
+    Rows(Span first) : ranges{first} {}  // NOLINT(google-explicit-constructor)
+    explicit Rows(std::vector<Span> box) : ranges(std::move(box)) {}
+    std::vector<Span> ranges;
+  };
 
   /// The number of values. Throws if memory cannot hold them at `bytes_each`.
   [[nodiscard]] Index count(std::size_t bytes_each, const Rows& rows = {}) const;

@@ -15,13 +15,6 @@ Handle timeless_creation(hid_t kind, const std::string& failure) {
   return properties;
 }
 
-std::string dataset_name(const std::string& column) {
-  if (column == ".") return "%2E";
-  std::string name;
-  for (const char letter : column) name += letter == '/' ? "%2F" : std::string(1, letter);
-  return name;
-}
-
 std::size_t width_of(const std::vector<std::string>& texts) {
   std::size_t width = 1;
   for (const std::string& text : texts) width = std::max(width, text.size());
@@ -29,6 +22,13 @@ std::size_t width_of(const std::vector<std::string>& texts) {
 }
 
 }  // namespace
+
+std::string dataset_name(const std::string& column) {
+  if (column == ".") return "%2E";
+  std::string name;
+  for (const char letter : column) name += letter == '/' ? "%2F" : std::string(1, letter);
+  return name;
+}
 
 OutputGroup OutputGroup::add_group(const std::string& name) const {
   const Handle creation = timeless_creation(H5P_GROUP_CREATE, failure_);
@@ -42,11 +42,12 @@ void OutputGroup::add(const std::string& name, const std::vector<std::string>& t
   add_dataset(name, text_type(width).id(), padded.data(), {texts.size()});
 }
 
-void OutputGroup::reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const {
+void OutputGroup::reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape,
+                          bool whole_rows) const {
   Handle dataset = create(name, type, shape);
   const bool empty = std::ranges::count(shape, 0) > 0;
   reserved_.push_back(empty ? 0 : check(static_cast<Index>(H5Dget_offset(dataset.id())), failure_));
-  reserved_.push_back(static_cast<Index>(H5Tget_size(type) * (shape.size() > 1 ? shape[1] : 1)));
+  reserved_.push_back(static_cast<Index>(H5Tget_size(type) * (whole_rows && shape.size() > 1 ? shape[1] : 1)));
   dataset.close(failure_);
 }
 
@@ -63,8 +64,8 @@ void OutputGroup::reserve_column(const std::string& name, const Column& like, In
   });
 }
 
-void OutputGroup::set(const std::string& attribute, const std::string& text) const {
-  add_attribute(".", attribute, text_type(std::max<std::size_t>(1, text.size())).id(), text.c_str());
+void OutputGroup::set(const std::string& attribute, const std::string& text, const std::string& owner) const {
+  add_attribute(owner, attribute, text_type(std::max<std::size_t>(1, text.size())).id(), text.c_str());
 }
 
 Handle OutputGroup::create(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const {
@@ -84,12 +85,12 @@ void OutputGroup::add_dataset(const std::string& name, hid_t type, const void* v
   dataset.close(failure_);
 }
 
-void OutputGroup::add_attribute(const std::string& owner, const std::string& name, hid_t type,
-                                const void* value) const {
-  const Handle object(H5Oopen(handle_.id(), owner.c_str(), H5P_DEFAULT), failure_);
-  const Handle space(H5Screate(H5S_SCALAR), failure_);
+void OutputGroup::add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* values,
+                                hsize_t count) const {
+  const Handle object = open(owner);
+  const Handle space(count == 1 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &count, nullptr), failure_);
   Handle attribute(H5Acreate2(object.id(), name.c_str(), type, space.id(), H5P_DEFAULT, H5P_DEFAULT), failure_);
-  check(H5Awrite(attribute.id(), type, value), failure_);
+  check(H5Awrite(attribute.id(), type, values), failure_);
   attribute.close(failure_);
 }
 

@@ -13,6 +13,9 @@
 
 namespace tamarack::internal::hdf5 {
 
+/// A column's name as a dataset's: a '/' becomes "%2F".
+std::string dataset_name(const std::string& column);
+
 /// A group of a file that is being written. Text is stored as UTF-8 of a fixed width.
 class OutputGroup {
  public:
@@ -34,11 +37,10 @@ class OutputGroup {
 
   void add(const std::string& name, const std::vector<std::string>& texts) const;
 
-  /// Room for an array that a RowWriter fills.
-  void reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const;
+  /// Room for an array that a RowWriter fills. A row is one value unless the array is a matrix of `whole_rows`.
+  void reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape, bool whole_rows = true) const;
 
   /// The same for a column that is stored as `like` is. That has its longest text, and its fill value if any row does.
-  /// A '/' in the name becomes "%2F".
   void reserve_column(const std::string& name, const Column& like, Index rows) const;
 
   template <class T>
@@ -48,12 +50,19 @@ class OutputGroup {
     add_attribute(".", attribute, native_type<T>(), &number);
   }
 
-  void set(const std::string& attribute, const std::string& text) const;
+  void set(const std::string& attribute, const std::string& text, const std::string& owner = ".") const;
+
+  void add_dataset(const std::string& name, hid_t type, const void* values, const std::vector<hsize_t>& shape) const;
+  void add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* values,
+                     hsize_t count = 1) const;
+
+  [[nodiscard]] Handle open(const std::string& name) const {
+    return {H5Oopen(handle_.id(), name.c_str(), H5P_DEFAULT), failure_};
+  }
+  [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
   [[nodiscard]] Handle create(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const;
-  void add_dataset(const std::string& name, hid_t type, const void* values, const std::vector<hsize_t>& shape) const;
-  void add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* value) const;
   [[nodiscard]] Handle text_type(std::size_t width) const;
 
   std::string failure_;

@@ -17,8 +17,9 @@ void reject_other_layouts(const Object& group, const std::vector<std::string>& n
     return H5Aexists_by_name(group.id(), name.c_str(), "pandas_type", H5P_DEFAULT) > 0;
   };
   if (is_pandas(".") || std::ranges::any_of(names, is_pandas)) {
-    throw Error(group.name() +
-                " is a pandas store, which packs columns into blocks; write one dataset per column, or CSV");
+    throw Error(
+        group.name() +
+        " is a pandas store, which packs columns into blocks; convert it with to_csv, or write one dataset per column");
   }
   if (!names.empty() && std::ranges::all_of(names, [&](const auto& name) { return group.member(name).is_group(); })) {
     throw Error(group.name() + " holds only groups, such as " + in_quotes(names[0]) + "; name one as FILE:/path");
@@ -34,50 +35,76 @@ Index length_of(const Object& dataset) {
   return shape[0];
 }
 
+Column read_own_rows(const InputFile& file, const Object& dataset, Span rows) {
+  return is_bare_dimension(dataset) ? Column(list_of(rows)) : read_column(file, dataset, rows);
+}
+
 }  // namespace
 
 TableReader::TableReader(const std::string& path, const std::optional<std::string>& group_path,
-                         const std::vector<ColumnRequest>& requests)
-    : file_(path) {
-  const std::optional<Object> inner = group_path ? std::optional(file_.root().member(*group_path)) : std::nullopt;
-  const Object& group = inner ? *inner : file_.root();
-  if (!group.is_group()) throw Error(group.name() + " is not a group of columns");
-  const std::vector<std::string> names = group.members();
+                         std::vector<ColumnRequest> requests, const std::string& time, std::string date_format)
+    : file_(path), date_format_(std::move(date_format)) {
+  if (group_path) inner_.emplace(file_.root().member(*group_path));
+  if (!group().is_group()) throw Error(group().name() + " is not a group of columns");
+  std::vector<std::string> names = group().members();
   const auto is_absent = [&](const ColumnRequest& request) {
     return !request.optional && !std::ranges::binary_search(names, request.name);
   };
-  if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group, names);
-  const std::vector<ColumnRequest> resolved = resolve_requests(requests, names, group.name());
-
-  for (const ColumnRequest& request : resolved) {
-    Object dataset = group.member(request.name);
-    const Index length = length_of(dataset);
-    if (&request != resolved.data() && length != rows_) {
-      throw Error(fmt::format("{} has {}, but {} has {}", dataset.name(), counted(length, "row"),
-                              in_quotes(resolved[0].name), rows_));
+  if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group(), names);
+  std::vector<std::string> requested(requests.size());
+  std::ranges::transform(requests, requested.begin(), &ColumnRequest::name);
+  grid_ = find_grid(group(), requested, time);
+  if (grid_) {
+    rows_ = grid_->rows();
+    row_bytes_ = 16;  // a box as it is stored, and where each of its values goes
+    for (const ArrayGrid::Axis& axis : grid_->axes) {
+      if (!group().has_member(axis.name)) names.push_back(axis.name);
+      if (&axis != &grid_->axes[grid_->time_axis]) requests.push_back({axis.name, ColumnRequest::Use::labels});
     }
-    if (length < 0 || length > most_rows) throw Error(dataset.name() + " has more rows than the limit of 10^13");
-    rows_ = length;
-    if (request.use == ColumnRequest::Use::presence) continue;
+  }
+
+  std::string first;
+  for (const ColumnRequest& request : resolve_requests(requests, names, group().name())) {
+    const bool is_read = request.use != ColumnRequest::Use::presence;
+    if (!is_read && (grid_ || request.optional)) continue;
+    if (grid_) {
+      grid_columns_.emplace_back(file_, group(), request.name, *grid_);
+    } else {
+      Object dataset = group().member(request.name);
+      const Index length = length_of(dataset);
+      if (!first.empty() && length != rows_) {
+        throw Error(fmt::format("{} has {}, but {} has {}", dataset.name(), counted(length, "row"), first, rows_));
+      }
+      if (length < 0 || length > most_rows) throw Error(dataset.name() + " has more rows than the limit of 10^13");
+      if (first.empty()) first = in_quotes(request.name);
+      rows_ = length;
+      if (!is_read) continue;
+      datasets_.push_back(std::move(dataset));
+    }
     names_.push_back(request.name);
-    datasets_.push_back(std::move(dataset));
+    are_times_.push_back(request.use == ColumnRequest::Use::times);
+    row_bytes_ += 8;
+    if (group().has_member(request.name)) describe(group().member(request.name), request.name);
   }
 }
 
-double TableReader::row_bytes() const {
-  constexpr double per_text = 60;
-  double bytes = 0;
-  for (const Object& dataset : datasets_) {
-    bytes += std::max(8.0, static_cast<double>(H5Tget_size(dataset.type().id()))) + (dataset.is_text() ? per_text : 0);
-  }
-  return bytes;
+void TableReader::describe(const Object& dataset, const std::string& name) {
+  constexpr double per_text = 52;
+  if (dataset.is_text()) row_bytes_ += per_text + static_cast<double>(H5Tget_size(dataset.type().id()));
+  const std::string units = dataset.text_attribute("units");
+  if (!dataset.is_text() && lower_case(units).find(" since ") != std::string::npos)
+    units_[name] = {units, dataset.text_attribute("calendar")};
 }
 
 Table TableReader::read(Span rows, const std::vector<std::string>& names) const {
   const QuietErrors quiet;
   Table table(rows.size());
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    if (std::ranges::count(names, names_[i]) > 0) table.add(names_[i], read_column(file_, datasets_[i], rows));
+    if (std::ranges::count(names, names_[i]) == 0) continue;
+    Column column = grid_ ? grid_columns_[i].read(file_, *grid_, rows) : read_own_rows(file_, datasets_[i], rows);
+    column.set_origin({rows.begin});
+    const bool restated = are_times_[i] && !date_format_.empty() && !units_.contains(names_[i]);
+    table.add(names_[i], restated ? restate_times(column, names_[i], date_format_, group().name()) : column);
   }
   table.set_origin({rows.begin});
   return table;

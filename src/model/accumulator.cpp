@@ -7,6 +7,7 @@
 #include "formula/syntax.hpp"
 #include "model/fit.hpp"
 #include "model/pool.hpp"
+#include "table/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -20,12 +21,10 @@ std::string obstacle_of(const Formula& formula, const Margin& margin) {
   for (int index = margin.first_axis; index < margin.first_axis + margin.axes; ++index) {
     const Axis& axis = formula.axes[index];
     const Input& input = formula.inputs[axis.input];
-    const bool has_range = axis.scale == Axis::Scale::unit ||
-                           (axis.scale == Axis::Scale::own && margin.extrapolation != Extrapolation::continued);
     if (input.reads_history()) return "reads earlier rows";
-    if (input.kind == Input::Kind::cycle) lack = "needs period=";
+    if (input.kind == Input::Kind::cycle && !cycle_of(input.variable, {})) lack = "needs period=";
     if (input.has_levels() && input.stated_levels.empty()) lack = "needs levels=";
-    if (has_range && is_missing(axis.min + axis.max)) lack = "needs min= and max=";
+    if (margin.reads_range(axis) && is_missing(axis.min + axis.max)) lack = "needs min= and max=";
   }
   return lack;
 }
@@ -40,6 +39,8 @@ Basis frozen_basis(const Formula& formula, const FitOptions& options) {
     }
   }
   check_options(formula, options);
+  if (!options.from.empty() || !options.until.empty())
+    throw UsageError("an accumulator takes every row that it is given, so it has no from or until");
   if (options.solving.solver == SolverChoice::cg)
     throw UsageError("an accumulator keeps no rows, so it cannot use the solver cg");
   Basis basis(formula, FactFinder(formula, infinity).finish({}));
@@ -100,7 +101,7 @@ void Accumulator::add(const ExecutionSpace& space, const Table& table) {
   if (table.rows() == 0) return;
   const Formula& formula = basis_.formula();
   const Shard shard(Source::of(table), {options_.group, {}, {}}, {});
-  Blocks blocks(space, shard, formula, {"", formula.target, options_.weights, {}});
+  Blocks blocks(space, shard, formula, {formula.target, options_.weights, {}});
   Workers workers(space);
   FactFinder facts(formula, infinity);
   const Survey survey =
@@ -136,7 +137,7 @@ void Accumulator::add(const ExecutionSpace& space, const Table& table) {
     }
     sums_.add(workers, batch, {last_places_.begin() + groups.begin, last_places_.begin() + groups.end});
   }
-  rows_without_key_ += shard.rows_without_key();
+  rows_without_key_ += shard.strays().without_key;
 }
 
 void Accumulator::add(const ExecutionSpace& space, const std::vector<Name>& names, const GramSums& sums,

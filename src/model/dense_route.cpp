@@ -35,6 +35,8 @@ struct RecordTask {
     });
     if (status != Status::ok) return worker.lanes(system.size, [=](int i) { coefficients[i] = missing; });
 
+    worker.lanes(static_cast<int>(fits.column_means.extent(1)),
+                 [kept = row_of(fits.column_means, group), means = system.means](int i) { kept[i] = means[i]; });
     worker.each(systems.layout.term_count(), [&](int t) {
       const TermLayout& term = systems.layout.terms(t);
       double mean = 0;
@@ -50,20 +52,6 @@ struct RecordTask {
       fits.mean_weight(group) = system.gram[0] / static_cast<double>(totals.rows);
       fits.record_quality(group, totals.scale * math::sqrt(progress.rss), progress.edf, gamma);
     });
-  }
-};
-
-/// Copies each member's Gram matrix to or from its group's place among the kept ones.
-struct KeepTask : WithoutScratch {
-  Systems systems;
-  Matrix<double> kept;
-  bool storing;
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
-    double* own = row_of(systems.grams, member);
-    double* stored = row_of(kept, systems.groups(member));
-    worker.lanes(systems.side() * systems.side(),
-                 [to = storing ? stored : own, from = storing ? own : stored](int i) { to[i] = from[i]; });
   }
 };
 
@@ -158,11 +146,14 @@ class DenseRoute : public Route {
 
   void find_grams(const std::vector<Index>& batch) {
     KeptGrams& kept = training_.kept;
-    const bool ready = !kept.has.empty() && std::ranges::all_of(batch, [&](Index group) { return kept.has[group]; });
-    if (!ready) training_.passes->grams(workers_, batch, plan_.spare_segments, systems_.grams);
-    if (kept.has.empty()) return;
-    workers_.run("keep_grams", std::ssize(batch), KeepTask{{}, systems_, kept.grams, !ready});
-    for (const Index group : batch) kept.has[group] = true;
+    if (kept.has.empty()) return training_.passes->grams(workers_, batch, plan_.spare_segments, systems_.grams);
+    std::vector<Index> lacking = batch;
+    std::erase_if(lacking, [&](Index group) { return kept.has[group]; });
+    if (!lacking.empty()) {
+      training_.passes->grams(workers_, lacking, plan_.spare_segments, systems_.grams);
+      kept.store(workers_, lacking, systems_.grams);
+    }
+    if (lacking.size() < batch.size()) kept.fetch(workers_, batch, systems_.grams);
   }
 
   const Training& training_;

@@ -61,6 +61,20 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
 
 }  // namespace
 
+Index expand(const ExecutionSpace& space, const Model& model, Index held, const LoadedBlock& block,
+             const Matrix<double>& matrix, Index first_row) {
+  Workers workers(space);
+  const Design design{Layout(space, model.basis),
+                      block.rows.source(),
+                      on_device(space, model.fits.ranges),
+                      on_device(space, model.fits.state),
+                      {}};
+  const Segments segments(space, {held}, block, ample_spare(workers));
+  workers.run("expand", segments.size(),
+              ExpandTask{design, segments.on_device(), segments.first_position() - first_row, matrix});
+  return segments.rows();
+}
+
 Explanation explain(const ExecutionSpace& space, const Model& model, Source source, Index group) {
   const Index own = group - model.held.begin;
   if (const Status status = model.fits.status(own); status != Status::ok) {
@@ -70,7 +84,7 @@ Explanation explain(const ExecutionSpace& space, const Model& model, Source sour
   ShardRequest request = shard_to_predict(model);
   request.teams = {{model.held, {0, 1}}};
   const Shard shard(std::move(source), request, {});
-  Blocks blocks(space, shard, model.basis.formula(), {model.options.time, "", "", {}, model.history});
+  Blocks blocks(space, shard, model.basis.formula(), {"", "", {}, model.history});
   blocks.index_levels(model.basis.facts());
   const Span wanted = blocks.holding({own, own + 1});
   Index rows = 0;
@@ -78,17 +92,9 @@ Explanation explain(const ExecutionSpace& space, const Model& model, Source sour
   const Index size = model.basis.size();
   require_memory("the full design and penalty", 8.0 * static_cast<double>((rows + 2 * size) * size), usable_memory());
 
-  Workers workers(space);
-  Design design{
-      Layout(space, model.basis), {}, on_device(space, model.fits.ranges), on_device(space, model.fits.state), {}};
   const auto matrix = allocate<Matrix<double>>("design", rows, size);
-  for (Index block = wanted.begin, done = 0; block < wanted.end; ++block) {
-    const Segments segments(space, {own}, blocks.load(block), ample_spare(workers));
-    design.source = blocks.load(block).rows.source();
-    workers.run("expand", segments.size(),
-                ExpandTask{design, segments.on_device(), segments.first_position() - done, matrix});
-    done += segments.rows();
-  }
+  for (Index block = wanted.begin, done = 0; block < wanted.end; ++block)
+    done += expand(space, model, own, blocks.load(block), matrix, done);
   const double* coefficients = row_of(model.fits.coefficients, own);
   return {on_host(space, matrix), full_penalty(model, own), {coefficients, coefficients + size}};
 }

@@ -6,8 +6,10 @@
 #include <tamarack/error.hpp>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "design/facts.hpp"
 #include "design/learn.hpp"
+#include "effects/axis_range.hpp"
 #include "model/solve_groups.hpp"
 
 namespace tamarack::internal {
@@ -35,44 +37,151 @@ double solve_cost(const Formula& formula, const FitOptions& options) {
   return columns > 1500 ? std::min(dense, columns) : dense;
 }
 
+Table tail_of(const LoadedBlock& block, const History& history, const Formula& formula,
+              const HostArray<std::uint8_t>& usable) {
+  std::vector<History::Part> parts(block.table.rows(), History::Part::none);
+  block.grouping.for_rows([&](Index /*group*/, Index row) {
+    parts[row] = usable(row) == 0 ? History::Part::selected : History::Part::trained;
+  });
+  return history.tail(formula, parts);
+}
+
+/// Whether a row has the same columns of Φ under both ranges.
+bool scale_alike(const Formula& formula, const double* before, const double* after) {
+  return std::ranges::all_of(formula.margins, [&](const Margin& margin) {
+    const auto first = formula.axes.begin() + margin.first_axis;
+    return std::all_of(first, first + margin.axes, [&](const Axis& axis) {
+      const AxisRange then(axis, before);
+      const AxisRange now(axis, after);
+      return then.input_is_constant == now.input_is_constant &&
+             (!margin.reads_range(axis) || (then.low == now.low && then.high == now.high));
+    });
+  });
+}
+
 }  // namespace
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options,
                           const std::vector<ColumnRequest>& requests) {
-  return {options.group, names_of(requests), {solve_cost(formula, options), !formula.reads_history()}};
+  return {options.group, names_of(requests), {solve_cost(formula, options), !formula.reads_history()}, nullptr, {},
+          options.time};
+}
+
+UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
+  const std::string& time = shard.clocks().time;
+  UnitsByColumn units = shard.clocks().own;
+  if (std::ranges::count(names_of(input_columns(formula, time)), time) == 0 || units.contains(time)) return units;
+  // Each block checks only that its own times have one form.
+  std::vector<Index> forms(4);
+  shard.ranks().together([&] {
+    for (const Span& chunk : shard.source().chunks) {
+      const Column column = shard.source().read(chunk, {time})[time];
+      if (column.is_text() && !column.texts().empty())
+        forms[static_cast<std::size_t>(parse_time(column.texts()[0], {}).form)] = 1;
+    }
+  });
+  forms = shard.ranks().sum(forms);
+  if (formula.reads_history() && std::count(forms.begin() + 1, forms.end(), 0) < 2) {
+    throw Error("the time column " + in_quotes(time) +
+                " mixes numbers, dates with an offset and dates with none, which cannot be ordered");
+  }
+  if (forms[static_cast<std::size_t>(Time::Form::wall_clock)] +
+          forms[static_cast<std::size_t>(Time::Form::with_offset)] >
+      0)
+    units[time] = TimeUnits::of_text();
+  return units;
 }
 
 Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula& formula, const FitOptions& options,
-                 RowSelector selector, bool repeats)
+                 const RowSelector& selector, bool repeats)
     : space_(space),
       shard_(shard),
-      blocks_(space, shard, formula, {options.time, formula.target, options.weights, std::move(selector)}),
+      formula_(formula),
+      blocks_(space, shard, formula, {formula.target, options.weights, {}}),
       repeats_(repeats),
       memory_(memory_budget(options.solving.memory, shard.ranks())),
-      blank_{options, {}, shard.keys(), shard.groups(), {}, !shard.team().is_root(), shard.rows_without_key()} {
+      blank_{options, {}, shard.keys(), shard.groups(), {}, !shard.team().is_root()} {
   check_options(formula, options);
   if (shard.source().rows == 0) throw Error("the table has no rows");
-  FactFinder facts(formula, memory_ / 2);
-  shard.ranks().together([&] {
-    Workers workers(space);
+  const RowSelector span = rows_between(shard.clocks(), options.from, options.until);
+  blocks_.select(selector ? selector : span);
+  blank_.units = trained_units(shard, formula);
+  survey_rows();
+  const Shard::Strays strays = shard.strays(span);
+  blank_.rows_without_key = strays.without_key;
+  blank_.rows_without_time = strays.without_time;
+}
+
+void Trainer::survey_rows() {
+  const Communicator& ranks = shard_.ranks();
+  FactFinder facts(formula_, memory_ / 2);
+
+  ranks.together([&] {
+    Workers workers(space_);
     std::vector<Table> tails;
     survey_ =
-        survey_groups(workers, blocks_, std::ssize(formula.inputs), [&](const LoadedBlock& block, const auto& usable) {
+        survey_groups(workers, blocks_, std::ssize(formula_.inputs), [&](const LoadedBlock& block, const auto& usable) {
           facts.see(block.rows, usable);
-          if (block.timeline) tails.push_back(block.timeline->tail(block.table, formula, usable));
+
+          if (block.history) tails.push_back(tail_of(block, *block.history, formula_, usable));
         });
     blank_.history = concatenate(tails);
   });
   sum_up_survey();
   if (usable_rows_ == 0) {
-    throw Error("no row is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
+    throw Error(std::string("no row") + (blocks_.selects() ? " in that span of time" : "") +
+                " is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
   }
-  facts_ = facts.finish(shard.ranks());
-  shard.ranks().together([&] { blocks_.index_levels(facts_); });
+  facts_ = facts.finish(ranks, shard_.clocks());
+  ranks.together([&] { blocks_.index_levels(facts_); });
+}
+
+void Trainer::move_to(const RowSelector& selector, const RowSelector& added) {
+  const Survey before = survey_;
+  const std::vector<InputFacts> facts_before = facts_;
+  state_.reset();
+  shard_.ranks().together([&] { blocks_.select(selector); });
+  survey_rows();
+  shard_.ranks().together([&] {
+    if (added && has_grams() && shard_.team().size() == 1 &&
+        std::ranges::equal(facts_, facts_before, &InputFacts::is_like)) {
+      grow_grams(before, added);
+      blocks_.select(selector);
+    } else {
+      kept_ = {};
+    }
+  });
+}
+
+void Trainer::grow_grams(const Survey& before, const RowSelector& added) {
+  const Basis basis(formula_, facts_);
+  std::vector<Index> growing;
+  for (Index group = 0; group < std::ssize(kept_.has); ++group) {
+    kept_.has[group] = kept_.has[group] && basis.state_size() == 0 &&
+                       scale_alike(formula_, row_of(before.ranges, group), row_of(survey_.ranges, group));
+    if (kept_.has[group]) growing.push_back(group);
+  }
+  if (growing.empty()) return;
+  blocks_.select(added);
+  const Plan plan = plan_for(basis, 0);
+  const Index most = plan.dense.value_or(DensePlan{}).batch_groups;
+  Workers workers(space_, plan.worker_memory);
+  const auto totals_before = on_device(space_, before.totals);
+  const Design design{
+      Layout(space_, basis), {}, on_device(space_, survey_.ranges), {}, on_device(space_, survey_.totals)};
+  Passes passes(space_, blocks_, basis, design, [](Index /*rows*/) {});
+  const auto batch = allocate<Matrix<double>>("added_grams", most, kept_.grams.extent(1));
+  for (const Span& part : cut_evenly({0, std::ssize(growing)}, most)) {
+    const std::vector groups(growing.begin() + part.begin, growing.begin() + part.end);
+    passes.grams(workers, groups, 0, batch);
+    kept_.grow(workers, groups, batch, basis.size(), totals_before, design.totals);
+  }
 }
 
 void Trainer::sum_up_survey() {
   constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
+  usable_rows_ = 0;
+  checksum_ = 0;
   for (Index group = 0; !blank_.is_copy && group < shard_.groups().size(); ++group) {
     usable_rows_ += survey_.totals(group).rows;
     checksum_ += RandomStream(shard_.groups().begin + group, survey_.dropped[group]).bits(survey_.checksums[group]);

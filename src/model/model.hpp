@@ -5,6 +5,7 @@
 #include "model/options.hpp"
 #include "solve/status.hpp"
 #include "table/grouping.hpp"
+#include "table/time.hpp"
 
 namespace tamarack::internal {
 
@@ -27,7 +28,8 @@ struct GroupFits {
   Matrix<double, Space> coefficients;  ///< the intercept, then each term's
   Matrix<double, Space> term_means;    ///< over the training rows, weighted
   Matrix<double, Space> term_edf;
-  Matrix<double, Space> covariance;  ///< of the coefficients, row-major; it has no columns unless it was asked for
+  Matrix<double, Space> column_means;  ///< of Φ, weighted; kept with the covariance, to centre a term's band
+  Matrix<double, Space> covariance;    ///< of the coefficients, row-major; it has no columns unless it was asked for
 
   /// `norm` is the root of the weighted residual sum of squares.
   KOKKOS_FUNCTION void record_quality(Index group, double norm, double own_edf, double gamma) const {
@@ -61,6 +63,7 @@ void for_each_field(const Basis& basis, const FitOptions& options, const Visitor
   visit("coefficients", Index{basis.size()}, fits.coefficients...);
   visit("term_means", std::ssize(formula.terms), fits.term_means...);
   visit("term_edf", std::ssize(formula.terms), fits.term_edf...);
+  visit("column_means", options.covariance ? Index{basis.size()} : 0, fits.column_means...);
   visit("covariance", options.covariance ? Index{basis.size()} * basis.size() : 0, fits.covariance...);
 }
 
@@ -95,7 +98,10 @@ struct Model {
   GroupFits<Kokkos::HostSpace> fits;  ///< of the groups that are held
   bool is_copy = false;               ///< another rank holds the same groups, and speaks for them
   Index rows_without_key = 0;         ///< training rows that belonged to no group
-  Table history{};                    ///< the end of their training, for terms that read history; see Timeline::tail
+  Table history{};                    ///< the end of their training, for terms that read history; see History::tail
+  UnitsByColumn units{};              ///< of the columns that held dates
+  std::string date_format{};
+  Index rows_without_time = 0;  ///< that a span of time left out; it is not stored
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

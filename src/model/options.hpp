@@ -18,7 +18,14 @@ inline constexpr std::array preconditioner_choices{"auto", "jacobi", "none"};
 /// Throws a UsageError for options that are wrong whatever the data.
 void check_options(const Formula& formula, const FitOptions& options);
 
-std::vector<ColumnRequest> input_columns(const Formula& formula);
+/// Throws a UsageError for a bound that is no time, or that has no time column.
+void check_span(const std::string& time, const std::string& from, const std::string& until);
+
+/// What a formula's inputs read, the time included. `to_predict`, a column that is only lagged may be absent.
+std::vector<ColumnRequest> input_columns(const Formula& formula, const std::string& time, bool to_predict = false);
+
+/// What a row's derived inputs and its place in time take in memory.
+double derived_row_bytes(const Formula& formula);
 
 /// `requests`, and then the group keys.
 std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const FitOptions& options);

@@ -122,28 +122,37 @@ struct PredictTask {
 
 Reading reading_for(const Model& model, const Shard& shard, const PredictOptions& options) {
   const bool weighted = options.interval && shard.source().has(model.options.weights);
-  return {model.options.time, "", weighted ? model.options.weights : "", options.selector, model.history};
+  return {"", weighted ? model.options.weights : "", options.selector, model.history};
 }
 
 }  // namespace
 
 std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictOptions& options) {
   using Use = ColumnRequest::Use;
-  std::vector<ColumnRequest> requests = with_keys(input_columns(model.basis.formula()), model.options);
-  if (!model.options.time.empty())
-    requests.push_back({model.options.time, Use::labels, !model.basis.formula().reads_history()});
+  std::vector<ColumnRequest> requests =
+      with_keys(input_columns(model.basis.formula(), model.options.time, true), model.options);
+  // It shapes a grid, and is no input's name in another letter case.
+  requests.push_back({model.basis.formula().target, Use::presence, true});
+  if (!model.options.time.empty()) requests.push_back({model.options.time, Use::labels, true});
   if (options.interval && !model.options.weights.empty())
     requests.push_back({model.options.weights, Use::numbers, true});
   return requests;
 }
 
-ShardRequest shard_to_predict(const Model& model, const PredictOptions& options) {
+ShardRequest shard_to_predict(const Model& model, const PredictOptions& options,
+                              const std::vector<ColumnRequest>& more) {
   constexpr double rows_like_a_group = 20;
-  const bool reads_history = model.basis.formula().reads_history();
-  std::vector<ColumnRequest> requests = input_columns(model.basis.formula());
-  if (reads_history) requests.push_back({model.options.time});
+  const Formula& formula = model.basis.formula();
+  std::vector<ColumnRequest> requests = input_columns(formula, model.options.time, true);
+  requests.insert(requests.end(), more.begin(), more.end());
   if (options.interval) requests.push_back({model.options.weights});
-  return {{}, names_of(requests), {rows_like_a_group, !reads_history}, &model.keys};
+  return {{},
+          names_of(requests),
+          {rows_like_a_group, !formula.reads_history()},
+          &model.keys,
+          {},
+          model.options.time,
+          model.units};
 }
 
 std::vector<std::string> result_names(const Model& model, const PredictOptions& options) {
@@ -156,16 +165,13 @@ std::vector<std::string> result_names(const Model& model, const PredictOptions& 
   return names;
 }
 
-struct Predictor::OnDevice {
+struct BlockPredictor::OnDevice {
   Workers workers;
   PredictTask task;  ///< but for what depends on the block
 };
 
-Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options)
-    : space_(space),
-      model_(model),
-      options_(options),
-      blocks_(space, shard, model.basis.formula(), reading_for(model, shard, options)) {
+BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const PredictOptions& options)
+    : space_(space), model_(model), results_(std::ssize(result_names(model, options))) {
   const auto& fits = model.fits;
   Uncertainty uncertainty;
   if (options.interval) {
@@ -173,7 +179,7 @@ Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shar
     uncertainty = {on_device(space, fits.covariance), on_device(space, fits.sigma), on_device(space, fits.mean_weight),
                    on_device(space, interval_reaches(model, *options.interval))};
   }
-  blocks_.index_levels(model.basis.facts());
+
   const Design design{Layout(space, model.basis), {}, on_device(space, fits.ranges), on_device(space, fits.state), {}};
   const PredictTask task{options.interval ? design : design.lean(),
                          {},
@@ -186,8 +192,13 @@ Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shar
   device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
 }
 
-HostMatrix<double> Predictor::predict_values(Index block) {
-  const LoadedBlock& loaded = blocks_.load(block);
+LoadedBlock BlockPredictor::load(InputBlock block) const {
+  LoadedBlock loaded(space_, std::move(block), model_.basis.formula(), {});
+  loaded.rows.index_levels(model_.basis.facts());
+  return loaded;
+}
+
+HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
   const Index rows = loaded.table.rows();
   std::vector<Index> groups;
   for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
@@ -202,7 +213,7 @@ HostMatrix<double> Predictor::predict_values(Index block) {
   PredictTask task = device_->task;
   task.design.source = loaded.rows.source();
   task.segments = segments.on_device();
-  task.outputs = allocate<Matrix<double>>("predictions", result_names(model_, options_).size(), rows);
+  task.outputs = allocate<Matrix<double>>("predictions", results_, rows);
   task.counts = allocate<Array<FaultCounts>>("fault_counts", segments.size());
   if (segments.rows() < rows) fill(space_, task.outputs, missing);
   device_->workers.run("predict", segments.size(), task);
@@ -219,21 +230,28 @@ HostMatrix<double> Predictor::predict_values(Index block) {
   return on_host(space_, task.outputs);
 }
 
-Table Predictor::predict(Index block) {
-  const auto outputs = std::make_shared<HostMatrix<double>>(predict_values(block));
-  const std::vector<std::string> names = result_names(model_, options_);
-  const auto rows = static_cast<Index>(outputs->extent(1));
-  Table results(rows);
-  for (Index i = 0; i < std::ssize(names); ++i) results.add(names[i], Column(row_of(*outputs, i), rows, outputs));
-  results.set_origin(blocks_.load(block).table.origin());
-  return results;
+Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector) {
+  const std::vector<Index> sums = shard.ranks().sum({own.missing_input, own.unseen_level, own.unfitted_group});
+  const Shard::Strays strays = shard.strays(selector);
+  return {sums[0] + strays.without_key, sums[1], strays.unknown_group, sums[2], strays.without_time};
 }
 
-Unpredicted Predictor::unpredicted() const {
-  const Shard& shard = blocks_.shard();
-  const std::vector<Index> sums =
-      shard.ranks().sum({unpredicted_.missing_input, unpredicted_.unseen_level, unpredicted_.unfitted_group});
-  return {sums[0] + shard.rows_without_key(), sums[1], shard.rows_of_unknown_groups(), sums[2]};
+Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options)
+    : names_(result_names(model, options)),
+      selector_(options.selector),
+      blocks_(space, shard, model.basis.formula(), reading_for(model, shard, options)),
+      predictor_(space, model, options) {
+  blocks_.index_levels(model.basis.facts());
+}
+
+Table Predictor::predict(Index block) {
+  const auto outputs = std::make_shared<HostMatrix<double>>(predict_values(block));
+
+  const auto rows = static_cast<Index>(outputs->extent(1));
+  Table results(rows);
+  for (Index i = 0; i < std::ssize(names_); ++i) results.add(names_[i], Column(row_of(*outputs, i), rows, outputs));
+  results.set_origin(blocks_.load(block).table.origin());
+  return results;
 }
 
 Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,

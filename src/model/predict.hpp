@@ -11,6 +11,7 @@ struct Unpredicted {
   Index unseen_level = 0;
   Index unknown_group = 0;
   Index unfitted_group = 0;  ///< `empty` or `failed`
+  Index without_time = 0;    ///< and so left out of a span of time
 };
 
 struct PredictOptions {
@@ -23,11 +24,39 @@ struct PredictOptions {
 /// weights, which only intervals read.
 std::vector<ColumnRequest> columns_to_predict(const Model& model, const PredictOptions& options = {});
 
-/// How a table is divided among ranks for this model, which need not hold any group yet.
-ShardRequest shard_to_predict(const Model& model, const PredictOptions& options = {});
+/// How a table is divided among ranks for this model, which need not hold any group yet. Blocks also get the
+/// `more` columns.
+ShardRequest shard_to_predict(const Model& model, const PredictOptions& options = {},
+                              const std::vector<ColumnRequest>& more = {});
 
 /// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.
 std::vector<std::string> result_names(const Model& model, const PredictOptions& options);
+
+/// Predicts blocks of the groups that a model holds.
+class BlockPredictor {
+ public:
+  BlockPredictor(const ExecutionSpace& space, const Model& model, const PredictOptions& options);
+
+  /// A block's inputs, with the model's levels.
+  [[nodiscard]] LoadedBlock load(InputBlock block) const;
+
+  /// A row for each of `result_names`, in the order of the block's table.
+  HostMatrix<double> predict(const LoadedBlock& loaded);
+
+  /// So far.
+  [[nodiscard]] const Unpredicted& unpredicted() const { return unpredicted_; }
+
+ private:
+  ExecutionSpace space_;
+  const Model& model_;
+  Index results_;
+  Unpredicted unpredicted_;
+  struct OnDevice;
+  std::shared_ptr<OnDevice> device_;
+};
+
+/// The ranks' own counts together, with the rows that are in no group. Every rank takes part.
+Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector);
 
 /// Predicts a shard, block by block. The model holds the shard's groups.
 class Predictor {
@@ -40,19 +69,18 @@ class Predictor {
   Table predict(Index block);
 
   /// The same, with a row for each of `result_names`.
-  HostMatrix<double> predict_values(Index block);
+  HostMatrix<double> predict_values(Index block) { return predictor_.predict(blocks_.load(block)); }
 
   /// Over the blocks of all ranks so far. Every rank takes part.
-  [[nodiscard]] Unpredicted unpredicted() const;
+  [[nodiscard]] Unpredicted unpredicted() const {
+    return total_unpredicted(predictor_.unpredicted(), blocks_.shard(), selector_);
+  }
 
  private:
-  ExecutionSpace space_;
-  const Model& model_;
-  PredictOptions options_;
+  std::vector<std::string> names_;
+  RowSelector selector_;
   Blocks blocks_;
-  Unpredicted unpredicted_;
-  struct OnDevice;
-  std::shared_ptr<OnDevice> device_;
+  BlockPredictor predictor_;
 };
 
 struct Predictions {

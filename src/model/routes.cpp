@@ -30,7 +30,8 @@ HostFits start_fits(const Basis& basis, const FitOptions& options, const Survey&
       for (const auto* field : {&fits.residual, &fits.edf, &fits.gcv, &fits.sigma, &fits.mean_weight}) {
         (*field)(group) = missing;
       }
-      for (const auto* field : {&fits.state, &fits.coefficients, &fits.term_means, &fits.term_edf, &fits.covariance}) {
+      for (const auto* field :
+           {&fits.state, &fits.coefficients, &fits.term_means, &fits.term_edf, &fits.column_means, &fits.covariance}) {
         std::fill_n(row_of(*field, group), field->extent(1), missing);
       }
       std::ranges::transform(formula.stated_ap, row_of(fits.ap, group),

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "design/passes.hpp"
+#include "model/kept_grams.hpp"
 #include "model/model.hpp"
 #include "solve/plan.hpp"
 #include "tune/knobs.hpp"
@@ -13,12 +14,6 @@
 namespace tamarack::internal {
 
 using HostFits = GroupFits<Kokkos::HostSpace>;
-
-/// Gram matrices that serve several penalties.
-struct KeptGrams {
-  Matrix<double> grams;   ///< by group
-  std::vector<bool> has;  ///< the same
-};
 
 /// A rank's groups, ready to be solved.
 struct Training {

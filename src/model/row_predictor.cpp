@@ -57,12 +57,12 @@ struct DeviceTask {
 RowPredictor::RowPredictor(const Model& model) : model_(model), layout_(ExecutionSpace(), model.basis) {
   const std::vector<Input>& inputs = model.basis.formula().inputs;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
-    const auto column = std::ranges::find(columns_, inputs[input].column) - columns_.begin();
-    if (column == std::ssize(columns_)) columns_.push_back(inputs[input].column);
+    const auto column = std::ranges::find(columns_, inputs[input].name()) - columns_.begin();
+    if (column == std::ssize(columns_)) columns_.push_back(inputs[input].name());
     Use& use = uses_.emplace_back(Use{static_cast<int>(column), {}});
     const Labels& levels = model.basis.facts()[input].levels;
     // Where two terms list a column's texts in different orders, the first one's counts.
-    const Labels& named = levels.is_text() ? levels_of(inputs[input].column) : levels;
+    const Labels& named = levels.is_text() ? levels_of(inputs[input].name()) : levels;
     const std::vector<std::int32_t> places = levels.locate(named);
     for (Index level = 0; level < named.size(); ++level) {
       if (places[level] >= 0)
@@ -82,7 +82,7 @@ const Labels& RowPredictor::levels_of(const std::string& column) const {
   static const Labels none;
   const std::vector<Input>& inputs = model_.basis.formula().inputs;
   const auto first =
-      std::ranges::find_if(inputs, [&](const Input& input) { return input.column == column && input.has_levels(); });
+      std::ranges::find_if(inputs, [&](const Input& input) { return input.name() == column && input.has_levels(); });
   return first == inputs.end() ? none : model_.basis.facts()[first - inputs.begin()].levels;
 }
 
@@ -134,7 +134,7 @@ double RowPredictor::evaluate(Index group, const double* values, void* memory) c
 }
 
 double RowPredictor::predict(Index group, const double* values) const {
-  if (model_.basis.formula().reads_history())
+  if (std::ranges::any_of(model_.basis.formula().inputs, [](const Input& input) { return input.window > 0; }))
     throw UsageError("pid() reads earlier rows, so one row is not enough to predict");
   constexpr Index lines_on_stack = 512;
   if (const Index lines = divide_up(bytes_, sizeof(Line)); lines > lines_on_stack) {

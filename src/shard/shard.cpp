@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "shard/shuffle.hpp"
+#include "table/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -15,6 +16,15 @@ const std::string origin_column("\0origin", 7);
 
 Shard::Shard(Source source, const ShardRequest& request, const Communicator& ranks)
     : source_(std::move(source)), ranks_(ranks), teams_(request.teams) {
+  source_.clocks.time = request.time;
+  source_.clocks.trained = request.trained_units;
+  for (const std::string& key : request.keys != nullptr ? request.keys->columns : request.key_columns) {
+    const Variable variable = Variable::named(key);
+    if (variable.column == key) continue;
+    source_.add_derived(key, variable.column, [variable, clocks = source_.clocks](const Table& table) {
+      return derive(variable, table, clocks);
+    });
+  }
   std::ranges::copy_if(request.columns, std::back_inserter(columns_),
                        [&](const auto& name) { return source_.has(name); });
   if (ranks.size() == 1 && source_.chunks.size() == 1) {
@@ -93,6 +103,26 @@ void Shard::shuffle(std::vector<Index> own_sizes) {
     Spool& spool = shuffled_.emplace(source_.budget.spool_bytes());
     for (Index block = 0; block < blocks(); ++block) spool.add(shuffle.take(block));
   });
+}
+
+Shard::Strays Shard::strays(const RowSelector& selector) const {
+  if (!selector) return {without_key_, unknown_};
+  std::vector<Index> counts(3);
+  ranks_.together([&] {
+    std::vector<std::string> names = without_key_ + unknown_ > 0 ? keys_.columns : std::vector<std::string>();
+    names.push_back(clocks().time);
+    for (const Span& chunk : source_.chunks) {
+      const Table table = whole_ ? whole_->table : source_.read(chunk, names);
+      const Column& times = table[clocks().time];
+      for (Index row = 0; row < table.rows(); ++row) counts[2] += std::isnan(times.value(row)) ? 1 : 0;
+      if (without_key_ + unknown_ == 0) continue;
+      const Grouping grouping = match_groups(take_rows(select_columns(table, names), rows_in(selector(table))), keys_);
+      counts[0] += grouping.without_key;
+      counts[1] += grouping.unknown;
+    }
+  });
+  counts = ranks_.sum(counts);
+  return {counts[0], counts[1], counts[2]};
 }
 
 Block Shard::load(Index block) const {

@@ -30,6 +30,8 @@ struct ShardRequest {
   GroupCost cost;                    ///< a group that cannot be split also stays in one block
   const GroupKeys* keys = nullptr;   ///< without them, the table's own are found
   std::vector<Team> teams{};         ///< without them, the groups are balanced
+  std::string time{};                ///< the time column, if there is one
+  std::optional<UnitsByColumn> trained_units{};
 };
 
 class Shard {
@@ -38,15 +40,22 @@ class Shard {
   Shard(Source source, const ShardRequest& request, const Communicator& ranks);
 
   [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const Clocks& clocks() const { return source_.clocks; }
   [[nodiscard]] const GroupKeys& keys() const { return keys_; }
   [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] const Communicator& team() const { return team_; }
   [[nodiscard]] Span groups() const { return groups_; }
 
-  /// Of the whole table.
-  [[nodiscard]] Index rows_without_key() const { return without_key_; }
-  [[nodiscard]] Index rows_of_unknown_groups() const { return unknown_; }
+  /// The rows of the whole table that no job can use.
+  struct Strays {
+    Index without_key = 0;
+    Index unknown_group = 0;
+    Index without_time = 0;  ///< and so in no span of time
+  };
+
+  /// Among those that a selector by time picks, or all. With a selector, every rank takes part.
+  [[nodiscard]] Strays strays(const RowSelector& selector = {}) const;
 
   /// The memory that the rows take, at most.
   [[nodiscard]] double bytes() const { return bytes_; }

@@ -7,6 +7,7 @@
 #include "cluster/communicator.hpp"
 #include "core/device.hpp"
 #include "table/reshape.hpp"
+#include "table/time.hpp"
 
 namespace tamarack::internal {
 
@@ -42,6 +43,7 @@ struct Source {
   Reader read;
   bool reads_any_rows = false;  ///< and not only those chunks
   RowBudget budget;
+  Clocks clocks{};
 
   /// A table that this process holds, and shares with no other.
   static Source of(const Table& table) {
@@ -49,6 +51,21 @@ struct Source {
     for (const auto& entry : table.columns()) source.columns.push_back(entry.first);
     source.read = [table](Span /*rows*/, const std::vector<std::string>& /*names*/) { return table; };
     return source;
+  }
+
+  /// Adds a column that `compute` makes from the `operand` of the same rows, whenever it is asked for.
+  void add_derived(const std::string& name, const std::string& operand,
+                   const std::function<Column(const Table&)>& compute) {
+    columns.push_back(name);
+    read = [=, stored = read](Span wanted, std::vector<std::string> names) {
+      if (std::erase(names, name) == 0) return stored(wanted, names);
+      names.push_back(operand);
+      const Table table = stored(wanted, names);
+      Table extended = select_columns(table, names);
+      extended.add(name, compute(table));
+      extended.set_origin(table.origin());
+      return extended;
+    };
   }
 
   [[nodiscard]] bool has(const std::string& column) const { return std::ranges::count(columns, column) > 0; }

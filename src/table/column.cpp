@@ -9,7 +9,9 @@
 
 namespace tamarack::internal {
 
-Index Origin::of(Index row) const { return listed ? static_cast<const Index*>(listed->view().data)[row] : first + row; }
+Index Origin::of(Index row) const {
+  return listed && row < listed->size() ? static_cast<const Index*>(listed->view().data)[row] : first + row;
+}
 
 Column::Column(std::vector<std::int32_t> codes, std::vector<std::string> texts) : Column(std::move(codes), -1) {
   texts_ = std::make_shared<const std::vector<std::string>>(std::move(texts));
@@ -54,18 +56,41 @@ Column Column::as_labels() const {
         too_long[part] = count;
       });
       if (std::ranges::max(too_long) == 0) return;
-      TextColumnBuilder texts;
-      for (Index row = 0; row < size_; ++row) {
-        std::isnan(view_.decode(values[row])) ? texts.add_missing() : texts.add(std::to_string(values[row]));
-      }
-      result = std::move(texts).finish();
+      result = as_text();
     }
   });
   return result;
 }
 
+Column Column::as_text() const {
+  if (is_text()) return *this;
+  TextColumnBuilder texts;
+  view_.visit([&]<class T>(const T* values) {
+    for (Index row = 0; row < size_; ++row) {
+      const double value = view_.decode(values[row]);
+      std::isnan(value) ? texts.add_missing()
+                        : texts.add(std::is_integral_v<T> ? std::to_string(values[row]) : format_number(value));
+    }
+  });
+  Column result = std::move(texts).finish();
+  result.origin_ = origin_;
+  return result;
+}
+
 void TextColumnBuilder::add(std::string_view text) {
-  if (!codes_.empty() && codes_.back() >= 0 && texts_[codes_.back()] == text) return codes_.push_back(codes_.back());
+  const bool repeats = !codes_.empty() && codes_.back() >= 0 && texts_[codes_.back()] == text;
+  codes_.push_back(repeats ? codes_.back() : code_of(text));
+}
+
+void TextColumnBuilder::add(const Column& column) {
+  std::vector<std::int32_t> recoded{-1};
+  for (const std::string& text : column.texts()) recoded.push_back(code_of(text));
+  const auto* codes = static_cast<const std::int32_t*>(column.view().data);
+  const auto first = codes_.insert(codes_.end(), codes, codes + column.size());
+  std::transform(first, codes_.end(), first, [&](std::int32_t code) { return recoded[code + 1]; });
+}
+
+std::int32_t TextColumnBuilder::code_of(std::string_view text) {
   auto entry = known_.find(text);
   if (entry == known_.end()) {
     if (std::ssize(texts_) == std::numeric_limits<std::int32_t>::max()) {
@@ -74,7 +99,7 @@ void TextColumnBuilder::add(std::string_view text) {
     entry = known_.emplace(text, static_cast<std::int32_t>(texts_.size())).first;
     texts_.emplace_back(text);
   }
-  codes_.push_back(entry->second);
+  return entry->second;
 }
 
 }  // namespace tamarack::internal

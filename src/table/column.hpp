@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -98,6 +99,9 @@ class Column {
   /// Itself, or as text if it holds integers too long for a double to tell apart.
   [[nodiscard]] Column as_labels() const;
 
+  /// Itself, or its numbers written out.
+  [[nodiscard]] Column as_text() const;
+
  private:
   ColumnView view_;
   Index size_ = 0;
@@ -106,10 +110,41 @@ class Column {
   std::shared_ptr<const std::vector<std::string>> texts_;
 };
 
+/// A column that owns a View's values.
+template <class T>
+Column column_of(const HostArray<T>& values, double fill = missing) {
+  return {values.data(), static_cast<Index>(values.size()), std::make_shared<HostArray<T>>(values), fill};
+}
+
+/// `function` of each number or code, on the host's threads. A missing value stays missing.
+template <class Function>
+Column map_values(const Column& column, const Function& function) {
+  const auto results = allocate<HostArray<double>>("mapped_values", column.size());
+  for_host_parts("map_values", column.size(), [&](int /*part*/, Span rows) {
+    column.view().visit([&](const auto* values) {
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const double value = column.view().decode(values[row]);
+        results(row) = std::isnan(value) ? missing : function(value);
+      }
+    });
+  });
+  Column mapped = column_of(results);
+  mapped.set_origin(column.origin());
+  return mapped;
+}
+
 /// Builds a text column a row at a time.
 class TextColumnBuilder {
  public:
+  /// As text, it can stand for numbers, labels and times alike.
+  static Column missing_rows(Index rows) { return {std::vector<std::int32_t>(rows, -1), {}}; }
+
   void add(std::string_view text);
+
+  /// All the rows of a text column.
+  void add(const Column& column);
+
+  [[nodiscard]] Index distinct() const { return std::ssize(texts_); }
   void add_missing() { codes_.push_back(-1); }
   Column finish() && { return {std::move(codes_), std::move(texts_)}; }
 
@@ -117,6 +152,8 @@ class TextColumnBuilder {
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
   };
+  std::int32_t code_of(std::string_view text);
+
   std::unordered_map<std::string, std::int32_t, Hash, std::equal_to<>> known_;
   std::vector<std::int32_t> codes_;
   std::vector<std::string> texts_;

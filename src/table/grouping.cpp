@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
 
 #include <tamarack/error.hpp>
@@ -169,6 +170,18 @@ Grouping arrange(const std::vector<Index>& runs, const Codes& groups, Index coun
   return grouping;
 }
 
+/// Each group's selected rows, if those are adjacent in all.
+std::optional<std::vector<Span>> selected_runs(std::vector<Span> groups, const RowSelection& selected) {
+  for (Span& rows : groups) {
+    const auto last = selected.begin() + rows.end;
+    const auto begin = std::find(selected.begin() + rows.begin, last, true);
+    const auto end = std::find(begin, last, false);
+    if (std::find(end, last, true) != last) return std::nullopt;
+    rows = {begin - selected.begin(), end - selected.begin()};
+  }
+  return groups;
+}
+
 }  // namespace
 
 std::string GroupKeys::name(Index group) const {
@@ -179,8 +192,19 @@ std::string GroupKeys::name(Index group) const {
   return joined;
 }
 
+std::vector<Index> rows_in(const RowSelection& selected) {
+  std::vector<Index> rows;
+  for (Index row = 0; row < std::ssize(selected); ++row) {
+    if (selected[row]) rows.push_back(row);
+  }
+  return rows;
+}
+
 Grouping Grouping::only(const RowSelection& selected) const {
   if (selected.empty()) return *this;
+  if (std::optional<std::vector<Span>> runs = order.size() == 0 ? selected_runs(groups, selected) : std::nullopt) {
+    return {std::move(*runs), {}, without_key, unknown};
+  }
   Grouping kept{
       {}, allocate<HostArray<Index>>("selected_rows", std::ranges::count(selected, true)), without_key, unknown};
   Index end = 0;

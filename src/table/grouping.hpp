@@ -23,6 +23,9 @@ struct GroupKeys {
 /// A flag for each row of a table. An empty one selects all.
 using RowSelection = std::vector<bool>;
 
+/// Those whose flag is set.
+std::vector<Index> rows_in(const RowSelection& selected);
+
 /// Which rows each group has, in the table's order.
 struct Grouping {
   std::vector<Span> groups;  ///< positions in `order`
@@ -31,6 +34,14 @@ struct Grouping {
   Index unknown = 0;         ///< rows of no known group
 
   [[nodiscard]] Index row(Index position) const { return order.size() == 0 ? position : order(position); }
+
+  /// Calls `visit(group, row)` for each row of each group.
+  template <class Visitor>
+  void for_rows(const Visitor& visit) const {
+    for (Index group = 0; group < std::ssize(groups); ++group) {
+      for (Index position = groups[group].begin; position < groups[group].end; ++position) visit(group, row(position));
+    }
+  }
 
   /// The same groups, with only these of their rows. `without_key` and `unknown` stay as they are.
   [[nodiscard]] Grouping only(const RowSelection& selected) const;

@@ -8,18 +8,13 @@
 namespace tamarack::internal {
 namespace {
 
-template <class T>
-Column column_of(const HostArray<T>& values, double fill) {
-  return {values.data(), static_cast<Index>(values.size()), std::make_shared<HostArray<T>>(values), fill};
-}
-
 Column take_texts(const Column& column, std::span<const Index> rows) {
   const auto* stored = static_cast<const std::int32_t*>(column.view().data);
   std::vector<std::int32_t> codes(rows.size());
   std::vector<std::string> texts;
   std::unordered_map<std::int32_t, std::int32_t> renumbered{{-1, -1}};
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const auto [entry, added] = renumbered.try_emplace(stored[rows[i]], texts.size());
+    const auto [entry, added] = renumbered.try_emplace(rows[i] < 0 ? -1 : stored[rows[i]], texts.size());
     if (added) texts.push_back(column.texts()[entry->first]);
     codes[i] = entry->second;
   }
@@ -28,18 +23,7 @@ Column take_texts(const Column& column, std::span<const Index> rows) {
 
 Column join_texts(const std::vector<Column>& parts) {
   TextColumnBuilder texts;
-  for (const Column& part : parts) {
-    for (Index row = 0; row < part.size(); ++row) {
-      const double value = part.value(row);
-      if (std::isnan(value)) {
-        texts.add_missing();
-      } else if (part.is_text()) {
-        texts.add(part.texts()[static_cast<std::size_t>(value)]);
-      } else {
-        texts.add(format_number(value));
-      }
-    }
-  }
+  for (const Column& part : parts) texts.add(part.as_text());
   return std::move(texts).finish();
 }
 
@@ -50,8 +34,12 @@ Column take_rows(const Column& column, std::span<const Index> rows) {
   Column taken;
   column.view().visit([&]<class T>(const T* values) {
     const auto copy = allocate<HostArray<T>>("taken_rows", rows.size());
-    T* next = copy.data();
-    for (const Index row : rows) *next++ = row < 0 ? std::numeric_limits<T>::quiet_NaN() : values[row];
+    const auto take = [&](int /*part*/, Span own) {
+      for (Index i = own.begin; i < own.end; ++i)
+        copy(i) = rows[i] < 0 ? std::numeric_limits<T>::quiet_NaN() : values[rows[i]];
+    };
+    constexpr Index few = 10'000;
+    std::ssize(rows) < few ? take(0, {0, std::ssize(rows)}) : for_host_parts("take_rows", std::ssize(rows), take);
     taken = column_of(copy, column.view().fill);
   });
   return taken;

@@ -8,7 +8,7 @@
 
 namespace tamarack::internal {
 
-/// A copy of the listed rows, with only the texts that they use. In a column of floats, row -1 is missing.
+/// A copy of the listed rows, with only the texts that they use. In a column of floats or text, row -1 is missing.
 Column take_rows(const Column& column, std::span<const Index> rows);
 Table take_rows(const Table& table, std::span<const Index> rows);
 

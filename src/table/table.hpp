@@ -33,7 +33,13 @@ class Table {
 
 /// What a job asks of one column, so that a reader can skip the rest.
 struct ColumnRequest {
-  enum class Use : std::uint8_t { presence, numbers, labels };  ///< each needs more of the column than the one before
+  enum class Use : std::uint8_t {  ///< each needs more of the column than the one before
+    presence,
+    numbers,
+    as_found,  ///< numbers if all its values are, and else text
+    labels,
+    times  ///< labels that must be times, which a date format restates
+  };
   std::string name;
   Use use = Use::numbers;
   bool optional = false;

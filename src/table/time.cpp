@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 
 #include <tamarack/error.hpp>
@@ -12,128 +11,212 @@
 namespace tamarack::internal {
 namespace {
 
-struct Time {
-  enum class Form : std::uint8_t { invalid, number, wall_clock, with_offset };
-  Form form = Form::invalid;
-  double value = missing;
-  double wall = missing;  ///< the value, had it no offset
-};
-
-/// YYYY-MM[-DD[(T| )hh[:mm[:ss[.s]]][Z|±hh[[:]mm]]]]
-class IsoReader {
- public:
-  explicit IsoReader(std::string_view text) : rest_(text) {}
-
-  Time read() {
-    const int year = digits(4, 9999);
-    valid_ = accept("-") && valid_;
-    const auto month = static_cast<unsigned>(digits(2, 12));
-    const auto day = static_cast<unsigned>(accept("-") ? digits(2, 31) : 1);
-    const std::chrono::year_month_day date{std::chrono::year(year), std::chrono::month(month), std::chrono::day(day)};
-    if (!valid_ || !date.ok()) return {};
-    double seconds = 86400.0 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
-    if (accept("T ")) seconds += time_of_day();
-    const bool has_offset = !rest_.empty();
-    const double ahead = has_offset ? offset() : 0;
-    if (!valid_ || !rest_.empty()) return {};
-    return {has_offset ? Time::Form::with_offset : Time::Form::wall_clock, seconds - ahead, seconds};
-  }
-
- private:
-  bool accept(std::string_view symbols) {
-    const bool found = !rest_.empty() && symbols.find(rest_[0]) != std::string_view::npos;
-    rest_.remove_prefix(found ? 1 : 0);
-    return found;
-  }
-
-  [[nodiscard]] bool at_digit() const { return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9'; }
-
-  int digits(int count, int most) {
-    int value = 0;
-    for (; count > 0 && at_digit(); --count, rest_.remove_prefix(1)) value = 10 * value + (rest_[0] - '0');
-    valid_ = valid_ && count == 0 && value <= most;
-    return value;
-  }
-
-  double time_of_day() {
-    double seconds = 3600.0 * digits(2, 24);
-    if (accept(":")) seconds += 60.0 * digits(2, 59);
-    if (accept(":")) seconds += digits(2, 60);
-    if (!accept(".,")) return seconds;
-    for (int place = 1; at_digit(); ++place) seconds += digits(1, 9) * std::pow(10.0, -place);
-    return seconds;
-  }
-
-  double offset() {
-    accept(" ");
-    if (accept("Z")) return 0;
-    const double sign = rest_.starts_with('-') ? -1 : 1;
-    valid_ = accept("+-") && valid_;
-    const double hours = digits(2, 23);
-    return sign * (3600 * hours + (accept(":") || at_digit() ? 60 * digits(2, 59) : 0));
-  }
-
-  std::string_view rest_;
-  bool valid_ = true;
-};
-
-Time parse_time(std::string_view text) {
-  if (const auto number = parse_number(trim(text))) return {Time::Form::number, *number, *number};
-  return IsoReader(trim(text)).read();
+const TimeUnits* find_units(const UnitsByColumn& all, const std::string& name) {
+  const auto found = all.find(name);
+  return found == all.end() ? nullptr : &found->second;
 }
 
-/// A column's times on the clock that `member` names, and the form that they all have.
-std::pair<Column, Time::Form> read_times(const Column& column, const std::string& name, double Time::* member) {
-  if (!column.is_text()) return {column, Time::Form::number};
+const TimeUnits* trained_units(const Clocks& clocks, const std::string& name) {
+  return clocks.trained ? find_units(*clocks.trained, name) : nullptr;
+}
+
+/// Numbers with no units of their own are taken to have those of training.
+const TimeUnits* units_in_force(const Clocks& clocks, const std::string& name) {
+  const TimeUnits* own = find_units(clocks.own, name);
+  return own != nullptr ? own : trained_units(clocks, name);
+}
+
+/// NaN for months and years where they have no one length.
+double seconds_in(std::string word, Calendar calendar) {
+  if (word.size() > 2 && word.back() == 's') word.pop_back();
+  const bool even = calendar == Calendar::days_360;
+  const std::array<std::pair<std::string_view, double>, 10> lengths{
+      {{"nanosecond ns", 1e-9},
+       {"microsecond us", 1e-6},
+       {"millisecond msec ms", 1e-3},
+       {"second sec s", 1},
+       {"minute min", 60},
+       {"hour hr h", 3600},
+       {"day d", day_seconds},
+       {"week", 7 * day_seconds},
+       {"month", even ? 30 * day_seconds : missing},
+       {"year common_year", even || calendar == Calendar::no_leap ? mean_year_days(calendar) * day_seconds : missing}}};
+  for (const auto& [names, seconds] : lengths) {
+    if (std::ranges::count(split(names, ' '), word) > 0) return seconds;
+  }
+  return missing;
+}
+
+/// The meaning of a column's numbers. They stay plain numbers where the units tell no dates.
+struct Counting {
+  explicit Counting(const TimeUnits* units) {
+    const std::size_t since = units == nullptr ? std::string::npos : lower_case(units->units).find(" since ");
+    const std::optional<Calendar> known = since == std::string::npos ? std::nullopt : calendar_named(units->calendar);
+    if (!known) return;
+    const double seconds = seconds_in(lower_case(trim(units->units.substr(0, since))), *known);
+    const Time start = parse_epoch(units->units.substr(since + 7), *known);
+    if (std::isnan(seconds + start.value)) return;
+    unit = seconds;
+    epoch = start;
+    calendar = *known;
+  }
+
+  double unit = 1;
+  Time epoch{Time::Form::number, 0, 0};
+  Calendar calendar = Calendar::proleptic_gregorian;
+};
+
+/// A 24th of a day is no exact double, so coarse units are rounded to the millisecond.
+double seconds_since(double count, double unit) {
+  return unit >= 60 ? std::round(count * unit * 1000) / 1000 : count * unit;
+}
+
+void read_texts(const Column& column, Times& times) {
   std::vector<Time> parsed(column.texts().size());
-  std::ranges::transform(column.texts(), parsed.begin(), parse_time);
-  std::vector<double> times(column.size(), missing);
-  std::optional<std::size_t> first;
-  for (Index row = 0; row < column.size(); ++row) {
-    if (std::isnan(column.value(row))) continue;
-    const auto code = static_cast<std::size_t>(column.value(row));
-    first = first.value_or(code);
-    if (parsed[code].form == Time::Form::invalid || parsed[code].form != parsed[*first].form) {
-      throw Error("the time column " + in_quotes(name) + " has " + in_quotes(column.texts()[code]) + " in row " +
-                  column.origin().describe(row) +
-                  (parsed[code].form == Time::Form::invalid
-                       ? ", which is neither a number nor an ISO 8601 time such as 2024-01-31T13:30"
-                       : ", which cannot be ordered with " + in_quotes(column.texts()[*first])));
+  for_host_parts("parse_times", std::ssize(parsed), [&](int /*part*/, Span codes) {
+    for (Index code = codes.begin; code < codes.end; ++code)
+      parsed[code] = parse_time(column.texts()[code], times.calendar);
+  });
+  const auto is_odd = [&](const Time& time) { return time.form == Time::Form::invalid || time.form != parsed[0].form; };
+  if (const Index odd = std::ranges::find_if(parsed, is_odd) - parsed.begin(); odd < std::ssize(parsed)) {
+    const auto* codes = static_cast<const std::int32_t*>(column.view().data);
+    const std::string& text = column.texts()[odd];
+    std::string cause = ", which cannot be ordered with " + in_quotes(column.texts()[0]);
+    if (parsed[odd].form == Time::Form::invalid) {
+      cause = restate_time(text, "") ? ", a day that its calendar lacks" : why_no_time(text, "");
     }
-    times[row] = parsed[code].*member;
+    throw Error("the time column " + in_quotes(times.name) + " has " + in_quotes(text) + " in row " +
+                column.origin().describe(std::find(codes, codes + column.size(), odd) - codes) + cause);
   }
-  return {Column(std::move(times)), first ? parsed[*first].form : Time::Form::invalid};
+  const auto spread = [&](double Time::* member) {
+    return map_values(column, [&](double code) { return parsed[static_cast<std::size_t>(code)].*member; });
+  };
+  times.form = parsed.empty() ? Time::Form::invalid : parsed[0].form;
+  times.instants = spread(&Time::value);
+  times.wall = times.form == Time::Form::with_offset ? spread(&Time::wall) : times.instants;
 }
 
-/// Clears the rows that are not on one side of a bound.
-void keep_side(const Column& column, const std::string& name, const std::string& text, bool before,
-               RowSelection& selected) {
-  const Time bound = parse_time(text);
-  if (bound.form == Time::Form::invalid || std::isnan(bound.value)) {
-    throw UsageError(in_quotes(text) + " is neither a number nor an ISO 8601 time such as 2024-01-31T13:30");
-  }
-  const bool on_wall = bound.form == Time::Form::wall_clock;
-  const auto [times, form] = read_times(column, name, on_wall ? &Time::wall : &Time::value);
-  if (form != bound.form && form != Time::Form::invalid && !(on_wall && form == Time::Form::with_offset)) {
-    constexpr std::array kinds{"", "numbers", "dates with no offset", "dates"};
-    throw Error(in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
-                kinds.at(static_cast<std::size_t>(form)));
-  }
-  for (Index row = 0; row < column.size(); ++row) {
-    if (!(before ? times.value(row) < bound.value : times.value(row) >= bound.value)) selected[row] = false;
-  }
+std::string describe(const Times& times) {
+  constexpr std::array kinds{"", "numbers", "dates with no offset", "dates"};
+  return kinds.at(static_cast<std::size_t>(times.form));
 }
 
 }  // namespace
 
-Column as_times(const Column& column, const std::string& name) { return read_times(column, name, &Time::value).first; }
+void Times::require_dates(const std::string& user) const {
+  if (form != Time::Form::number) return;
+  throw Error(user + " needs dates, but column " + in_quotes(name) + " has " +
+              (units.empty() ? "plain numbers; dates are ISO 8601 text, or numbers with CF's units"
+                             : "units that name no exact date: " + in_quotes(units)));
+}
 
-RowSelection rows_between(const Column& column, const std::string& name, const std::optional<std::string>& from,
-                          const std::optional<std::string>& until) {
-  RowSelection selected(column.size(), true);
-  if (from) keep_side(column, name, *from, false, selected);
-  if (until) keep_side(column, name, *until, true, selected);
+Bound Times::bound(const std::string& text) const {
+  require_time(text, calendar);
+  const Time time = parse_time(text, calendar);
+  if (time.form == Time::Form::number && !std::isnan(unit)) return {epoch + seconds_since(time.value, unit), false};
+  const bool comparable = time.form == Time::Form::wall_clock ? are_dates() : time.form == form;
+  if (!comparable && form != Time::Form::invalid) {
+    throw Error(in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
+                describe(*this));
+  }
+  return {time.value, time.form == Time::Form::wall_clock};
+}
+
+RowSelection Times::between(const std::optional<Bound>& from, const std::optional<Bound>& until) const {
+  RowSelection selected(instants.size(), true);
+  const auto keep_side = [&](Bound bound, bool before) {
+    const ColumnView& view = on(bound.on_wall).view();
+    view.visit([&]<class T>(const T* values) {
+      // A bound of 0.1 means the stored 0.1.
+      const bool narrow = std::is_same_v<T, float> && std::fabs(bound.value) < 1e38;
+      const double edge = narrow ? static_cast<float>(bound.value) : bound.value;
+      for (Index row = 0; row < instants.size(); ++row) {
+        if (!(before ? view.decode(values[row]) < edge : view.decode(values[row]) >= edge)) selected[row] = false;
+      }
+    });
+  };
+  if (from) keep_side(*from, false);
+  if (until) keep_side(*until, true);
   return selected;
+}
+
+Calendar Clocks::calendar_of(const std::string& name) const { return Counting(units_in_force(*this, name)).calendar; }
+
+Clocks Clocks::as_trained() const {
+  Clocks clocks = *this;
+  for (auto& [name, units] : clocks.own) {
+    const TimeUnits* then = trained_units(*this, name);
+    if (then != nullptr)
+      units = *then == TimeUnits::of_text() ? TimeUnits{"seconds since 1970-01-01", then->calendar} : *then;
+  }
+  return clocks;
+}
+
+Times Clocks::times(const Column& column, const std::string& name) const {
+  const TimeUnits* units = units_in_force(*this, name);
+  const Counting counting(units);
+  Times times{name, column, column, Time::Form::number, counting.calendar, missing, 0, ""};
+  if (column.is_text()) read_texts(column, times);
+  if (times.form != Time::Form::number) return times;
+  times.unit = counting.unit;
+  times.epoch = counting.epoch.value;
+  if (units != nullptr && *units != TimeUnits::of_text())
+    times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
+  if (counting.epoch.form == Time::Form::number) return times;
+  const auto count_from = [&, counts = times.instants](double start) {
+    return map_values(counts, [&](double count) { return start + seconds_since(count, counting.unit); });
+  };
+  // CF's times are UTC unless they say otherwise.
+  times.form = Time::Form::with_offset;
+  times.instants = count_from(counting.epoch.value);
+  times.wall = counting.epoch.wall == counting.epoch.value ? times.instants : count_from(counting.epoch.wall);
+  return times;
+}
+
+Times Clocks::times_as_trained(const Column& column, const std::string& name) const {
+  Times times = this->times(column, name);
+  if (!trained || times.form == Time::Form::invalid) return times;
+  const TimeUnits* units = trained_units(*this, name);
+  const Counting then(units);
+  const bool were_text = units != nullptr && *units == TimeUnits::of_text();
+  const bool were_dates = were_text || then.epoch.form != Time::Form::number;
+  const bool same_units = units == nullptr || *units == *units_in_force(*this, name);
+  if (were_dates != times.are_dates() ||
+      (were_dates ? !count_days_alike(then.calendar, times.calendar) : !same_units)) {
+    throw Error("column " + in_quotes(name) + " has " +
+                (times.units.empty() ? describe(times) : in_quotes(times.units)) + ", but the model was fitted on " +
+                (units == nullptr ? "plain numbers" : in_quotes(units->units + ", " + units->calendar)));
+  }
+  times.unit = then.unit;
+  times.epoch = then.epoch.value;
+  return times;
+}
+
+Column Clocks::numbers(const Column& column, const std::string& name) const {
+  const TimeUnits* units = trained_units(*this, name);
+  const bool restated = units != nullptr && (*units == TimeUnits::of_text() || *units != *units_in_force(*this, name));
+  if (!restated && !(column.is_text() && (name == time || units != nullptr))) return column.as_numbers(name);
+  const Times times = times_as_trained(column, name);
+  if (std::isnan(times.unit)) return times.instants;
+  return map_values(times.instants, [&](double instant) { return (instant - times.epoch) / times.unit; });
+}
+
+void require_time(const std::string& bound, std::optional<Calendar> calendar) {
+  if (std::isfinite(parse_time(bound, calendar).value)) return;
+  throw UsageError(in_quotes(bound) + (std::isfinite(parse_time(bound, {}).value)
+                                           ? " is a day that the calendar lacks"
+                                           : " is neither a number nor an ISO 8601 time such as 2024-01-31T13:30"));
+}
+
+RowSelector rows_between(const Clocks& clocks, const std::string& from, const std::string& until) {
+  if (from.empty() && until.empty()) return {};
+  return [=](const Table& table) {
+    const Times times = clocks.times(table[clocks.time], clocks.time);
+    const auto bound = [&](const std::string& text) {
+      return text.empty() ? std::nullopt : std::optional(times.bound(text));
+    };
+    return times.between(bound(from), bound(until));
+  };
 }
 
 }  // namespace tamarack::internal

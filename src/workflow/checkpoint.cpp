@@ -83,10 +83,10 @@ Checkpoint::Checkpoint(const std::string& model_path, double seconds)
 void Checkpoint::identify(const Model& model, std::uint64_t checksum) {
   const FitOptions& options = model.options;
   const SolverSettings& solving = options.solving;
-  const Bytes chosen =
-      pack(std::string(TAMARACK_VERSION), model.basis.formula().text, options.group, options.time, options.weights,
-           options.ap.value_or(infinity), options.jitter, options.gamma, options.pool, options.covariance,
-           solving.solver, solving.preconditioner, solving.tolerance, solving.max_iterations);
+  const Bytes chosen = pack(std::string(TAMARACK_VERSION), model.basis.formula().text, options.group, options.time,
+                            options.weights, options.ap.value_or(infinity), options.jitter, options.gamma, options.pool,
+                            options.covariance, solving.solver, solving.preconditioner, solving.tolerance,
+                            solving.max_iterations, options.from, options.until);
   options_mark_ = fmt::format("{:016x}", internal::checksum(chosen));
   checksum += internal::checksum(pack(model.keys.codes));
   for (const Labels& labels : model.keys.labels) checksum += internal::checksum(pack(labels.numbers, labels.texts));

@@ -5,8 +5,8 @@
 #include <tamarack/error.hpp>
 
 #include "core/descriptor.hpp"
+#include "core/text.hpp"
 #include "io/csv_reader.hpp"
-#include "io/hdf5_table.hpp"
 #include "shard/spool.hpp"
 
 namespace tamarack::internal {
@@ -38,54 +38,92 @@ DataFile::DataFile(const std::string& name) {
   is_hdf5_ = path_ != standard_stream && hdf5::is_hdf5(path_);
 }
 
-Source DataFile::open(const std::vector<ColumnRequest>& requests, RowBudget budget, const Communicator& ranks) const {
-  Source source;
+const ArrayGrid* OpenData::grid() const {
+  if (!hdf5) return nullptr;
+  const std::optional<ArrayGrid>& own = hdf5->grid();
+  return own ? &*own : nullptr;
+}
+
+FitOptions OpenData::with_grid_keys(FitOptions options) const {
+  if (grid() == nullptr) return options;
+  std::vector<std::string> keys;
+  for (const int axis : grid()->table_order()) {
+    const std::string& name = grid()->axes[axis].name;
+    if (axis != grid()->time_axis && std::ranges::count(options.group, name) == 0) keys.push_back(name);
+  }
+  options.group.insert(options.group.begin(), keys.begin(), keys.end());
+  return options;
+}
+
+bool DataFile::is_stream() const { return path_ == standard_stream || fs::is_other(status_of(path_)); }
+
+OpenData DataFile::open(const DataRequest& request, const Communicator& ranks) const {
+  OpenData data;
   // Refused before any rank reads, since a pipe may block.
   ranks.together([&] {
-    if (ranks.size() > 1 && (path_ == standard_stream || fs::is_other(status_of(path_)))) {
+    if (ranks.size() > 1 && is_stream())
       throw UsageError("every rank reads the data, so it must be a file, not standard input or a pipe");
-    }
+    if (is_csv() && group_)
+      throw Error(describe_path(path_) + " is not an HDF5 file, so it has no group " + describe_path(*group_));
+    if (!is_csv()) data = open_hdf5(request, ranks);
   });
-  ranks.together([&] { source = is_csv() ? open_csv(requests, budget, ranks) : open_hdf5(requests, budget, ranks); });
-  return source;
+  return is_csv() ? OpenData{open_csv(request, ranks)} : data;
 }
 
-/// Only a pass from the start can tell where a row begins. So every rank makes one, and keeps its turn of the chunks.
-Source DataFile::open_csv(const std::vector<ColumnRequest>& requests, RowBudget budget,
-                          const Communicator& ranks) const {
-  if (group_) throw Error(describe_path(path_) + " is not an HDF5 file, so it has no group " + describe_path(*group_));
-  for (const ColumnRequest& request : requests) budget.row_bytes += request.use == ColumnRequest::Use::labels ? 60 : 8;
-  const auto spool = std::make_shared<Spool>(budget.spool_bytes());
-  std::vector<Span> chunks;
-  const auto plan = [&](Index chunk) -> CsvChunks::Plan {
-    if (ranks.size() == 1) return {chunk == 0 ? budget.block_rows() : budget.chunk_rows(), true};
-    // They grow, since the length of the file is not known.
-    const Index rows = Index{64} << std::min<Index>(chunk / ranks.size(), 30);
-    return {std::min(rows, budget.chunk_rows()), chunk % ranks.size() == ranks.rank()};
-  };
-  const auto take = [&](const Table& table) {
-    chunks.push_back({table.origin().first, table.origin().first + table.rows()});
-    spool->add(table);
-  };
-  CsvContents contents = read_csv(path_, requests, {plan, take});
-  const auto read = [spool, chunks](Span rows, const std::vector<std::string>& /*names*/) {
-    Table table = spool->read(std::ranges::lower_bound(chunks, rows.begin, {}, &Span::begin) - chunks.begin());
-    table.set_origin({rows.begin});
-    return table;
-  };
-  return {contents.rows, std::move(contents.columns), chunks, read, false, budget};
+Source DataFile::open_csv(DataRequest request, const Communicator& ranks) const {
+  constexpr double unknown_columns = 200;
+  RowBudget budget = request.budget;
+  budget.row_bytes += request.all_columns ? unknown_columns : 0;
+  for (const ColumnRequest& column : request.columns)
+    budget.row_bytes += column.use >= ColumnRequest::Use::labels ? 60 : 8;
+  while (true) {
+    const auto spool = std::make_shared<Spool>(budget.spool_bytes());
+    std::vector<Span> chunks;
+    Index rows = 0;
+    const auto take = [&](const Table& table) {
+      chunks.push_back({rows, rows + table.rows()});
+      rows += table.rows();
+      spool->add(table);
+    };
+    CsvContents contents =
+        read_csv(path_, request.columns, request.all_columns, request.text,
+                 {ranks.size() == 1 ? budget.block_rows() : budget.chunk_rows(), budget.chunk_rows(), take}, ranks);
+    for (const std::string& name : contents.mistaken) {
+      if (is_stream())
+        throw Error(
+            "column " + in_quotes(name) +
+            " starts with numbers and goes on with text, which takes a second reading; save the data to a file");
+      request.columns.push_back({name, ColumnRequest::Use::labels});
+    }
+    if (!contents.mistaken.empty()) continue;
+    const Index first = ranks.sum_before({rows})[0];
+    for (Span& chunk : chunks) chunk = {first + chunk.begin, first + chunk.end};
+    const auto read = [spool, chunks](Span wanted, const std::vector<std::string>& /*names*/) {
+      Table table = spool->read(std::ranges::lower_bound(chunks, wanted.begin, {}, &Span::begin) - chunks.begin());
+      table.set_origin({wanted.begin});
+      return table;
+    };
+    return {ranks.sum(rows), std::move(contents.columns), chunks, read, false, budget};
+  }
 }
 
-Source DataFile::open_hdf5(const std::vector<ColumnRequest>& requests, RowBudget budget,
-                           const Communicator& ranks) const {
-  const auto table = std::make_shared<hdf5::TableReader>(path_, group_, requests);
+OpenData DataFile::open_hdf5(const DataRequest& request, const Communicator& ranks) const {
+  const auto table =
+      std::make_shared<hdf5::TableReader>(path_, group_, request.columns, request.time, request.text.date_format);
+  RowBudget budget = request.budget;
   budget.row_bytes += table->row_bytes();
   const Span own = Span{0, table->rows()}.part(ranks.rank(), ranks.size());
   const bool whole =
       (ranks.size() == 1 && own.size() <= budget.whole_rows()) || (ranks.is_root() && table->rows() == 0);
   const auto read = [table](Span rows, const std::vector<std::string>& names) { return table->read(rows, names); };
-  return {table->rows(), table->names(), whole ? std::vector{own} : cut_evenly(own, budget.chunk_rows()),
-          read,          true,           budget};
+  return {{table->rows(),
+           table->names(),
+           whole ? std::vector{own} : cut_evenly(own, budget.chunk_rows()),
+           read,
+           true,
+           budget,
+           {request.time, table->units()}},
+          table};
 }
 
 }  // namespace tamarack::internal

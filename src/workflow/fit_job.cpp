@@ -74,15 +74,17 @@ class LongFit : public FitMonitor {
 
 Outcome run_job(const FitJob& job, const Communicator& ranks) {
   const Formula formula = Formula::parse(job.formula);
-  const FitOptions& options = job.options;
-  check_options(formula, options);
+  check_options(formula, job.options);
   LongFit monitor(job, job.shows_progress && ranks.is_root());
   const DataFile data(job.data);
   const RootOutput output(job.output, {data.path()}, ranks);
-  const std::vector<ColumnRequest> requests = columns_to_fit(formula, options);
-  const Shard shard(data.open(with_keys(requests, options), {memory_budget(options.solving.memory, ranks)}, ranks),
-                    shard_to_fit(formula, options, requests), ranks);
-  Outcome outcome = save_fit(Trainer(ExecutionSpace(), shard, formula, options).fit(formula, monitor), output);
+  const std::vector<ColumnRequest> requests = columns_to_fit(formula, job.options);
+  const RowBudget budget{memory_budget(job.options.solving.memory, ranks), derived_row_bytes(formula)};
+  const OpenData table = data.open({with_keys(requests, job.options), job.options.time, job.text, budget}, ranks);
+  const FitOptions options = table.with_grid_keys(job.options);
+  const Shard shard(table.source, shard_to_fit(formula, options, requests), ranks);
+  Outcome outcome =
+      save_fit(Trainer(ExecutionSpace(), shard, formula, options).fit(formula, monitor), job.text, output);
 
   if (ranks.is_root()) monitor.checkpoint().remove();
   if (job.resume)
@@ -91,7 +93,8 @@ Outcome run_job(const FitJob& job, const Communicator& ranks) {
   return outcome;
 }
 
-Outcome save_fit(const Model& model, const RootOutput& output) {
+Outcome save_fit(Model model, const TextOptions& text, const RootOutput& output) {
+  model.date_format = text.date_format;
   save_model(model, output);
   const Tally tally(model, output.ranks());
   return {tally.describe_omissions(model), tally.failed() > 0};

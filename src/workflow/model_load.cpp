@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 #include <tamarack/error.hpp>
 
+#include "core/text.hpp"
 #include "design/history.hpp"
+#include "io/hdf5_column.hpp"
 #include "shard/source.hpp"
 #include "workflow/model_file.hpp"
 #include "workflow/stored_parts.hpp"
@@ -93,8 +95,18 @@ GroupFits<Kokkos::HostSpace> load_fits(const Object& group, const Model& model) 
   return fits;
 }
 
-Table load_history(const Object& group, const Model& model) {
-  const std::vector<std::string> names = Timeline::tail_columns(model.basis.formula());
+UnitsByColumn load_units(const Object& group) {
+  const std::vector<std::string> columns = group.member("columns").texts();
+  const std::vector<std::string> units = member_of_shape(group, "units", {std::ssize(columns)}).texts();
+  const std::vector<std::string> calendars = member_of_shape(group, "calendars", {std::ssize(columns)}).texts();
+  UnitsByColumn all;
+  for (std::size_t i = 0; i < columns.size(); ++i) all[columns[i]] = {units[i], calendars[i]};
+  return all;
+}
+
+Table load_history(const hdf5::InputFile& file, const Model& model) {
+  const Object group = file.root().member("history");
+  const std::vector<std::string> names = History::tail_columns(model.basis.formula());
   require(group.member("columns").texts() == names, group, "does not have the formula's columns");
   const auto owners = group.member("values_0").numbers<double>();
   require(all_finite(owners) && std::ranges::is_sorted(owners), group, "must be in the order of its groups");
@@ -105,7 +117,9 @@ Table load_history(const Object& group, const Model& model) {
   for (const std::string& name : names) {
     const Object stored =
         member_of_shape(group, fmt::format("values_{}", history.columns().size()), {std::ssize(owners)});
-    history.add(name, Column(stored.numbers<double>(Span{first_of(model.held.begin), first_of(model.held.end)})));
+    const Span rows{first_of(model.held.begin), first_of(model.held.end)};
+    const bool is_text = name.starts_with("input:") && stored.is_text();
+    history.add(name, is_text ? read_column(file, stored, rows) : Column(stored.numbers<double>(rows)));
   }
   return history;
 }
@@ -116,8 +130,11 @@ ModelFile::ModelFile(const std::string& path) : file_(stored_path(path, "model")
   const Object& root = file_.root();
   check_version(root, "model", "format_version", model_format_version);
   outline_.options = load_options(root.member("options"));
+  outline_.date_format = root.member("options").attribute("date_format").text();
+  outline_.units = load_units(root.member("times"));
   try {
     outline_.basis = load_basis(root);
+    check_options(outline_.basis.formula(), outline_.options);
   } catch (const Error& error) {
     // Even a bad formula is the file's fault, not the command's.
     throw Error(root.name() + " holds no usable formula: " + error.what());
@@ -132,8 +149,19 @@ Model ModelFile::load(Span groups, bool with_covariance) const {
   model.held = groups;
   model.options.covariance = model.options.covariance && with_covariance;
   model.fits = load_fits(file_.root().member("fits"), model);
-  if (model.basis.formula().reads_history()) model.history = load_history(file_.root().member("history"), model);
+  if (model.basis.formula().reads_history()) model.history = load_history(file_, model);
   return model;
+}
+
+Index ModelFile::find_group(const std::string& name) const {
+  constexpr Index most_compared = 10'000;
+  std::vector<std::string> others;
+  for (Index group = 0; group < outline_.groups(); ++group) {
+    std::string own = outline_.keys.name(group);
+    if (own == name) return group;
+    if (group < most_compared) others.push_back(std::move(own));
+  }
+  throw Error("the model has no group " + in_quotes(name) + suggest(name, others));
 }
 
 void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const {

@@ -19,7 +19,7 @@ void save_inputs(const OutputGroup& group, const Basis& basis) {
   std::vector<double> periods;
   for (std::size_t input = 0; input < basis.facts().size(); ++input) {
     const Input& use = basis.formula().inputs[input];
-    columns.push_back(use.column);
+    columns.push_back(use.name());
     periods.push_back(basis.facts()[input].period);
     if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), basis.facts()[input].levels);
   }
@@ -46,11 +46,42 @@ void save_keys(const OutputGroup& group, const GroupKeys& keys) {
   }
 }
 
+void save_units(const OutputGroup& group, const UnitsByColumn& all) {
+  std::vector<std::string> columns;
+  std::vector<std::string> units;
+  std::vector<std::string> calendars;
+  for (const auto& [column, own] : all) {
+    columns.push_back(column);
+    units.push_back(own.units);
+    calendars.push_back(own.calendar);
+  }
+  group.add("columns", columns);
+  group.add("units", units);
+  group.add("calendars", calendars);
+}
+
+/// For each column of the tail, one that is stored as all ranks' values of it can be: their longest text, or a number.
+std::vector<Column> history_models(const Model& model, const std::vector<std::string>& names,
+                                   const Communicator& ranks) {
+  std::vector<Column> models;
+  for (const std::string& name : names) {
+    const Column own = model.history.has(name) ? model.history[name] : Column();
+    std::size_t width = 0;
+    if (own.is_text() && !own.texts().empty()) width = std::ranges::max(own.texts(), {}, &std::string::size).size();
+    width = static_cast<std::size_t>(ranks.greatest(static_cast<double>(width)));
+    constexpr std::size_t widest_number = 24;
+    models.push_back(width == 0
+                         ? Column(std::vector<double>())
+                         : Column(std::vector<std::int32_t>(), {std::string(std::max(width, widest_number), ' ')}));
+  }
+  return models;
+}
+
 /// The columns are numbered, since a name may hold any character.
-void reserve_history(const OutputGroup& group, const std::vector<std::string>& names, Index rows) {
+void reserve_history(const OutputGroup& group, const std::vector<std::string>& names, const std::vector<Column>& models,
+                     Index rows) {
   group.add("columns", names);
-  for (std::size_t i = 0; i < names.size(); ++i)
-    group.reserve(fmt::format("values_{}", i), hdf5::native_type<double>(), {static_cast<hsize_t>(rows)});
+  for (std::size_t i = 0; i < names.size(); ++i) group.reserve_column(fmt::format("values_{}", i), models[i], rows);
 }
 
 void reserve_fits(const OutputGroup& group, const Model& model) {
@@ -65,7 +96,8 @@ void reserve_fits(const OutputGroup& group, const Model& model) {
 }  // namespace
 
 void save_model(const Model& model, const RootOutput& output) {
-  const std::vector<std::string> history = Timeline::tail_columns(model.basis.formula());
+  const std::vector<std::string> history = History::tail_columns(model.basis.formula());
+  const std::vector<Column> models = history_models(model, history, output.ranks());
   const Index history_rows = output.ranks().sum(model.history.rows());
   const Index history_start = output.ranks().sum_before({model.history.rows()})[0];
   const auto lay_out = [&](const OutputGroup& root) {
@@ -73,18 +105,24 @@ void save_model(const Model& model, const RootOutput& output) {
     root.set("formula", model.basis.formula().text);
     root.set("rows_without_key", model.rows_without_key);
     save_options(root.add_group("options"), model.options);
+    root.set("date_format", model.date_format, "options");
+    save_units(root.add_group("times"), model.units);
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);
     reserve_fits(root.add_group("fits"), model);
-    if (model.basis.formula().reads_history()) reserve_history(root.add_group("history"), history, history_rows);
+    if (model.basis.formula().reads_history())
+      reserve_history(root.add_group("history"), history, models, history_rows);
   };
   hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
     if (model.is_copy) return;
     Index array = 0;
     const auto write = [&](auto, auto, const auto& field) { writer.write(array++, model.held, field.data()); };
     for_each_field(model.basis, model.options, write, model.fits);
-    for (const auto& entry : model.history.columns()) writer.write(array++, history_start, entry.second);
+    for (std::size_t i = 0; i < model.history.columns().size(); ++i) {
+      const Column& own = model.history[history[i]];
+      writer.write(array++, history_start, models[i].is_text() ? own.as_text() : own.as_numbers(history[i]));
+    }
   });
 }
 

@@ -1,19 +1,51 @@
 #include "workflow/result_file.hpp"
 
 #include <cmath>
+#include <filesystem>
 
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
 #include "io/csv_writer.hpp"
+#include "io/hdf5_grid_output.hpp"
 #include "io/hdf5_output.hpp"
 #include "shard/shuffle.hpp"
 
 namespace tamarack::internal {
 namespace {
 
+std::vector<Index> selected_rows(const ResultFile& file, Span rows) {
+  return rows_in(file.selector(file.source.read(rows, {file.source.clocks.time})));
+}
+
 Table join_run(const ResultFile& file, Index run) {
-  Table joined = select_columns(file.source.read(file.results.runs()[run], file.copied), file.copied);
-  const Table results = file.results.read(run);
+  Table joined = select_columns(file.source.read(file.runs()[run], file.copied), file.copied);
+  const Table results = file.results != nullptr ? file.results->read(run) : Table();
   for (const std::string& name : file.names) joined.add(name, results[name]);
-  return joined;
+  return file.selector ? take_rows(joined, selected_rows(file, file.runs()[run])) : joined;
+}
+
+/// Where each of this rank's runs starts among the rows that are written, and then how many those are.
+std::vector<Index> first_rows(const ResultFile& file, const Communicator& ranks) {
+  std::vector<Span> own;  // a run's first row, and its count
+  ranks.together([&] {
+    for (const Span& run : file.runs())
+      own.push_back({run.begin, file.selector ? std::ssize(selected_rows(file, run)) : run.size()});
+  });
+  std::vector<Span> all = ranks.gather_all(own);
+  std::ranges::sort(all, {}, &Span::begin);
+  Index total = 0;
+  for (Span& run : all) total += std::exchange(run.end, total);
+  std::vector<Index> firsts(own.size() + 1, total);
+  std::ranges::transform(own, firsts.begin(), [&](const Span& run) {
+    return std::ranges::lower_bound(all, run.begin, {}, &Span::begin)->end;
+  });
+  return firsts;
+}
+
+bool names_hdf5(const std::string& path) {
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
+  return extension == ".h5" || extension == ".hdf5" || extension == ".nc" || extension == ".nc4";
 }
 
 bool is_plain_number(const std::string& text) { return !read_numerals({{}, {text}}, Numerals::plain).is_text(); }
@@ -47,9 +79,47 @@ Column model_column(const Source& source, const std::string& name, const Communi
 
 }  // namespace
 
+std::vector<std::string> identifying_columns(const FitOptions& options, const Source& source,
+                                             const std::vector<std::string>& results) {
+  std::vector<std::string> names = options.group;
+  if (source.has(options.time) && std::ranges::count(names, options.time) == 0) names.push_back(options.time);
+  for (const std::string& name : names) {
+    if (std::ranges::count(results, name) == 0) continue;
+    throw Error("the output would have two columns named " + in_quotes(name) +
+                "; rename the group or time column, and fit again");
+  }
+  return names;
+}
+
+void ResultFile::write(const RootOutput& output, const std::string& path, const OpenData& data,
+                       const std::string& target) const {
+  if (!names_hdf5(path)) return write_csv(output);
+  // CSV has no types, so its keys were read as text. HDF5 has, and its readers expect numbers as numbers.
+  data.grid() != nullptr ? write_grid(output, data, target) : write_hdf5(output, !data.hdf5);
+}
+
+void ResultFile::write_grid(const RootOutput& output, const OpenData& data, const std::string& target) const {
+  const ArrayGrid& grid = *data.grid();
+  hdf5::GridOutput file{data.hdf5->group(), grid, source.clocks.time, target, {0, grid.axes[grid.time_axis].size}};
+  output.ranks().together([&] {
+    if (!selector || source.rows == 0) return;
+    const std::vector<Index> steps = selected_rows(*this, file.times);
+    file.times = steps.empty() ? Span{} : Span{steps.front(), steps.back() + 1};
+  });
+  hdf5::write_file(
+      output, [&](const hdf5::OutputGroup& root) { file.lay_out(root, names); },
+      [&](const hdf5::RowWriter& writer) {
+        for (Index run = 0; run < std::ssize(runs()); ++run) {
+          const Table table = results->read(run);
+          for (Index i = 0; i < std::ssize(names); ++i)
+            file.write(writer, i, runs()[run], static_cast<const double*>(table[names[i]].view().data));
+        }
+      });
+}
+
 void ResultFile::write_csv(const RootOutput& output) const {
   const Communicator& ranks = output.ranks();
-  const std::vector<Stretch> stretches = gather_stretches(results.runs(), ranks);
+  const std::vector<Stretch> stretches = gather_stretches(runs(), ranks);
   output.write_stream([&](const Descriptor* stream) {
     HeldError error;
     std::vector<std::string> header = copied;
@@ -80,19 +150,26 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types) const {
     inferred.push_back(infer_types && model.is_text() && std::ranges::all_of(model.texts(), is_plain_number));
     models.push_back(inferred.back() ? model.as_numbers(name) : model);
   }
+  const std::vector<Index> firsts = first_rows(*this, output.ranks());
   const auto lay_out = [&](const hdf5::OutputGroup& root) {
-    for (std::size_t i = 0; i < copied.size(); ++i) root.reserve_column(copied[i], models[i], source.rows);
-    for (const std::string& name : names) root.reserve_column(name, Column(std::vector<double>()), source.rows);
+    for (std::size_t i = 0; i < copied.size(); ++i) {
+      root.reserve_column(copied[i], models[i], firsts.back());
+      const auto units = source.clocks.own.find(copied[i]);
+      if (units == source.clocks.own.end()) continue;
+      root.set("units", units->second.units, hdf5::dataset_name(copied[i]));
+      if (!units->second.calendar.empty()) root.set("calendar", units->second.calendar, hdf5::dataset_name(copied[i]));
+    }
+    for (const std::string& name : names) root.reserve_column(name, Column(std::vector<double>()), firsts.back());
   };
   hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
-    for (Index run = 0; run < std::ssize(results.runs()); ++run) {
+    for (Index run = 0; run < std::ssize(runs()); ++run) {
       const Table table = join_run(*this, run);
       for (Index i = 0; i < std::ssize(table.columns()); ++i) {
         Column column = table.columns()[i].second;
         if (i < std::ssize(copied) && inferred[i]) column = column.as_numbers(copied[i]);
         if (i < std::ssize(copied) && !stored_alike(models[i], column))
           column = concatenate({take_rows(models[i], {}), column});
-        writer.write(i, results.runs()[run].begin, column);
+        writer.write(i, firsts[run], column);
       }
     }
   });

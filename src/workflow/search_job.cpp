@@ -149,11 +149,12 @@ class Search {
 }  // namespace
 
 Outcome run_job(const SearchJob& job, const Communicator& ranks) {
-  const FitOptions& options = job.fit.options;
+  FitOptions options = job.fit.options;
   if (job.validate.empty() == job.validate_from.empty()) {
     throw UsageError("search needs either --validate-from TIME or --validate DATA");
   }
   if (job.validate.empty() && options.time.empty()) throw UsageError("--validate-from needs --time");
+  check_span(options.time, job.validate_from, "");
   const Candidates candidates(job.fit.formula, job.lists);
   Formula example;
   std::vector<ColumnRequest> requests = columns_to_search(candidates, job, example);
@@ -163,31 +164,34 @@ Outcome run_job(const SearchJob& job, const Communicator& ranks) {
   const RootOutput log(job.prints_trials ? std::string(standard_stream) : "/dev/null", {}, ranks);
 
   const bool by_time = job.validate.empty();
-  if (by_time) requests.push_back({options.time, ColumnRequest::Use::labels});
-  const RowBudget budget{memory_budget(options.solving.memory, ranks) / (by_time ? 1 : 2)};
+  if (by_time) requests.push_back({options.time, ColumnRequest::Use::times});
+  const RowBudget budget{memory_budget(options.solving.memory, ranks) / (by_time ? 1 : 2), derived_row_bytes(example)};
+  const OpenData table = data.open({with_keys(requests, options), options.time, job.fit.text, budget}, ranks);
+  options = table.with_grid_keys(options);
   ShardRequest request = shard_to_fit(example, options, requests);
-  const Shard shard(data.open(with_keys(requests, options), budget, ranks), request, ranks);
+  const Shard shard(table.source, request, ranks);
   RowSelector training;
   RowSelector validating;
   std::optional<Shard> apart;
   if (by_time) {
-    training = [&](const Table& table) {
-      return rows_between(table[options.time], options.time, std::nullopt, job.validate_from);
-    };
-    validating = [&](const Table& table) {
-      return rows_between(table[options.time], options.time, job.validate_from, std::nullopt);
-    };
+    training = rows_between(shard.clocks(), options.from, job.validate_from);
+    validating = rows_between(shard.clocks(), job.validate_from, options.until);
     if (count_rows(shard, training) == 0) throw Error("no row is before " + in_quotes(job.validate_from));
   } else {
+    // The span of time is the training table's alone.
+    const bool reads_time =
+        std::ranges::count(names_of(with_keys(input_columns(example, options.time), options)), options.time) > 0;
     for (ColumnRequest& own : requests)
-      own.optional = own.name == options.weights || own.use == ColumnRequest::Use::presence;
+      own.optional = own.name == options.weights || (own.name == options.time && !reads_time);
+    request.trained_units = trained_units(shard, example);
     request.keys = &shard.keys();
     request.teams = shard.teams();
-    apart.emplace(other.open(with_keys(requests, options), budget, ranks), request, ranks);
+    apart.emplace(other.open({with_keys(requests, options), options.time, job.fit.text, budget}, ranks).source, request,
+                  ranks);
   }
   const Validation validation(apart ? *apart : shard, validating, example.target, options.weights);
-  Outcome outcome = save_fit(Search(candidates, options, shard, training, validation, log).run(), output);
-  if (const Index strays = apart ? apart->rows_without_key() + apart->rows_of_unknown_groups() : 0; strays > 0) {
+  Outcome outcome = save_fit(Search(candidates, options, shard, training, validation, log).run(), job.fit.text, output);
+  if (const Index strays = apart ? apart->strays().without_key + apart->strays().unknown_group : 0; strays > 0) {
     outcome.notes.push_back(counted(strays, "validation row") + " not used: a missing or unknown group");
   }
   return outcome;

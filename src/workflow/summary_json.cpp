@@ -1,21 +1,14 @@
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
-
+#include "workflow/formats.hpp"
 #include "workflow/summary.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-/// It writes a number that is not finite as null.
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 Json inferred_periods(const Basis& basis) {
   Json periods = Json::object();
   for (std::size_t input = 0; input < basis.facts().size(); ++input) {
     const Input& use = basis.formula().inputs[input];
-    if (use.kind == Input::Kind::cycle) periods[use.column] = basis.facts()[input].period;
+    if (use.kind == Input::Kind::cycle) periods[use.name()] = basis.facts()[input].period;
   }
   return periods;
 }
@@ -53,20 +46,13 @@ Json describe_group(const Model& model, Index group) {
 
 void write_summary_json(const ModelFile& stored, const Descriptor& file) {
   const Model& model = stored.outline();
-  constexpr std::size_t block_bytes = std::size_t{1} << 16U;
-  std::string text =
-      fmt::format(R"({{"formula":{},"coefficients":{},"periods":{},"groups":[)", dump(model.basis.formula().text),
-                  model.basis.size(), dump(inferred_periods(model.basis)));
+  JsonGroups list(file, {{"formula", model.basis.formula().text},
+                         {"coefficients", model.basis.size()},
+                         {"periods", inferred_periods(model.basis)}});
   stored.for_parts([&](const Model& part) {
-    for (Index group = 0; group < part.held.size(); ++group) {
-      text += part.held.begin + group == 0 ? "\n" : ",\n";
-      text += dump(describe_group(part, group));
-      if (text.size() < block_bytes) continue;
-      file.write(text);
-      text.clear();
-    }
+    for (Index group = 0; group < part.held.size(); ++group) list.add(describe_group(part, group));
   });
-  file.write(text + "\n]}\n");
+  list.finish();
 }
 
 }  // namespace tamarack::internal

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "workflow/formats.hpp"
 #include "workflow/summary.hpp"
 #include "workflow/tally.hpp"
 
@@ -13,25 +14,6 @@ namespace {
 
 constexpr Index most_terms = 9;
 constexpr Index most_groups = 5;
-constexpr std::size_t label_width = 32;
-
-/// Printable, and cut between UTF-8 characters.
-std::string shortened(std::string_view text, std::size_t most) {
-  std::string shown = printable(text);
-  if (shown.size() <= most) return shown;
-  std::size_t kept = most - 3;
-  while (kept > 0 && (static_cast<unsigned char>(shown[kept]) & 0xc0U) == 0x80U) --kept;
-  return shown.substr(0, kept) + "...";
-}
-
-/// Padded by counting characters here, since fmt rejects text that is not UTF-8.
-std::string label_cell(std::string_view text) {
-  const std::string shown = shortened(text, label_width);
-  const auto characters = std::ranges::count_if(shown, [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; });
-  return shown + std::string(label_width - characters, ' ');
-}
-
-std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
 /// The least and the greatest value of each column of a field.
 class Ranges {
@@ -82,18 +64,14 @@ std::string describe_ap(const Model& model, const Digest& digest, Index margin) 
   return digest.ap.describe(margin) + (tuned ? " (GCV)" : "");
 }
 
-std::string and_more(Index count, Index shown, std::string_view noun) {
-  return count <= shown ? "" : fmt::format("... and {}; --json lists all\n", counted(count - shown, noun));
-}
-
 std::string describe_inputs(const Basis& basis) {
   std::vector<std::string> periods;
   std::vector<std::string> levels;
   for (std::size_t input = 0; input < basis.facts().size(); ++input) {
     const Input& use = basis.formula().inputs[input];
     const InputFacts& facts = basis.facts()[input];
-    if (use.kind == Input::Kind::cycle) periods.push_back(fmt::format("{} {:.10g}", use.column, facts.period));
-    if (use.has_levels()) levels.push_back(fmt::format("{} {}", use.column, facts.levels.size()));
+    if (use.kind == Input::Kind::cycle) periods.push_back(fmt::format("{} {:.10g}", use.name(), facts.period));
+    if (use.has_levels()) levels.push_back(fmt::format("{} {}", use.name(), facts.levels.size()));
   }
   const auto line = [](const std::string& title, const std::vector<std::string>& items) {
     return items.empty() ? "" : title + shortened(fmt::format("{}", fmt::join(items, ", ")), 150) + "\n";

@@ -68,6 +68,8 @@ std::vector<std::string> Tally::describe_omissions(const Model& model) const {
   if (model.rows_without_key > 0) {
     lines.push_back(counted(model.rows_without_key, "row") + " dropped: a missing group key");
   }
+  if (model.rows_without_time > 0)
+    lines.push_back(counted(model.rows_without_time, "row") + " dropped: a missing time");
   for (std::size_t code = 0; code < statuses; ++code) {
     const auto status = static_cast<Status>(code);
     if (status == Status::ok || with(status) == 0) continue;
@@ -86,6 +88,8 @@ std::vector<std::string> describe_omissions(const Unpredicted& unpredicted) {
   add(unpredicted.unseen_level, "a level never seen in training");
   add(unpredicted.unknown_group, "an unknown group");
   add(unpredicted.unfitted_group, "a group that is empty or failed");
+  if (unpredicted.without_time > 0)
+    lines.push_back(counted(unpredicted.without_time, "row") + " left out: a missing time");
   return lines;
 }
 

@@ -67,12 +67,8 @@ Loss Validation::loss_of(const Model& model) const {
       const Block& block = predictor.load(number);
       const Column target = block.table[target_].as_numbers(target_);
       const Column weights = weights_of(block.table);
-      for (const Span& positions : block.grouping.groups) {
-        for (Index position = positions.begin; position < positions.end; ++position) {
-          const Index row = block.grouping.row(position);
-          add(predictions.value(row) - target.value(row), weights.value(row));
-        }
-      }
+      block.grouping.for_rows(
+          [&](Index /*group*/, Index row) { add(predictions.value(row) - target.value(row), weights.value(row)); });
     }
   });
   ranks.sum_on_root(sums.data(), sums.size());

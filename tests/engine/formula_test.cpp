@@ -10,8 +10,8 @@ TEST(Formula, ReadsNamesAndValuesAsPeopleWriteThem) {
       " load.kW ~ s( température ext ,k=2e+1, extrapolate=\"constant\",)\n+ f(hour, cyclic=TRUE, period=None, ap=+1)"
       "+l(`last (week) + 1`, ap=-.5)");
   EXPECT_EQ(formula.target, "load.kW");
-  EXPECT_EQ(formula.inputs[0].column, "température ext");
-  EXPECT_EQ(formula.inputs[2].column, "last (week) + 1");
+  EXPECT_EQ(formula.inputs[0].name(), "température ext");
+  EXPECT_EQ(formula.inputs[2].name(), "last (week) + 1");
   EXPECT_EQ(std::get<Spline>(formula.margins[0].effect).intervals, 20);
   EXPECT_EQ(formula.margins[0].extrapolation, Extrapolation::constant);
   EXPECT_TRUE(std::get<Fourier>(formula.margins[1].effect).cyclic);

@@ -84,14 +84,18 @@ TEST(History, NeedsATimeColumn) {
 }
 
 TEST(Times, AreNumbersOrIso8601) {
-  const auto read = [](const std::vector<std::string>& texts) { return values_of(as_times(text_column(texts), "t")); };
+  const auto read = [](const std::vector<std::string>& texts) {
+    return values_of(Clocks().times(text_column(texts), "t").instants);
+  };
   EXPECT_EQ(distance(read({"10", "", "9.5"}), {10, missing, 9.5}), 0);
   EXPECT_EQ(read({"1970-01-02", "2024-02-29 13:30", "2024-03", "1969-12-31T23:59:59.5"}),
             (Values{86400, 1709213400, 1709251200, -0.5}));
   EXPECT_EQ(read({"1970-01-01T00:00Z", "1970-01-01 02:00:00+01:30", "1970-01-01T00:00-0100"}), (Values{0, 1800, 3600}));
-  for (const std::string bad : {"01/02/2024", "2023-02-29", "2024-01-01T25:00", "2024-01-01T10:00 AM", "2024-1-1"}) {
+  for (const std::string bad : {"2024-01-01T25:00", "2024-01-01T10:00 AM", "2024-1-1"}) {
     EXPECT_THAT([&] { read({"2024-01-01", bad}); }, fails_with("in row 2, which is neither"));
   }
+  EXPECT_THAT([&] { read({"2024-01-01", "01/02/2024"}); }, fails_with("in row 2, where the order of day and month"));
+  EXPECT_THAT([&] { read({"2024-01-01", "2023-02-29"}); }, fails_with("in row 2, a day that its calendar lacks"));
   EXPECT_THAT([&] { read({"2024-01-01T10:00", "2024-01-01T11:00Z"}); }, fails_with("cannot be ordered"));
 }
 

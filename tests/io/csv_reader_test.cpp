@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include "scratch_folder.hpp"
 #include "support/whole_csv.hpp"
+#include "table/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -37,6 +40,66 @@ TEST_F(CsvReader, PassesOverAByteOrderMarkBlankLinesAndPadding) {
   EXPECT_THAT(cells(table["x"]), ElementsAre("1", "2"));
 }
 
+TEST_F(CsvReader, ReadsOneTableHoweverItWasSaved) {
+  for (const char* text : {
+           "g;x\na;1,5\nb;\nc;-2\n",
+           "g\tx\na\t1.5\nb\tN/A\nc\t-2\n",
+           "g\tx\ra\t1,5\rb\t#N/A\rc\t-2",
+           "g|x\na|1.5\nb|null\nc|-2\n",
+           "g,x\na,\"1,5\"\nb,-\nc,-2\n",
+           "sep=;\ng;x\na;1.5\nb;None\nc;-2\n",
+           "Load, by site\n\n G , X \na,1.5\n,\nb,NA\n\nc,-2\n,\n",
+           "Report 2024,\nMade by a 5\" disk,\n,\ng,x\na,1.5\nb,?\nc,-2\n",
+           "# one, two, three\n# four\ng,x,note\na,1.5,p;q\nb,.,r;s\nc,-2,t;u\n",
+           "g;x;mass (kg, dry)\na;1,5;1\nb;;2\nc;-2;3,5\n",
+       }) {
+    const Table table = read(text);
+    EXPECT_THAT(cells(table["g"]), ElementsAre("a", "b", "c")) << text;
+    EXPECT_THAT(cells(table["x"]), ElementsAre("1.5", "?", "-2")) << text;
+  }
+}
+
+TEST_F(CsvReader, NeverGuessesWhetherAMarkGroupsThousands) {
+  expect_rejected("g\tx\na\t12\nb\t1,234\n", "line 3: the comma in a number such as 1,234 is ambiguous");
+  expect_rejected("g,x\na,\"1,234\"\n", "is ambiguous");
+  expect_rejected("g;x\na;1.234\nb;2,5\n", "both points (line 2) and commas (line 3)");
+  expect_rejected("g;x;z\na;1.234;0,5\n", "line 2: the file has decimal commas");
+  expect_rejected("g;x\na;1.234,5\n", "thousands separators are not read");
+  const std::string path = file_with("data.csv", "g\tx\na\t1,234\n");
+  EXPECT_THAT(cells(test::read_csv(path, {{"x"}}, {"", true})["x"]), ElementsAre("1.234"));
+}
+
+TEST_F(CsvReader, ANameInAnotherCaseNeverTakesAColumnThatIsAskedFor) {
+  const std::string path = file_with("data.csv", "t,y\n1,2\n");
+  EXPECT_THAT([&] { return test::read_csv(path, {{"T"}, {"t", Use::presence, true}}); }, fails_with("no column 'T'"));
+}
+
+TEST_F(CsvReader, DatesOtherThanIsoNeedAFormat) {
+  const std::string path = file_with("data.csv", "t,x\nNaT,1\n01/02/2024 13:30,1\n1/3/2024 0:00,1\n");
+  const auto times = [&](const std::string& format) {
+    return cells(test::read_csv(path, {{"t", Use::times}}, {format})["t"]);
+  };
+  EXPECT_THAT(times("%d/%m/%Y %H:%M"), ElementsAre("?", "2024-02-01T13:30:00", "2024-03-01T00:00:00"));
+  EXPECT_THAT([&] { times(""); },
+              fails_with("line 3: column 't' has '01/02/2024 13:30', where the order of day and month"));
+  EXPECT_THAT([&] { times("%d/%m/%Y"); }, fails_with("does not fit the date format"));
+}
+
+TEST_F(CsvReader, RowsAndLinesAreTheSameWhereverPiecesEnd) {
+  std::string text = "g,x\n";
+  for (int row = 0; row < 500; ++row) text += fmt::format("\"a\n\"\"{}\",{}\n", row, row);
+  for (const Index rows : {1, 3, 17}) {
+    std::vector<Table> parts;
+    const auto read_pieces = [&](const std::string& own) {
+      internal::read_csv(file_with("data.csv", own), {{"g", Use::labels}, {"x"}}, false, {},
+                         {rows, rows, [&](const Table& part) { parts.push_back(part); }}, {});
+    };
+    read_pieces(text);
+    EXPECT_EQ(cells(concatenate(parts)["g"]), cells(read(text)["g"]));
+    EXPECT_THAT([&] { read_pieces(text + "b,c\n"); }, fails_with("line 1002:"));
+  }
+}
+
 TEST_F(CsvReader, KeepsAQuotedNaWhereverABlockEnds) {
   constexpr int pairs = 25'000;
   for (int shift = 0; shift < 12; ++shift) {
@@ -70,14 +133,14 @@ TEST_F(CsvReader, NamesWhatIsNotCommaSeparatedText) {
   using std::string_literals::operator""s;
   expect_rejected("", "is empty");
   expect_rejected("\n\n", "is empty");
-  expect_rejected("\"g\";\"x\"\n\"a\";1,5\n", "separated by semicolons");
-  expect_rejected("g\tx\na\t1\n", "separated by tabs");
+  expect_rejected("g,x\na,1\ncaf\xe9,2\n", "line 3: byte 0xE9 is not UTF-8");
   expect_rejected("\xff\xfeg\0,\0x\0"s, "UTF-16");
   expect_rejected("CDF\x01\0\0"s, "netCDF-3");
 }
 
 TEST_F(CsvReader, NamesAMissingOrRepeatedColumn) {
-  expect_rejected("g,X\na,1\n", "has no column 'x'; did you mean 'X'?");
+  expect_rejected("g,xs\na,1\n", "has no column 'x'; did you mean 'xs'?");
+  expect_rejected("g,X,x_\na,1,2\n", "2 columns named 'x'");
   expect_rejected("g,x,x\na,1,2\n", "2 columns named 'x'");
 }
 

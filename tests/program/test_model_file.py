@@ -17,7 +17,7 @@ def test_h5py_reads_the_documented_layout(sample):
     run("design", "model.h5", "data.csv", "--only", "south", "-o", "design.h5")
     with h5py.File("model.h5") as model:
         assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (1, FORMULA)
-        stated = {"time": b"t", "ap": -30, "jitter": 1e-9}
+        stated = {"time": b"t", "date_format": b"", "ap": -30, "jitter": 1e-9}
         assert dict(model["options"].attrs) == stated | {"weights": b"", "gamma": 1.4, "pool": 0, "covariance": 0}
         assert list(model["keys/labels_0"].asstr()[()][model["keys/codes_0"]]) == ["north", "south", "île"]
         assert list(model["terms/labels"].asstr()[()]) == ["s(x)", "f(hour)", "c(day)"]

@@ -43,8 +43,7 @@ def test_text_fits_a_screen_while_json_lists_all():
 
 
 def test_labels_cannot_drive_a_terminal_or_break_the_json():
-    write_csv("data.csv", {"site": ["\x1b[2J", "caf?"], "x": [0, 1], "y": [0, 1]})
-    Path("data.csv").write_bytes(Path("data.csv").read_bytes().replace(b"?", b"\xe9"))
-    fit(formula="y ~ l(x, ap=-3)")
+    write_hdf5("data.h5", {"site": [b"\x1b[2J", b"caf\xe9"], "x": [0, 1], "y": [0, 1]})
+    fit("data.h5", formula="y ~ l(x, ap=-3)")
     assert "\\x1b[2J" in run("summary", "model.h5").stdout
     assert [group["name"] for group in summary()["groups"]] == ["\x1b[2J", "caf\ufffd"]

@@ -4,10 +4,11 @@
 
 namespace tamarack::internal::test {
 
-inline Table read_csv(const std::string& path, const std::vector<ColumnRequest>& requests) {
+inline Table read_csv(const std::string& path, const std::vector<ColumnRequest>& requests,
+                      const TextOptions& options = {}) {
+  constexpr Index all = std::numeric_limits<int>::max();
   Table whole;
-  const auto plan = [](Index /*chunk*/) { return CsvChunks::Plan{std::numeric_limits<int>::max(), true}; };
-  internal::read_csv(path, requests, {plan, [&](const Table& table) { whole = table; }});
+  internal::read_csv(path, requests, false, options, {all, all, [&](const Table& table) { whole = table; }}, {});
   return whole;
 }
 

@@ -31,7 +31,7 @@ class Tamarack(CMakePackage, CudaPackage, ROCmPackage):
     for library in ("blas", "lapack", "fmt@9:", "libcsv", "kokkos@4.6:4", "kokkos-kernels"):
         depends_on(library)
     depends_on("mpi", when="+mpi")
-    depends_on("hdf5", when="+hdf5")
+    depends_on("hdf5+hl", when="+hdf5")
 
     depends_on("kokkos+openmp", when="+openmp")
     depends_on("kokkos+serial~openmp", when="~openmp")

@@ -1,0 +1,42 @@
+// What the text of one cell stands for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/index.hpp"
+
+namespace tamarack::internal {
+
+/// In a key or a category, where "-" or "None" may well be a name.
+bool is_missing_label(std::string_view text, bool quoted_na);
+bool is_missing_number(std::string_view text);
+
+/// "1,5" as "1.5", if it is a number with a decimal comma.
+std::optional<std::string> with_decimal_point(std::string_view text);
+
+/// Whether a text with this value is a number and no more. A code such as 007 is not, nor an integer past 2^53.
+bool survives_as_number(std::string_view text, std::optional<double> value);
+
+/// Whether the point or comma in a number might also group thousands, as in 1,234.
+bool may_group_thousands(std::string_view number, std::size_t mark);
+
+/// The lines on which numbers first had a point or a comma. Only the whole file tells whether those were decimal marks.
+struct DecimalMarks {
+  struct Lines {
+    Index any = std::numeric_limits<Index>::max();
+    Index surely_decimal = std::numeric_limits<Index>::max();
+  };
+
+  void see(std::string_view number, Index line);
+  void add(const DecimalMarks& other);
+
+  /// Throws an Error where a mark may have grouped thousands.
+  void check(const std::string& source, bool expects_commas, bool shows_commas) const;
+
+  Lines points;
+  Lines commas;
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,32 @@
+// The report's figures, as HTML.
+#pragma once
+
+#include "model/term_curves.hpp"
+#include "report/plot.hpp"
+
+namespace tamarack::internal {
+
+/// Rows that have both a target and a prediction.
+struct FittedRows {
+  PlotAxis time_axis;
+  std::vector<double> times;  ///< rising, where the rows are of one group
+  std::vector<double> actual;
+  std::vector<double> fitted;
+};
+
+/// One group's curve with its band, or its surface and the band's width. `clocks` tell which inputs are dates.
+std::string term_chart(const std::string& label, const TermCurve& curve, const Clocks& clocks);
+
+/// Several groups' curves of one input, in one chart.
+std::string overlay_chart(const std::string& label, const std::vector<TermCurve>& curves, const Clocks& clocks);
+
+/// Actual against fitted, and a histogram of the residuals.
+std::string fit_charts(const FittedRows& rows, const std::string& target);
+
+/// Both over time, the residuals over time, and their autocorrelation.
+std::string series_charts(const FittedRows& rows, const std::string& target);
+
+/// From lag 1 on.
+std::vector<double> autocorrelations(Series values, Index lags);
+
+}  // namespace tamarack::internal

@@ -1,0 +1,19 @@
+#include <tamarack/error.hpp>
+
+#include "workflow/jobs.hpp"
+#include "workflow/result_file.hpp"
+
+namespace tamarack::internal {
+
+Outcome run_job(const ConvertJob& job, const Communicator& ranks) {
+  const DataFile data(job.data);
+  if (!data.is_csv()) throw Error(describe_path(data.path()) + " is HDF5 already");
+  const RootOutput output(job.output, {data.path()}, ranks);
+  DataRequest request{{}, job.time, job.text, {memory_budget(job.memory, ranks)}, true};
+  if (!job.time.empty()) request.columns.push_back({job.time, ColumnRequest::Use::times});
+  const Source source = data.open(request, ranks).source;
+  ResultFile{source, source.columns}.write_hdf5(output, true);
+  return {};
+}
+
+}  // namespace tamarack::internal
