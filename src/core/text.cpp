@@ -121,7 +121,7 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
     const std::string candidate = lower_case(known[i].substr(0, longest_shown));
     const bool extends = !candidate.empty() && (wanted.starts_with(candidate) || candidate.starts_with(wanted));
     const std::size_t distance = std::min(edit_distance(wanted, candidate), extends ? 2 : longest_shown);
-    if (distance < least && !candidate.empty()) {
+    if ((distance < least || (distance == least && extends)) && !candidate.empty()) {
       least = distance;
       nearest = "; did you mean " + in_quotes(known[i]) + "?";
     }

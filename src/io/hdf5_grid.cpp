@@ -97,6 +97,10 @@ std::optional<ArrayGrid> find_grid(const Object& group, const std::vector<std::s
   for (const auto& array : arrays) {
     for (const ArrayGrid::Axis& axis : array.second) {
       if (!axis.name.empty() && place_of(grid.axes, axis.name) < 0) grid.axes.push_back(axis);
+      // As in NumPy, a length of 1 gives way.
+      const auto place = static_cast<std::size_t>(&axis - array.second.data());
+      if (array.second.size() == grid.axes.size() && grid.axes[place].name.empty() && grid.axes[place].size == 1)
+        grid.axes[place].size = axis.size;
     }
   }
   if (grid.axes.size() < 2) return std::nullopt;
@@ -123,6 +127,11 @@ std::optional<ArrayGrid> find_grid(const Object& group, const std::vector<std::s
     throw Error(fmt::format("{} has {} dimensions, so it is a grid, and --time must name its time axis{}",
                             group.member(arrays[0].first).name(), grid.axes.size(),
                             suggest(time.empty() ? "time" : time, axis_names)));
+  }
+  // Where no array has all the axes, the time comes first, as CF advises.
+  if (arrays[0].second.size() < grid.axes.size()) {
+    const auto time_axis = grid.axes.begin() + std::exchange(grid.time_axis, 0);
+    std::rotate(grid.axes.begin(), time_axis, time_axis + 1);
   }
   return grid;
 }

@@ -63,7 +63,7 @@ def test_short_lags_read_the_forecasts(extra, ranks):
 
 
 def test_no_fit_sees_its_future():
-    columns = dated_columns()
+    columns = dated_columns(gaps=0)
 
     def forecasts():
         write_csv("data.csv", columns)
@@ -76,7 +76,7 @@ def test_no_fit_sees_its_future():
     columns["x"][columns["t"] >= "2024-10-28"] += 1e3
     columns["sky"][columns["t"] >= "2024-10-28"] = "hail"
     corrupt_early, corrupt_whole = forecasts()
-    assert np.isfinite(early).mean() > 0.4
+    assert np.isfinite(early).all()
     assert_array_equal(corrupt_early, early)
     assert not np.array_equal(corrupt_whole, whole, equal_nan=True)
 

@@ -7,7 +7,10 @@ from harness import fit, fitted_values, numbers, predict, read_csv, run, summary
 from numpy.testing import assert_allclose
 from series import WAYS, dated_columns, ewm, lag, moments, rows_of
 
-DERIVED = "y ~ s(lag(x, '2h'), k=3) + l(lag(y, '1d')) + l(ewm(lag(y, '1h'), 0.3)) + c(lag(sky, '1d')) + pid(log(x), w=3) + s(hour(t), k=3) + c(weekday(t))"
+DERIVED = (
+    "y ~ s(lag(x, '2h'), k=3) + l(lag(y, '1d')) + l(ewm(lag(y, '1h'), 0.3)) + c(lag(sky, '1d'))"
+    " + pid(log(x), w=3) + s(hour(t), k=3) + c(weekday(t))"
+)
 OPTIONS = ["--time", "t", "--ap=-3"]
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import FORMULA, fit, fitted_values, run, summary, write_csv, write_hdf5
+from harness import FORMULA, fit, fitted_values, run, summary, write_hdf5
 
 
 def test_json_describes_every_group(sample):
