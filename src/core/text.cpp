@@ -4,8 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-#include <fast_float/fast_float.h>
+
 #include <fmt/format.h>
+#include "core/read_number.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -35,13 +36,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const char* end = std::to_address(text.end());
-  const auto result = fast_float::from_chars(std::to_address(text.begin()), end, value);
-  if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
-  return value;
-}
+  return read_number(text);}
 
 std::optional<bool> parse_boolean(std::string_view text) {
   const std::string word = lower_case(text);

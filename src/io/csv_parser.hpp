@@ -11,6 +11,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/index.hpp"
+#include <bit>
 
 namespace tamarack::internal {
 
@@ -26,7 +27,7 @@ class CsvParser {
  public:
   /// Unless it is `strict`, a misplaced quote is a letter like any other.
   CsvParser(std::string source, char separator, Index first_line, bool strict, Sink& sink)
-      : source_(std::move(source)), sink_(sink), line_(first_line) {
+      : source_(std::move(source)), sink_(sink), separator_(separator), line_(first_line) {
     csv_init(&parser_, CSV_REPALL_NL | (strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
     csv_set_delim(&parser_, separator);
     // libcsv grows its buffer by this step, so a small one makes an unclosed quote take quadratic time.
@@ -41,6 +42,7 @@ class CsvParser {
   /// Takes whole lines.
   void feed(std::string_view bytes) {
     has_quotes_ = has_quotes_ || bytes.find('"') != std::string_view::npos;
+    if (!has_quotes_ && bytes.ends_with('\n')) return split_plain(bytes);
     // libcsv does not say which fields had quotes, so it is stopped just before it ends such a field.
     constexpr std::string_view quoted_na = "\"NA\"";
     while (const void* found =
@@ -57,7 +59,48 @@ class CsvParser {
     check(csv_fini(&parser_, on_field, on_row, this) == 0, "a quote is never closed; is the file cut short?");
   }
 
- private:
+  private:
+  /// Lines with no quote need no state machine, which would take longer than their numbers do.
+  void split_plain(std::string_view bytes) {
+    const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+    for (std::size_t begin = 0; begin < bytes.size();) {
+      const std::size_t end = field_end(bytes, begin);
+      std::string_view text = bytes.substr(begin, end - begin);
+      while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+      while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+      const bool ends_row = bytes[end] != separator_;
+      if (!ends_row || in_row_ || !text.empty()) {
+        sink_.field(text, false, line_);
+        in_row_ = true;
+        if (ends_row) sink_.end_row(line_);
+      }
+      if (ends_row) end_line(bytes[end]);
+      begin = end + 1;
+    }
+  }
+
+  /// Looks at eight bytes at a time. The bytes end in a line end.
+  [[nodiscard]] std::size_t field_end(std::string_view bytes, std::size_t at) const {
+    constexpr std::uint64_t ones = 0x0101010101010101U;
+    for (std::uint64_t word = 0; std::endian::native == std::endian::little && at + sizeof word <= bytes.size();) {
+      std::memcpy(&word, bytes.data() + at, sizeof word);
+      const std::uint64_t same = word ^ (ones * static_cast<unsigned char>(separator_));
+      // The lowest flag marks the first separator or control character.
+      const std::uint64_t flags = (((same - ones) & ~same) | ((word - ones * ('\r' + 1)) & ~word)) & (ones << 7U);
+      at += std::countr_zero(flags) / 8;
+      if (flags != 0) break;
+    }
+    while (bytes[at] != separator_ && bytes[at] != '\n' && bytes[at] != '\r') ++at;
+    return at;
+  }
+
+  void end_line(int terminator) {
+    const bool ends_crlf = !in_row_ && after_return_ && terminator == '\n';
+    line_ += ends_crlf ? 0 : 1;
+    after_return_ = terminator == '\r';
+    in_row_ = false;
+  }
+
   void parse(std::string_view bytes) {
     check(csv_parse(&parser_, bytes.data(), bytes.size(), on_field, on_row, this) == bytes.size(),
           "a quote is misplaced or never closed; a field with a quote in it goes in quotes, with that quote doubled");
@@ -93,14 +136,12 @@ class CsvParser {
   static void on_row(int terminator, void* context) noexcept {
     auto& self = *static_cast<CsvParser*>(context);
     if (self.in_row_) self.guard([&] { self.sink_.end_row(self.line_); });
-    const bool ends_crlf = !self.in_row_ && self.after_return_ && terminator == '\n';
-    self.line_ += ends_crlf ? 0 : 1;
-    self.after_return_ = terminator == '\r';
-    self.in_row_ = false;
-  }
+    self.end_line(terminator);
+}
 
   std::string source_;
   Sink& sink_;
+  char separator_;
   csv_parser parser_{};
   std::exception_ptr failure_;
   Index line_;

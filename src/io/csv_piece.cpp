@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "io/csv_parser.hpp"
 #include "table/time_text.hpp"
+#include "core/read_number.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -79,10 +80,14 @@ class RowSink {
   }
 
   double number(std::string_view text, std::size_t place, Index line) {
-    const bool may_be_text = cells_[place].use == Use::as_found;
-    std::optional<double> value = parse_number(text);
+    const std::optional<double> value = read_number(text);
     // After one sure decimal point, others tell nothing new.
-    if (value && line > piece_.marks.points.surely_decimal && !may_be_text) return *value;
+    const bool is_usual = value && line > piece_.marks.points.surely_decimal && (cells_[place].use == Use::numbers || survives_as_number(text, value));
+    return is_usual ? *value : other_number(text, value, place, line);
+  }
+
+  double other_number(std::string_view text, std::optional<double> value, std::size_t place, Index line) {
+    const bool may_be_text = cells_[place].use == Use::as_found;
     text = trim(text);
     if (!value) value = parse_number(with_decimal_point(text).value_or(std::string(text)));
     if (value && (!may_be_text || survives_as_number(text, value))) {
@@ -126,7 +131,7 @@ class RowSink {
 
 }  // namespace
 
-CsvPiece::CsvPiece(const CsvColumns& columns, std::string_view lines, Index first_line, Index line_count) {
+CsvPiece::CsvPiece(const CsvColumns& columns, std::string_view lines, Index first_line, Index line_count) : bytes(std::ssize(lines)) {
   require_utf8(columns.source, lines, columns.layout.line_end, first_line);
   RowSink sink(columns, line_count + 1, *this);
   CsvParser parser(columns.source, columns.layout.separator, first_line, true, sink);

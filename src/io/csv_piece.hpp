@@ -19,6 +19,7 @@ struct CsvPiece {
   CsvPiece() = default;
   CsvPiece(const CsvColumns& columns, std::string_view lines, Index first_line, Index line_count);
 
+  Index bytes = 0;
   Table table;
   DecimalMarks marks;
   std::vector<Index> text_cells;  ///< by field: how many were no numbers, in one that is read `as_found`

@@ -3,8 +3,10 @@
 #include "core/text.hpp"
 #include "io/csv_piece.hpp"
 #include "io/csv_text.hpp"
-#include "table/reshape.hpp"
+
 #include "table/time_text.hpp"
+#include "core/host_tasks.hpp"
+
 
 namespace tamarack::internal {
 namespace {
@@ -53,24 +55,40 @@ CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests
 /// Joins pieces into chunks.
 class Chunker {
  public:
-  Chunker(const CsvColumns& columns, const CsvChunks& chunks)
-      : text_cells(columns.uses.size()), columns_(columns), chunks_(chunks) {}
+  /// `bytes` is about how many the rank will read.
+  Chunker(const CsvColumns& columns, const CsvChunks& chunks, Index bytes)
+      : text_cells(columns.uses.size()), columns_(columns), chunks_(chunks), bytes_(bytes), numbers_(columns.uses.size()), texts_(columns.uses.size()) {}
 
   void add(const CsvPiece& piece) {
     marks.add(piece.marks);
-    for (std::size_t place = 0; place < text_cells.size(); ++place) text_cells[place] += piece.text_cells[place];
-    if (rows > taken_ && rows + piece.table.rows() - taken_ > (taken_ == 0 ? chunks_.first_rows : chunks_.later_rows))
-      flush();
+    if (holds_rows() && rows + piece.table.rows() - taken_ > limit()) flush();
+    const double rows_per_byte = static_cast<double>(piece.table.rows()) / static_cast<double>(piece.bytes + 1);
+    const Index room = holds_rows() ? 0 : std::min(limit(), static_cast<Index>(1.1 * rows_per_byte * static_cast<double>(bytes_)));
+    auto entry = piece.table.columns().begin();
+    for (std::size_t place = 0; place < text_cells.size(); ++place) {
+      text_cells[place] += piece.text_cells[place];
+      if (columns_.uses[place] == Use::presence) continue;
+      const Column& column = (entry++)->second;
+      if (column.is_text()) {
+        texts_[place].reserve(room);
+        texts_[place].add(column);
+      } else {
+        const auto* values = static_cast<const double*>(column.view().data);
+        reserve_huge(numbers_[place], room);
+        numbers_[place].insert(numbers_[place].end(), values, values + column.size());
+      }
+    }
     rows += piece.table.rows();
-    pieces_.push_back(piece.table);
   }
 
   void flush() {
-    const Table joined = concatenate(std::exchange(pieces_, {}));
-    Table chunk(joined.rows());
-    for (const auto& [name, column] : joined.columns()) {
-      const auto place = std::ranges::find(columns_.layout.names, name) - columns_.layout.names.begin();
-      const bool restated = columns_.uses[place] == Use::times && !columns_.date_format.empty();
+    Table chunk(rows - taken_);
+    for (std::size_t place = 0; place < text_cells.size(); ++place) {
+      const Use use = columns_.uses[place];
+      const std::string& name = columns_.layout.names[place];
+      if (use == Use::presence) continue;
+      const Column column = use < Use::labels ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
+      const bool restated = use == Use::times && !columns_.date_format.empty();
       chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
     }
     chunks_.take(chunk);
@@ -84,11 +102,38 @@ class Chunker {
   std::vector<Index> text_cells;
 
  private:
+  [[nodiscard]] Index limit() const { return taken_ == 0 ? chunks_.first_rows : chunks_.later_rows; }
+
   const CsvColumns& columns_;
   const CsvChunks& chunks_;
-  std::vector<Table> pieces_;
+  Index bytes_;
+  std::vector<std::vector<double>> numbers_;  ///< by field, as below
+  std::vector<TextColumnBuilder> texts_;
   Index taken_ = 0;
 };
+
+/// While threads parse some pieces, one joins those before them, and one reads those after.
+void read_pieces(CsvText& text, const CsvColumns& columns, std::size_t bytes, Chunker& chunker) {
+  const int count = 8 * host_parts();
+  std::vector<CsvPiece> parsed;
+  for (std::vector<CsvText::Lines> lines = text.next(count, bytes); !lines.empty() || !parsed.empty();) {
+    std::vector<CsvText::Lines> later;
+    std::vector<CsvPiece> pieces(lines.size());
+    for_host_tasks("parse_csv", 2 + std::ssize(lines), [&](Index task) {
+      if (task == 0) {
+        for (const CsvPiece& piece : std::exchange(parsed, {})) chunker.add(piece);
+      } else if (task == 1) {
+        later = text.next(count, bytes);
+      } else {
+        const CsvText::Lines& own = lines[task - 2];
+        pieces[task - 2] = {columns, own.text, own.first_line, own.count};
+      }
+    });
+    parsed = std::move(pieces);
+    lines = std::move(later);
+  }
+  if (chunker.holds_rows()) chunker.flush();
+}
 
 }  // namespace
 
@@ -103,19 +148,10 @@ CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& 
   });
   text->share(ranks);
 
-  Chunker chunker(*columns, chunks);
-  // A row has at least two bytes, and most have many more.
-  const auto piece_bytes = static_cast<std::size_t>(std::min<Index>(4 * chunks.later_rows, 1 << 19));
-  ranks.together([&] {
-    for (std::vector<CsvText::Lines> lines; !(lines = text->next(host_parts(), piece_bytes)).empty();) {
-      std::vector<CsvPiece> pieces(lines.size());
-      for_host_items("parse_csv", std::ssize(lines),
-                     [&](Index i) { pieces[i] = {*columns, lines[i].text, lines[i].first_line, lines[i].count}; });
-      for (const CsvPiece& piece : pieces) chunker.add(piece);
-    }
-    if (chunker.holds_rows()) chunker.flush();
-  });
-  if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunks.take(CsvPiece(*columns, "", 1, 0).table);
+  Chunker chunker(*columns, chunks, text->size() / ranks.size());
+  const auto piece_bytes = static_cast<std::size_t>(std::clamp<Index>(chunks.later_rows / host_parts(), 1, 1 << 17));
+  ranks.together([&] { read_pieces(*text, *columns, piece_bytes, chunker); });
+  if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunker.flush();
 
   CsvContents contents;
   const std::vector<Index> text_cells = ranks.sum(chunker.text_cells);

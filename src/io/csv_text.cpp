@@ -38,6 +38,12 @@ CsvText::CsvText(const std::string& path) : file_(Descriptor::to_read(path)) {
   if (held().starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
 }
 
+Index CsvText::size() const {
+  struct stat status{};
+  if (fstat(file_.number(), &status) != 0) throw_system_error("read", name());
+  return status.st_size;
+}
+
 std::string_view CsvText::start() const { return at_end_ ? held() : held().substr(0, held().find_last_of("\r\n") + 1); }
 
 void CsvText::skip_header(std::size_t bytes, char line_end) {
@@ -48,7 +54,7 @@ void CsvText::skip_header(std::size_t bytes, char line_end) {
 
 void CsvText::hold(std::size_t bytes) {
   if (at_end_ || held().size() >= bytes) return;
-  std::ranges::copy(held(), buffer_.data());
+  if (begin_ > 0) std::ranges::copy(held(), buffer_.data());
   end_ -= std::exchange(begin_, 0);
   buffer_.resize(std::max(buffer_.size(), bytes));
   std::size_t count = bytes - end_;
@@ -90,9 +96,7 @@ void CsvText::share(const Communicator& ranks) {
   Span own;
   std::vector<Index> counts(2);
   ranks.together([&] {
-    struct stat status{};
-    if (fstat(file_.number(), &status) != 0) throw_system_error("read", name());
-    all.end = status.st_size;
+    all.end = size();
     own = all.part(ranks.rank(), ranks.size());
     for (restart(own); !at_end_; begin_ = end_) {
       hold(read_bytes);
@@ -114,6 +118,10 @@ void CsvText::share(const Communicator& ranks) {
 }
 
 std::vector<CsvText::Lines> CsvText::next(int count, std::size_t bytes) {
+  last_buffer_.resize(std::max(last_buffer_.size(), held().size()));
+  std::ranges::copy(held(), last_buffer_.data());
+  end_ -= std::exchange(begin_, 0);
+  buffer_.swap(last_buffer_);
   hold(count * bytes + bytes / 4);
   std::vector<std::size_t> ends{0};
   while (std::ssize(ends) <= count && (ends.back() < held().size() || !at_end_))

@@ -23,6 +23,9 @@ class CsvText {
 
   [[nodiscard]] const std::string& name() const { return file_.name(); }
 
+  /// Of the whole file; 0 for a pipe.
+  [[nodiscard]] Index size() const;
+
   /// The first lines, whole, with no byte order mark.
   [[nodiscard]] std::string_view start() const;
 
@@ -32,7 +35,7 @@ class CsvText {
   /// Narrows the rows to this rank's share of them. Every rank takes part, and reads only that share.
   void share(const Communicator& ranks);
 
-  /// The next `count` pieces of about `bytes` each, which last until the next call. There are none at the end.
+  /// The next `count` pieces of about `bytes` each, which last through the next call. There are none at the end.
   std::vector<Lines> next(int count, std::size_t bytes);
 
  private:
@@ -43,6 +46,7 @@ class CsvText {
 
   Descriptor file_;
   std::vector<char> buffer_;
+  std::vector<char> last_buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   bool at_end_ = false;

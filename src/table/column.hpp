@@ -133,6 +133,14 @@ Column map_values(const Column& column, const Function& function) {
   return mapped;
 }
 
+/// Room for `count` values, in pages that cost few faults.
+template <class T>
+void reserve_huge(std::vector<T>& values, Index count) {
+  if (count <= static_cast<Index>(values.capacity())) return;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+}
+
 /// Builds a text column a row at a time.
 class TextColumnBuilder {
  public:
@@ -144,6 +152,7 @@ class TextColumnBuilder {
   /// All the rows of a text column.
   void add(const Column& column);
 
+  void reserve(Index rows) { reserve_huge(codes_, rows); }
   [[nodiscard]] Index distinct() const { return std::ssize(texts_); }
   void add_missing() { codes_.push_back(-1); }
   Column finish() && { return {std::move(codes_), std::move(texts_)}; }
