@@ -46,7 +46,7 @@ configure() {
 configure_release() {
   local kokkos
   kokkos=${Kokkos_ROOT:-$(kokkos_prefix openmp)}
-  configure build "$kokkos" -DTAMARACK_ENABLE_NATIVE=ON -DTAMARACK_ENABLE_FORTRAN=ON "$@"
+  configure build "$kokkos" -DTAMARACK_ENABLE_NATIVE=ON -DTAMARACK_ENABLE_FORTRAN=ON -DTAMARACK_ENABLE_QUICK_START=ON "$@"
 }
 
 # compile FOLDER [BUILD_OPTION...]

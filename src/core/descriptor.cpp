@@ -1,5 +1,6 @@
 #include "core/descriptor.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -59,6 +60,16 @@ void Descriptor::write_at(Index offset, const void* data, Index bytes) const {
     const Index count = pwrite(number_, static_cast<const char*>(data) + done, bytes - done, offset + done);
     if (count < 0 && errno != EINTR) throw_system_error("write", name_);
     done += std::max<Index>(count, 0);
+  }
+}
+
+void Descriptor::write_through(Index offset, const void* data, Index bytes) const {
+  constexpr Index part = Index{1} << 21;
+  for (Index done = 0; done < bytes; done += part) {
+    write_at(offset + done, static_cast<const char*>(data) + done, std::min(part, bytes - done));
+#ifdef SYNC_FILE_RANGE_WRITE
+    if (bytes >= part) sync_file_range(number_, offset + done, std::min(part, bytes - done), SYNC_FILE_RANGE_WRITE);
+#endif
   }
 }
 

@@ -36,6 +36,9 @@ class Descriptor {
   void read_at(Index offset, void* data, Index bytes) const;
   void write_at(Index offset, const void* data, Index bytes) const;
 
+  /// As `write_at`, and the disk starts on each part while the next is copied, so that `sync` has less to wait for.
+  void write_through(Index offset, const void* data, Index bytes) const;
+
   /// Waits until what was written is on the disk.
   void sync() const;
 

@@ -49,6 +49,7 @@ class Blocks {
 
   /// From now on. The inputs of the block that is kept are not read again.
   void select(RowSelector selector);
+  [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty(); }
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
 
   const LoadedBlock& load(Index block);

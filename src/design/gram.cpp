@@ -8,17 +8,34 @@
 namespace tamarack::internal {
 namespace {
 
-struct alignas(32) Quad {
-  double lane[Piece::widest];
+template <int Lanes>
+struct alignas(sizeof(double) * Lanes) Packed {
+  double lane[Lanes];
 };
+using Quad = Packed<Piece::widest>;
+using Octet = Packed<lane_count>;
 
-KOKKOS_FORCEINLINE_FUNCTION void add_scaled(double* sums, double factor, const Quad& quad) {
+template <int Lanes>
+KOKKOS_FORCEINLINE_FUNCTION void add_scaled(double* sums, double factor, const Packed<Lanes>& values) {
 #ifdef TAMARACK_TEAM_WORKERS
-  for (int i = 0; i < Piece::widest; ++i) Worker::add(sums[i], factor * quad.lane[i]);
+  for (int i = 0; i < Lanes; ++i) Worker::add(sums[i], factor * values.lane[i]);
 #else
-  using Vector = double __attribute__((vector_size(sizeof(Quad)), aligned(8)));
-  *reinterpret_cast<Vector*>(sums) += factor * *reinterpret_cast<const Vector*>(quad.lane);
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent attribute from an alias
+  typedef double Vector __attribute__((vector_size(sizeof(double) * Lanes), aligned(8)));
+  *reinterpret_cast<Vector*>(sums) += factor * *reinterpret_cast<const Vector*>(values.lane);
 #endif
+}
+
+/// Turns `width` slots of a tile into one pack per row, with zeros after them.
+template <int Lanes>
+KOKKOS_FORCEINLINE_FUNCTION void pack_rows(const Worker& worker, int rows, const double* values, Index stride,
+                                           int width, Packed<Lanes>* packs) {
+  worker.lanes(rows, [=](int row) {
+    for (int i = 0; i < Lanes; ++i) {
+      const double value = values[lesser(i, width - 1) * stride + row];
+      packs[row].lane[i] = i < width ? value : 0.0;
+    }
+  });
 }
 
 struct GramTask {
@@ -29,6 +46,7 @@ struct GramTask {
 
   struct Scratch {
     Tile tile;
+    Octet* octets;   ///< the dense slots that no piece has, by eight, then row
     Quad* quads;     ///< by piece, then row; zero past a piece's width
     int* positions;  ///< by piece, then row
     double* sums;
@@ -42,8 +60,9 @@ struct GramTask {
 
   KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
     const Index stride = design.layout.stride();
-    return {Tile(design.layout, arena), arena.take<Quad>(order.wide_pieces * stride),
-            arena.take<int>(piece_count() * stride), arena.take<double>(Index{size()} * sums_stride())};
+    return {Tile(design.layout, arena), arena.take<Octet>(order.dense_octets * stride),
+            arena.take<Quad>(order.wide_pieces * stride), arena.take<int>(piece_count() * stride),
+            arena.take<double>(Index{size()} * sums_stride())};
   }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
@@ -92,6 +111,11 @@ struct GramTask {
     const int rows = round_up(count, lane_count);
     add_products(worker, design.layout.dense_slots, rows, tile.slot(0), static_cast<int>(tile.stride), scratch.sums,
                  sums_stride());
+    for (int octet = 0; octet < order.dense_octets; ++octet) {
+      pack_rows(worker, rows, tile.slot(octet * lane_count), tile.stride,
+                lesser(lane_count, design.layout.dense_slots - octet * lane_count),
+                scratch.octets + octet * tile.stride);
+    }
     for (int piece = 0; piece < piece_count(); ++piece) {
       switch (order.pieces(piece).width) {
         case 1:
@@ -119,24 +143,24 @@ struct GramTask {
     int* positions = scratch.positions;
     Quad* quads = scratch.quads;
     worker.lanes(rows, [=](int row) { positions[index * stride + row] = piece.position + starts[row]; });
-    if (index < order.wide_pieces) {
-      worker.lanes(rows, [=](int row) {
-        for (int i = 0; i < Piece::widest; ++i) {
-          quads[index * stride + row].lane[i] = i < Width ? values[i * stride + row] : 0.0;
-        }
-      });
-    }
+    if (index < order.wide_pieces) pack_rows(worker, rows, values, stride, Width, quads + index * stride);
     if (index < order.dense_pieces) return;
 
     const int wide = lesser(index + 1, order.wide_pieces);
     const Index sums_stride = this->sums_stride();
     double* sums = scratch.sums;
     const Piece* pieces = order.pieces.data();
+    const Octet* octets = scratch.octets;
+    const int dense_octets = order.dense_octets;
     const double* slots = scratch.tile.slot(0);
     worker.each(rows, [=](int row) {
       double factors[Width];
       for (int i = 0; i < Width; ++i) factors[i] = values[i * stride + row];
       double* lines = sums + positions[index * stride + row] * sums_stride;
+      for (int other = 0; other < dense_octets; ++other) {
+        const Octet octet = octets[other * stride + row];
+        for (int i = 0; i < Width; ++i) add_scaled(lines + other * lane_count + i * sums_stride, factors[i], octet);
+      }
       for (int other = 0; other < wide; ++other) {
         const Quad quad = quads[other * stride + row];
         double* place = lines + positions[other * stride + row];
@@ -179,7 +203,11 @@ GramOrder::GramOrder(const ExecutionSpace& space, const Basis& basis, const Layo
     if (term.shape.is_dense()) add_columns(term);
   }
   column_list.push_back(layout.size);
-  if (layout.runs > 0) add_pieces(piece_list, 0, layout.dense_slots, -1, 0);
+  if (layout.runs > 0) {
+    dense_octets = (layout.dense_slots + Piece::widest - 1) / lane_count;
+    add_pieces(piece_list, dense_octets * lane_count, layout.dense_slots - dense_octets * lane_count, -1,
+               dense_octets * lane_count);
+  }
   dense_pieces = static_cast<int>(piece_list.size());
   add_sparse(true);
   wide_pieces = static_cast<int>(piece_list.size());

@@ -23,7 +23,8 @@ struct GramOrder {
   GramOrder(const ExecutionSpace& space, const Basis& basis, const Layout& layout);
 
   Array<Piece> pieces;
-  Array<int> columns;  ///< by position: the column of [Φ, y]
+  Array<int> columns;    ///< by position: the column of [Φ, y]
+  int dense_octets = 0;  ///< the dense slots go by eight, and up to four that are left as a piece
   int dense_pieces = 0;
   int wide_pieces = 0;  ///< the dense ones included
 };

@@ -30,8 +30,8 @@ HostMatrix<double> GroupDesign::sum_tiles(const TileSum& sum) const {
   return passes_.tile_sums(workers_, group_, spare_, sum);
 }
 
-GroupDesign::Moments GroupDesign::moments() const {
-  const auto all = sum_tiles({{Kind::moments, 3 * size_ + 1}});
+GroupDesign::Moments GroupDesign::moments(Index every) const {
+  const auto all = sum_tiles({{Kind::moments, 3 * size_ + 1, 0, 0, 0, every}});
   const auto part = [&](Index index) { return Vector(all.data() + index * size_, all.data() + (index + 1) * size_); };
   return {part(0), part(2), part(1), all(0, 3 * size_)};
 }
@@ -61,8 +61,10 @@ double GroupDesign::multiply(const Vector& v, Vector& product) const {
   return largest;
 }
 
-std::vector<TermColumns> GroupDesign::multiply(const std::vector<TermColumns>& parts, int columns) const {
-  const auto sums = sum_tiles(with_parts(Kind::sketch, parts, columns));
+std::vector<TermColumns> GroupDesign::multiply(const std::vector<TermColumns>& parts, int columns, Index every) const {
+  TileSum sum = with_parts(Kind::sketch, parts, columns);
+  sum.shape.every = every;
+  const auto sums = sum_tiles(sum);
   std::vector<TermColumns> products;
   const double* next = sums.data();
   for (const TermColumns& part : parts) {

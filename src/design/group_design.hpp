@@ -27,7 +27,9 @@ class GroupDesign {
     Vector right;     ///< ΦᵀWy
     double target_squares;
   };
-  [[nodiscard]] Moments moments() const;
+  [[nodiscard]] Moments moments(Index every = 1) const;
+
+  [[nodiscard]] bool is_weighted() const { return passes_.is_weighted(); }
 
   /// See `Passes::probe`.
   [[nodiscard]] Vector probe(int number) const;
@@ -38,8 +40,9 @@ class GroupDesign {
   /// Writes G·v, and returns the largest entry of √W·Φv.
   double multiply(const Vector& v, Vector& product) const;
 
-  /// G·V on the rows of the parts' terms, in their shape.
-  [[nodiscard]] std::vector<TermColumns> multiply(const std::vector<TermColumns>& parts, int columns) const;
+  /// G·V on the rows of the parts' terms, in their shape. This and the moments can sum one row in `every`.
+  [[nodiscard]] std::vector<TermColumns> multiply(const std::vector<TermColumns>& parts, int columns,
+                                                  Index every) const;
 
   /// VᵀGV, row-major, where V's first column is the intercept alone.
   [[nodiscard]] Vector project(const std::vector<TermColumns>& parts, int columns) const;

@@ -13,6 +13,19 @@ Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
   return Array<double>(matrix.data(), rows * matrix.extent(1));
 }
 
+/// One random row from each run of `every` of a group's, so that neither order nor period biases the sample.
+Block sample_of(const Block& block, Index group, Index every) {
+  const Span positions = block.positions_of(group);
+  const auto rows = allocate<HostArray<Index>>("sampled_rows", divide_up(positions.size(), every));
+  const RandomStream stream(0, every);
+  Index count = 0;
+  for (Index first = positions.begin; first < positions.end; first += every) {
+    const Index position = first + static_cast<Index>(stream.bits(first) % every);
+    if (position < positions.end) rows(count++) = block.grouping.row(position);
+  }
+  return {{group, group + 1}, {}, {{{0, count}}, rows}};
+}
+
 }  // namespace
 
 Passes::Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, Design design, Listener listener)
@@ -31,16 +44,18 @@ void Passes::announce(Request request, const Arguments&... arguments) {
 }
 
 void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, bool counts_rows,
-                 const Kernel& kernel) {
+                 const Kernel& kernel, Index every) {
   const Array<double> sums = first_rows(results, groups.size());
   team_.together([&] {
     const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
     if (wanted.size() <= 0) Kokkos::deep_copy(space_, sums, 0);
     for (Index number = wanted.begin; number < wanted.end; ++number) {
       const LoadedBlock& block = blocks_.load(number);
-      const Segments segments(space_, groups, block, spare, number > wanted.begin);
+      const Block sample = every > 1 ? sample_of(block, groups[0], every) : Block();
+      const Segments segments(space_, groups, every > 1 ? sample : block, spare, number > wanted.begin);
       Design design = design_;
       design.source = block.rows.source();
+      if (every > 1) design.source.order = on_device(space_, sample.grouping.order);
       kernel(design, segments);
       listener_(counts_rows ? segments.rows() * team_.size() : 0);
     }
@@ -76,8 +91,10 @@ double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Ind
 HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum) {
   const auto sums = allocate<Matrix<double>>("tile_sums", spare + 1, sum.shape.size);
   announce(Request::tile_sums, group, spare, sum.shape, sum.parts, sum.pairs, sum.values);
-  run({group}, spare + 1, sums, false,
-      [&](const Design& design, const Segments& segments) { sum_tiles(workers, design, segments, sum, sums); });
+  run(
+      {group}, spare + 1, sums, false,
+      [&](const Design& design, const Segments& segments) { sum_tiles(workers, design, segments, sum, sums); },
+      sum.shape.every);
   return on_host(space_, sums);
 }
 

@@ -19,6 +19,8 @@ class Passes {
 
   [[nodiscard]] const Design& design() const { return design_; }
 
+  [[nodiscard]] bool is_weighted() const { return blocks_.is_weighted(); }
+
   // `groups` rise. Results have a row for each, and `spare` more for partial sums.
 
   /// See `accumulate_grams`.
@@ -46,7 +48,7 @@ class Passes {
   void announce(Request request, const Arguments&... arguments);
   void answer(Workers& workers, Request request, Unpacker& arguments);
   void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, bool counts_rows,
-           const Kernel& kernel);
+           const Kernel& kernel, Index every = 1);
   void order_rows(Index group);
 
   ExecutionSpace space_;

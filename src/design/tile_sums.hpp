@@ -40,6 +40,7 @@ struct TileSum {
     int width = 0;  ///< V's columns, or the pair sums per column of the term
     int term = 0;
     Index first_position = 0;
+    Index every = 1;  ///< the sum takes one row in this many
   };
 
   Shape shape;

@@ -7,20 +7,25 @@ namespace tamarack::internal {
 
 inline constexpr int highest_degree = 15;
 
-/// The degree + 1 splines that are not zero at `offset` into an interval, by the Cox–de Boor recurrence.
+/// From the `degree` splines of the degree below that are not zero at `offset` into an interval, to those of this one:
+/// a step of the Cox–de Boor recurrence.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void raise_degree(int degree, T offset, T* values, Index stride) {
+  const double share = 1.0 / degree;
+  T carried = 0.0;
+  for (int j = 0; j < degree; ++j) {
+    const T lower = share * values[j * stride];
+    values[j * stride] = carried + (j + 1.0 - offset) * lower;
+    carried = (offset + (degree - j - 1.0)) * lower;
+  }
+  values[degree * stride] = carried;
+}
+
+/// The degree + 1 splines that are not zero there.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void bspline_pieces(int degree, T offset, T* values, Index stride) {
   values[0] = 1.0;
-  for (int d = 1; d <= degree; ++d) {
-    const double share = 1.0 / d;
-    T carried = 0.0;
-    for (int j = 0; j < d; ++j) {
-      const T lower = share * values[j * stride];
-      values[j * stride] = carried + (j + 1.0 - offset) * lower;
-      carried = (offset + (d - j - 1.0)) * lower;
-    }
-    values[d * stride] = carried;
-  }
+  for (int d = 1; d <= degree; ++d) raise_degree(d, offset, values, stride);
 }
 
 /// Writes each row's interval to `starts` and its degree + 1 values, `stride` apart, to `values`.
@@ -33,12 +38,23 @@ KOKKOS_INLINE_FUNCTION void evaluate_bsplines(const Worker& worker, int rows, in
     starts[row] = interval;
     return position - static_cast<double>(interval);
   };
-  if (degree == 3) {
-    // With a constant degree the recurrence unrolls, and the loop over rows vectorises.
-    worker.lanes(rows, [=](int row) { bspline_pieces(3, locate(row), values + row, stride); });
-  } else {
-    worker.each(rows, [=](int row) { bspline_pieces(degree, locate(row), values + row, stride); });
-  }
+  // Only a loop with none inside it is sure to vectorise, so the low degrees are written out.
+  const auto up_to = [&](auto constant) {
+    worker.lanes(rows, [=](int row) {
+      constexpr int last = decltype(constant)::value;
+      const T offset = locate(row);
+      T pieces[last + 1];
+      pieces[0] = 1.0;
+      raise_degree(1, offset, pieces, 1);
+      if constexpr (last > 1) raise_degree(2, offset, pieces, 1);
+      if constexpr (last > 2) raise_degree(3, offset, pieces, 1);
+      for (int j = 0; j <= last; ++j) values[j * stride + row] = pieces[j];
+    });
+  };
+  if (degree == 3) return up_to(std::integral_constant<int, 3>());
+  if (degree == 2) return up_to(std::integral_constant<int, 2>());
+  if (degree == 1) return up_to(std::integral_constant<int, 1>());
+  worker.each(rows, [=](int row) { bspline_pieces(degree, locate(row), values + row, stride); });
 }
 
 }  // namespace tamarack::internal

@@ -104,7 +104,7 @@ Handle OutputGroup::text_type(std::size_t width) const {
 
 void RowWriter::write(Index array, Span rows, const void* values) const {
   const Index row_bytes = reserved_[2 * array + 1];
-  file_.write_at(reserved_[2 * array] + rows.begin * row_bytes, values, rows.size() * row_bytes);
+  file_.write_through(reserved_[2 * array] + rows.begin * row_bytes, values, rows.size() * row_bytes);
 }
 
 void RowWriter::write(Index array, Index first_row, const Column& column) const {

@@ -33,8 +33,10 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
     : system_(system), terms_(std::move(terms)) {
   // A fainter penalty would put the eigenvalues that matter below the sketch's rounding error.
   constexpr double faintest = 1e-11;
-  // With what is left below this, conjugate gradients need about 50 iterations.
-  constexpr double small_tail = 12;
+  // With what is left below this, conjugate gradients need about 60 iterations.
+  constexpr double small_tail = 14;
+  // A sample of this size costs about two iterations more.
+  constexpr Index rows_per_rank = 48;
   for (const int index : terms_) {
     const TermSystem& term = system.terms()[index];
     const auto diagonal = system.moments().diagonal.begin();
@@ -42,14 +44,12 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
     for (const double penalty : system.penalty_diagonal(term)) {
       scale_.push_back(1 / std::sqrt(std::max({penalty, faintest * trace, std::numeric_limits<double>::min()})));
     }
-    for (Index column = term.columns.begin; column < term.columns.end; ++column) {
-      columns_.push_back(column);
-      means_.push_back(scale_[means_.size()] * system.moments().sums[column] / system.moments().sums[0]);
-    }
+    for (Index column = term.columns.begin; column < term.columns.end; ++column) columns_.push_back(column);
   }
   most_rank = std::min(most_rank, size());
   do {
     const int wanted = std::min(most_rank, std::max(128, 2 * rank_));
+    start_sketch(system.design().is_weighted() ? 1 : std::max<Index>(1, system.rows() / (rows_per_rank * wanted)));
     while (rank_ < wanted) extend_sketch(std::min(panel, wanted - rank_));
     decompose();
   } while (rank_ < most_rank && tail_ > small_tail);
@@ -70,6 +70,20 @@ std::vector<TermColumns> Nystrom::as_parts(const double* rows, int first, int co
   return parts;
 }
 
+void Nystrom::start_sketch(Index every) {
+  if (std::exchange(every_, every) == every) return;
+  rank_ = 0;
+  Vector sums = every > 1 ? system_.design().moments(every).sums : Vector();
+  // Unusable rows may have taken all the places in a sample.
+  if (sums.empty() || !(2 * static_cast<double>(every) * sums[0] > system_.moments().sums[0])) {
+    sums = system_.moments().sums;
+    every_ = 1;
+  }
+  sample_weight_ = sums[0];
+  means_.resize(size());
+  for (int i = 0; i < size(); ++i) means_[i] = scale_[i] * sums[columns_[i]] / sample_weight_;
+}
+
 void Nystrom::extend_sketch(int count) {
   const Index first = Index{rank_} * size();
   tests_.resize(first + Index{count} * size());
@@ -81,14 +95,16 @@ void Nystrom::extend_sketch(int count) {
       tests_[first + j * size() + i] = (bits >> static_cast<unsigned>(j) & 1U) == 0 ? -1 : 1;
   }
   Index at = 0;
-  for (const TermColumns& part : system_.design().multiply(as_parts(&tests_[first], 0, count), count)) {
+  for (const TermColumns& part : system_.design().multiply(as_parts(&tests_[first], 0, count), count, every_)) {
     for (Index i = 0; i < std::ssize(part.values); i += count, ++at) {
       for (Index j = 0; j < count; ++j) sketch_[first + j * size() + at] = scale_[at] * part.values[i + j];
     }
   }
   for (Index start = first; start < std::ssize(sketch_); start += size()) {
     const double mean = std::inner_product(means_.begin(), means_.end(), &tests_[start], 0.0);
-    for (Index i = 0; i < size(); ++i) sketch_[start + i] -= system_.moments().sums[0] * mean * means_[i];
+    const double gain = system_.moments().sums[0] / sample_weight_;
+    for (Index i = 0; i < size(); ++i)
+      sketch_[start + i] = gain * (sketch_[start + i] - sample_weight_ * mean * means_[i]);
   }
   rank_ += count;
 }

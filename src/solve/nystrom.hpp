@@ -8,7 +8,7 @@ namespace tamarack::internal {
 ///
 /// Centred, and scaled by the penalty's diagonal, their block is near H + I, where few eigenvalues of H are large. A
 /// random sketch finds those (the randomised Nyström method). It grows until the rest are small enough, or to
-/// `most_rank`.
+/// `most_rank`. Where rows far outnumber that rank, a sample of them gives nearly the same H.
 class Nystrom {
  public:
   static constexpr int panel = 32;  ///< columns of the sketch per pass over the rows
@@ -22,6 +22,7 @@ class Nystrom {
   [[nodiscard]] std::vector<TermColumns> leading_directions(int first, int most) const;
 
  private:
+  void start_sketch(Index every);
   void extend_sketch(int count);
   void decompose();
 
@@ -33,7 +34,9 @@ class Nystrom {
   std::vector<int> terms_;
   std::vector<Index> columns_;
   Vector scale_;
-  Vector means_;  ///< of the scaled columns
+  Vector means_;     ///< of the scaled columns
+  Index every_ = 0;  ///< rows for each one in the sample
+  double sample_weight_ = 0;
   int rank_ = 0;
   Vector tests_;   ///< Ωᵀ, while the sketch grows
   Vector sketch_;  ///< (HΩ)ᵀ
