@@ -145,7 +145,7 @@ void reserve_huge(std::vector<T>& values, Index count) {
 class TextColumnBuilder {
  public:
   /// As text, it can stand for numbers, labels and times alike.
-  static Column missing_rows(Index rows) { return {std::vector<std::int32_t>(rows, -1), {}}; }
+  static Column missing_rows(Index rows) { return {std::vector<std::int32_t>(rows, -1), std::vector<std::string>()}; }
 
   void add(std::string_view text);
 

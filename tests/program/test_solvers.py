@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from harness import fit, fitted_values, predict, run, summary
+from harness import fit, fitted_values, predict, run, summary, write_hdf5
 from numpy.testing import assert_allclose
+from series import WAYS
 
 SURFACE = "y ~ te(s(x, k=60), s(t, k=60), ap=-3)"
 
@@ -48,3 +49,16 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size(sample, budget, shown):
 )
 def test_a_bad_solver_option_is_a_usage_error(sample, option):
     assert option[2:].split("=")[0].split("-")[-1] in fit("data.csv", option, status=2).stderr
+
+
+@WAYS
+def test_a_sketch_from_a_sample_of_sorted_rows_still_converges(extra, ranks):
+    random = np.random.default_rng(4)
+    x, z = np.sort(random.random(40_000)), random.random(40_000)
+    y = np.where(random.random(40_000) < 0.1, np.nan, np.sin(9 * x) * z + random.normal(0, 0.1, 40_000))
+    write_hdf5("data.h5", {"x": x, "z": z, "y": y})
+    options = {"formula": "y ~ t(x, others='z', n_trees=12, max_depth=5, ap=-5)", "group": None}
+    expected = fitted_values("data.h5", "--solver", "direct", **options)
+    found = fitted_values("data.h5", "--solver", "cg", *(["--memory", "4M"] if extra else []), ranks=ranks, **options)
+    assert np.abs(found - expected).max() < 1e-4 * np.nanstd(y)
+    assert summary()["groups"][0]["iterations"] <= 100
