@@ -21,7 +21,8 @@ void add_model(CLI::App& command, std::string& path) {
 void add_text_options(CLI::App& command, TextOptions& text) {
   command.add_option("--date-format", text.date_format, "For times that are not ISO 8601, such as '%d/%m/%Y %H:%M'")
       ->type_name("FORMAT");
-  command.add_flag("--decimal-comma", text.decimal_comma, "Read 1,234 as 1.234, where the file does not tell");
+  command.add_option("--decimal", text.decimal, "The decimal mark, where numbers such as 1,234 leave it open")
+      ->check(CLI::IsMember({".", ","}));
 }
 
 CLI::Option& add_data(CLI::App& command, std::string& path, TextOptions& text) {

@@ -23,7 +23,7 @@ struct SolverSettings {
 /// How a file writes what it cannot tell by itself.
 struct TextOptions {
   std::string date_format{};  ///< as strptime takes it, for times that are not ISO 8601
-  bool decimal_comma = false;
+  std::string decimal{};      ///< the decimal mark, a point or a comma, where the numbers do not tell
 };
 
 struct FitOptions {

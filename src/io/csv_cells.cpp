@@ -57,7 +57,7 @@ void DecimalMarks::add(const DecimalMarks& other) {
   commas = {std::min(commas.any, other.commas.any), std::min(commas.surely_decimal, other.commas.surely_decimal)};
 }
 
-void DecimalMarks::check(const std::string& source, bool expects_commas, bool shows_commas) const {
+void DecimalMarks::check(const std::string& source, bool expects_commas) const {
   constexpr Index never = Lines().any;
   if (points.any != never && commas.any != never) {
     reject_line(source, std::max(points.any, commas.any),
@@ -65,14 +65,14 @@ void DecimalMarks::check(const std::string& source, bool expects_commas, bool sh
                             "thousands; save them with no such separator",
                             points.any, commas.any));
   }
-  if (points.any != never && points.surely_decimal == never && shows_commas) {
+  if (points.any != never && points.surely_decimal == never && expects_commas) {
     reject_line(source, points.any,
-                "the file has decimal commas, so the point in a number such as 1.234 may group thousands; save numbers "
-                "with no such separator");
+                "in a file like this, the point in a number such as 1.234 is ambiguous; add --decimal . or save "
+                "numbers with no thousands separator");
   }
   if (commas.any != never && commas.surely_decimal == never && !expects_commas) {
     reject_line(source, commas.any,
-                "the comma in a number such as 1,234 is ambiguous; add --decimal-comma, or save numbers with no "
+                "the comma in a number such as 1,234 is ambiguous; add --decimal , or save numbers with no "
                 "thousands separator");
   }
 }

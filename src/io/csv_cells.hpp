@@ -33,7 +33,7 @@ struct DecimalMarks {
   void add(const DecimalMarks& other);
 
   /// Throws an Error where a mark may have grouped thousands.
-  void check(const std::string& source, bool expects_commas, bool shows_commas) const;
+  void check(const std::string& source, bool expects_commas) const;
 
   Lines points;
   Lines commas;

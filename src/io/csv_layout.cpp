@@ -82,6 +82,7 @@ struct Sample {
 std::string loosely(const std::string& name) {
   std::string loose = lower_case(name);
   for (std::size_t at = 0; (at = loose.find("\xc2\xa0", at)) != std::string::npos;) loose.erase(at, 2);
+  if (loose.starts_with("# ")) loose.erase(0, 1);  // as NumPy writes a header
   std::erase_if(loose, [](char letter) { return letter == ' ' || letter == '_'; });
   return loose;
 }

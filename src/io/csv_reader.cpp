@@ -1,12 +1,10 @@
 #include "io/csv_reader.hpp"
 
+#include "core/host_tasks.hpp"
 #include "core/text.hpp"
 #include "io/csv_piece.hpp"
 #include "io/csv_text.hpp"
-
 #include "table/time_text.hpp"
-#include "core/host_tasks.hpp"
-
 
 namespace tamarack::internal {
 namespace {
@@ -24,14 +22,17 @@ bool shows_decimal_commas(const CsvLayout& layout) {
 /// From a column's first rows.
 Use use_as_found(const CsvColumns& columns, std::size_t place) {
   bool text = false;
+  bool compact = false;
   bool dates = !columns.date_format.empty();
   for (const std::vector<std::string>& fields : columns.layout.first_rows) {
     if (place >= fields.size() || is_missing_number(fields[place])) continue;
     const std::string number = with_decimal_point(fields[place]).value_or(fields[place]);
+    constexpr std::size_t date_digits = 8;
     text = text || !survives_as_number(number, parse_number(number));
+    compact = compact || number.size() >= date_digits;
     dates = dates && restate_time(fields[place], columns.date_format);
   }
-  if (!text) return Use::as_found;
+  if (!text && !(dates && compact)) return Use::as_found;
   return dates ? Use::times : Use::labels;
 }
 
@@ -39,8 +40,9 @@ CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests
                         const TextOptions& options) {
   CsvColumns columns{text.name(), CsvLayout(text.name(), text.start(), requests), {}, options.date_format};
   std::vector<std::string>& names = columns.layout.names;
-  columns.has_decimal_commas =
-      options.decimal_comma || columns.layout.separator == ';' || shows_decimal_commas(columns.layout);
+  columns.has_decimal_commas = options.decimal.empty()
+                                   ? columns.layout.separator == ';' || shows_decimal_commas(columns.layout)
+                                   : options.decimal == ",";
   for (std::size_t place = 0; all_columns && place < names.size(); ++place) {
     if (names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
     requests.push_back({names[place], use_as_found(columns, place)});
@@ -57,13 +59,19 @@ class Chunker {
  public:
   /// `bytes` is about how many the rank will read.
   Chunker(const CsvColumns& columns, const CsvChunks& chunks, Index bytes)
-      : text_cells(columns.uses.size()), columns_(columns), chunks_(chunks), bytes_(bytes), numbers_(columns.uses.size()), texts_(columns.uses.size()) {}
+      : text_cells(columns.uses.size()),
+        columns_(columns),
+        chunks_(chunks),
+        bytes_(bytes),
+        numbers_(columns.uses.size()),
+        texts_(columns.uses.size()) {}
 
   void add(const CsvPiece& piece) {
     marks.add(piece.marks);
     if (holds_rows() && rows + piece.table.rows() - taken_ > limit()) flush();
     const double rows_per_byte = static_cast<double>(piece.table.rows()) / static_cast<double>(piece.bytes + 1);
-    const Index room = holds_rows() ? 0 : std::min(limit(), static_cast<Index>(1.1 * rows_per_byte * static_cast<double>(bytes_)));
+    const Index room =
+        holds_rows() ? 0 : std::min(limit(), static_cast<Index>(1.1 * rows_per_byte * static_cast<double>(bytes_)));
     auto entry = piece.table.columns().begin();
     for (std::size_t place = 0; place < text_cells.size(); ++place) {
       text_cells[place] += piece.text_cells[place];
@@ -87,7 +95,8 @@ class Chunker {
       const Use use = columns_.uses[place];
       const std::string& name = columns_.layout.names[place];
       if (use == Use::presence) continue;
-      const Column column = use < Use::labels ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
+      const Column column =
+          use < Use::labels ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
       const bool restated = use == Use::times && !columns_.date_format.empty();
       chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
     }
@@ -161,9 +170,7 @@ CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& 
   }
   DecimalMarks marks;
   for (const DecimalMarks& own : ranks.gather_all(std::vector{chunker.marks})) marks.add(own);
-  if (contents.mistaken.empty())
-    marks.check(text->name(), columns->has_decimal_commas,
-                options.decimal_comma || shows_decimal_commas(columns->layout));
+  if (contents.mistaken.empty()) marks.check(text->name(), columns->has_decimal_commas);
   return contents;
 }
 

@@ -1,6 +1,7 @@
 #include "io/hdf5_column.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <sys/mman.h>
@@ -8,10 +9,43 @@
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
+#include "core/text.hpp"
 #include "io/packing.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
+
+/// netCDF makes its default the dataset's own fill, which tells it from a plain HDF5 file's integers. Bytes have none.
+std::optional<long double> default_integer_fill(const Object& dataset) {
+  const Handle type = dataset.type();
+  const int bits = 8 * static_cast<int>(H5Tget_size(type.id()));
+  const long double distance = bits == 64 ? 2 : 1;
+  const long double usual = H5Tget_sign(type.id()) == H5T_SGN_NONE ? std::ldexp(1.0L, bits) - distance
+                                                                   : distance - std::ldexp(1.0L, bits - 1);
+  const Handle creation(H5Dget_create_plist(dataset.id()), dataset.failure());
+  long double fill = 0;
+  return bits > 8 && H5Pget_fill_value(creation.id(), H5T_NATIVE_LDOUBLE, &fill) >= 0 && fill == usual
+             ? std::optional(fill)
+             : std::nullopt;
+}
+
+void read_valid_range(const Object& dataset, bool is_float, Packing& packing) {
+  for (const std::string name : {"valid_range", "valid_min", "valid_max"}) {
+    if (!dataset.has_attribute(name) || dataset.attribute(name).is_text()) continue;
+    const Object attribute = dataset.attribute(name);
+    std::vector<double> ends = attribute.numbers<double>();
+    // CF wants the packed type, but packed integers often come with a range of unpacked floats.
+    const bool unpacked = !is_float && H5Tget_class(attribute.type().id()) == H5T_FLOAT;
+    if (ends.empty() || (unpacked && !(packing.scale > 0))) continue;
+    const bool narrow = is_float && H5Tget_size(dataset.type().id()) <= sizeof(float);
+    for (double& end : ends) {
+      end = unpacked ? std::round((end - packing.offset) / packing.scale) : end + (end < 0 ? packing.wrap : 0);
+      if (narrow && std::fabs(end) < 1e38) end = static_cast<float>(end);
+    }
+    if (name != "valid_max") packing.least = ends.front();
+    if (name != "valid_min") packing.most = ends.back();
+  }
+}
 
 Packing packing_of(const Object& dataset, bool is_float) {
   Packing packing;
@@ -24,13 +58,14 @@ Packing packing_of(const Object& dataset, bool is_float) {
   if (is_float && !dataset.has_attribute("_FillValue")) packing.fills.push_back(default_float_fill);
   if (dataset.has_attribute("scale_factor")) packing.scale = dataset.attribute("scale_factor").number<double>();
   if (dataset.has_attribute("add_offset")) packing.offset = dataset.attribute("add_offset").number<double>();
+  if (H5Tget_class(dataset.type().id()) == H5T_INTEGER) {
+    if (const auto fill = dataset.has_attribute("_FillValue") ? std::nullopt : default_integer_fill(dataset))
+      packing.fills.push_back(*fill);
+    if (lower_case(dataset.text_attribute("_Unsigned")) == "true")
+      packing.wrap = std::ldexp(1.0, 8 * static_cast<int>(H5Tget_size(dataset.type().id())));
+  }
+  read_valid_range(dataset, is_float, packing);
   return packing;
-}
-
-Column read_texts(const Object& dataset, const Object::Rows& rows) {
-  TextColumnBuilder texts;
-  dataset.for_each_text([&](std::string_view text) { text.empty() ? texts.add_missing() : texts.add(text); }, rows);
-  return std::move(texts).finish();
 }
 
 std::map<std::int64_t, std::string> enum_names(const Object& dataset) {
@@ -119,6 +154,25 @@ Column read_numbers(const InputFile& file, const Object& dataset, const Object::
 }
 
 }  // namespace
+
+Column read_texts(const Object& dataset, const Object::Rows& rows) {
+  TextColumnBuilder texts;
+  const Index parts = dataset.is_spelt_out() ? dataset.shape().back() : 1;
+  std::string joined;
+  Index seen = 0;
+  dataset.for_each_text(
+      [&](std::string_view text) {
+        if (parts > 1) {
+          joined += text;
+          if (++seen % parts != 0) return;
+          text = trim(joined);
+        }
+        text.empty() ? texts.add_missing() : texts.add(text);
+        joined.clear();
+      },
+      rows);
+  return std::move(texts).finish();
+}
 
 Column read_column(const InputFile& file, const Object& dataset, const Object::Rows& rows) {
   const Handle type = dataset.type();

@@ -5,6 +5,8 @@
 
 namespace tamarack::internal::hdf5 {
 
+Column read_texts(const Object& dataset, const Object::Rows& rows);
+
 /// A box of a dataset, in its own order. The Column outlives the file. Plain arrays of numbers are mapped, not copied.
 Column read_column(const InputFile& file, const Object& dataset, const Object::Rows& rows);
 

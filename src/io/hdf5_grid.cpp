@@ -1,7 +1,5 @@
 #include "io/hdf5_grid.hpp"
 
-#include <array>
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <hdf5_hl.h>
@@ -11,6 +9,7 @@
 #include "io/hdf5_column.hpp"
 #include "table/labels.hpp"
 #include "table/reshape.hpp"
+#include "table/time.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
@@ -18,10 +17,8 @@ namespace {
 using Axes = std::vector<ArrayGrid::Axis>;
 
 std::string last_name_of(hid_t object) {
-  std::array<char, 4096> path{};
-  H5Iget_name(object, path.data(), path.size());
-  const std::string_view whole = path.data();
-  return std::string(whole.substr(whole.rfind('/') + 1));
+  const std::string whole = path_in_file(object);
+  return whole.substr(whole.rfind('/') + 1);
 }
 
 int place_of(const Axes& axes, const std::string& name) {
@@ -40,12 +37,23 @@ std::vector<int> match_lengths(const Axes& axes, const Axes& own, bool latest) {
   return places;
 }
 
-/// Coordinates as group keys: a 32-bit 0.1 is 0.1, and values that do not tell cells apart give way to indices.
-std::optional<Column> as_keys(Column coordinates) {
-  if (coordinates.view().storage == Storage::float32) {
-    coordinates = map_values(coordinates, [](double value) {
-      return parse_number(fmt::format("{}", static_cast<float>(value))).value_or(value);
-    });
+/// A 32-bit 0.1 is 0.1, even where it was widened since.
+double as_written(double value, bool narrow) {
+  constexpr std::size_t many_digits = 14;
+  const bool widened =
+      std::fabs(value) < 1e38 && static_cast<float>(value) == value && format_number(value).size() > many_digits;
+  return narrow || widened ? parse_number(fmt::format("{}", static_cast<float>(value))).value_or(value) : value;
+}
+
+/// Coordinates as group keys that mean the same in any file. Values that do not tell cells apart give way to indices.
+std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
+  Column coordinates = read_column(file, dataset, {});
+  const Storage storage = coordinates.view().storage;
+  const Clocks clocks{"", {{"", {dataset.text_attribute("units"), dataset.text_attribute("calendar")}}}};
+  if (!coordinates.is_text() && clocks.times(coordinates, "").are_dates()) {
+    coordinates = clocks.times(coordinates, "").as_text();
+  } else if (storage <= Storage::float32) {
+    coordinates = map_values(coordinates, [&](double value) { return as_written(value, storage == Storage::float32); });
   }
   const Column labels = coordinates.as_labels();
   std::vector<double> values;
@@ -75,6 +83,7 @@ Axes dimensions_of(const Object& dataset) {
     }
     axes.push_back({name, size});
   }
+  if (dataset.is_spelt_out()) axes.pop_back();
   return axes;
 }
 
@@ -173,7 +182,7 @@ GridColumn::GridColumn(const InputFile& file, const Object& group, const std::st
       dataset_.emplace(std::move(dataset));
       return;
     }
-    if (const auto keys = is_bare_dimension(dataset) ? std::nullopt : as_keys(read_column(file, dataset, {}))) {
+    if (const auto keys = is_bare_dimension(dataset) ? std::nullopt : as_keys(file, dataset)) {
       coordinates_ = *keys;
       return;
     }

@@ -8,6 +8,7 @@
 #include <hdf5_hl.h>
 
 #include "core/text.hpp"
+#include "io/hdf5_column.hpp"
 #include "io/hdf5_grid.hpp"
 
 namespace tamarack::internal::hdf5 {
@@ -76,8 +77,7 @@ class Copier {
   [[nodiscard]] bool can_copy(const std::string& name) const {
     if (!output_.source.has_member(name)) return false;
     const Object variable = output_.source.member(name);
-    return !variable.is_group() && !is_bare_dimension(variable) &&
-           (holds_numbers(variable) || (variable.is_text() && variable.shape().size() == 1));
+    return !variable.is_group() && !is_bare_dimension(variable) && (holds_numbers(variable) || variable.is_text());
   }
 
   void copy(const Object& variable, const std::string& name, const std::vector<ArrayGrid::Axis>& axes) const {
@@ -86,15 +86,21 @@ class Copier {
     shape.reserve(axes.size());
     for (const ArrayGrid::Axis& axis : axes) shape.push_back(box.ranges.emplace_back(range_of(axis)).size());
     if (variable.is_text()) {
-      std::vector<std::string> texts;
-      variable.for_each_text([&](std::string_view text) { texts.emplace_back(text); }, box);
-      root_.add(name, texts);
+      // netCDF's strings are those of varying length.
+      const Column texts = read_texts(variable, box);
+      std::vector<const char*> values(texts.size(), "");
+      for (Index i = 0; i < texts.size(); ++i) {
+        if (!std::isnan(texts.value(i))) values[i] = texts.texts()[static_cast<std::size_t>(texts.value(i))].c_str();
+      }
+      root_.add_dataset(name, root_.text_type(H5T_VARIABLE).id(), static_cast<const void*>(values.data()), shape);
     } else {
       root_.add_dataset(name, Handle(H5Tcopy(variable.type().id()), root_.failure()).id(),
                         stored_bytes(variable, box).data(), shape);
     }
     for (const std::string& label : variable.attributes()) {
-      if (label == "CLASS" || label == "NAME" || label.starts_with("DIMENSION_") || label.starts_with("_Netcdf4"))
+      if (label == "CLASS" || label == "NAME" || label == "_Encoding" ||
+          (variable.is_text() && label == "_FillValue") || label.starts_with("DIMENSION_") ||
+          label.starts_with("_Netcdf4"))
         continue;
       const Object attribute = variable.attribute(label);
       if (const std::string text = variable.text_attribute(label); !text.empty()) root_.set(label, text, name);

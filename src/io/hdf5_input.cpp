@@ -64,8 +64,28 @@ std::string Object::text_attribute(const std::string& name) const {
   return stored.is_text() && stored.count(0) == 1 ? stored.text() : "";
 }
 
+std::string Object::path_of(const std::string& name) const {
+  if (name.empty() || name.find('/') != std::string::npos || H5Lexists(id(), name.c_str(), H5P_DEFAULT) > 0)
+    return name;
+  for (std::string outer = path_in_file(id()); outer.size() > 1;) {
+    outer.erase(outer.rfind('/'));
+    std::string found = fmt::format("{}/{}", outer, name);
+    if (H5Lexists(id(), found.c_str(), H5P_DEFAULT) > 0 &&
+        H5Aexists_by_name(id(), found.c_str(), "CLASS", H5P_DEFAULT) > 0)
+      return found;
+  }
+  return name;
+}
+
+std::string path_in_file(hid_t object) {
+  std::array<char, 4096> path{};
+  H5Iget_name(object, path.data(), path.size());
+  return path.data();
+}
+
 bool Object::has_member(const std::string& name) const {
-  return !name.empty() && name.find('/') == std::string::npos && H5Lexists(id(), name.c_str(), H5P_DEFAULT) > 0;
+  return !name.empty() && name.find('/') == std::string::npos &&
+         H5Lexists(id(), path_of(name).c_str(), H5P_DEFAULT) > 0;
 }
 
 std::vector<std::string> Object::members() const {
@@ -81,7 +101,7 @@ std::vector<std::string> Object::members() const {
 }
 
 Object Object::member(const std::string& path) const {
-  return {H5Oopen(id(), path.c_str(), H5P_DEFAULT), in_quotes(path) + " in " + name_};
+  return {H5Oopen(id(), path_of(path).c_str(), H5P_DEFAULT), in_quotes(path) + " in " + name_};
 }
 
 Handle Object::type() const { return {is_attribute() ? H5Aget_type(id()) : H5Dget_type(id()), failure()}; }

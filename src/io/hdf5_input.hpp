@@ -31,13 +31,19 @@ class Object {
   // Of a group.
   [[nodiscard]] bool is_group() const { return H5Iget_type(id()) == H5I_GROUP; }
   [[nodiscard]] std::vector<std::string> members() const;
-  [[nodiscard]] bool has_member(const std::string& name) const;
+  [[nodiscard]] bool has_member(const std::string& name) const;  ///< a dimension of an outer group counts
   [[nodiscard]] Object member(const std::string& path) const;
 
   // Of a dataset or an attribute.
   [[nodiscard]] Handle type() const;
   [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
   [[nodiscard]] std::vector<Index> shape() const;
+
+  /// Whether it is netCDF's array of letters, whose last dimension runs along each text.
+  [[nodiscard]] bool is_spelt_out() const {
+    return is_text() && H5Tget_size(type().id()) == 1 &&
+           (has_attribute("DIMENSION_LIST") || has_attribute("_Netcdf4Dimid")) && shape().size() > 1;
+  }
 
   /// All the values, or a range of each of a dataset's first dimensions.
   struct Rows {
@@ -75,6 +81,7 @@ class Object {
  private:
   [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
   [[nodiscard]] Handle space(const Rows& rows = {}) const;
+  [[nodiscard]] std::string path_of(const std::string& name) const;
   void require_one_value() const;
 
   std::string name_;
@@ -95,6 +102,8 @@ class InputFile {
   Handle file_;
   Object root_;
 };
+
+std::string path_in_file(hid_t object);
 
 /// Whether `path` is a regular file with HDF5's signature.
 bool is_hdf5(const std::string& path);

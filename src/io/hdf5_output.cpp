@@ -72,7 +72,7 @@ Handle OutputGroup::create(const std::string& name, hid_t type, const std::vecto
   const Handle space(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr), failure_);
   const Handle creation = timeless_creation(H5P_DATASET_CREATE, failure_);
   check(H5Pset_alloc_time(creation.id(), H5D_ALLOC_TIME_EARLY), failure_);
-  check(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER), failure_);
+  if (H5Tis_variable_str(type) <= 0) check(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER), failure_);
   return {H5Dcreate2(handle_.id(), name.c_str(), type, space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT), failure_};
 }
 
@@ -97,7 +97,7 @@ void OutputGroup::add_attribute(const std::string& owner, const std::string& nam
 Handle OutputGroup::text_type(std::size_t width) const {
   Handle type(H5Tcopy(H5T_C_S1), failure_);
   check(H5Tset_size(type.id(), width), failure_);
-  check(H5Tset_strpad(type.id(), H5T_STR_NULLPAD), failure_);
+  check(H5Tset_strpad(type.id(), width == H5T_VARIABLE ? H5T_STR_NULLTERM : H5T_STR_NULLPAD), failure_);
   check(H5Tset_cset(type.id(), H5T_CSET_UTF8), failure_);
   return type;
 }

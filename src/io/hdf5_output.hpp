@@ -59,11 +59,11 @@ class OutputGroup {
   [[nodiscard]] Handle open(const std::string& name) const {
     return {H5Oopen(handle_.id(), name.c_str(), H5P_DEFAULT), failure_};
   }
+  [[nodiscard]] Handle text_type(std::size_t width) const;
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
   [[nodiscard]] Handle create(const std::string& name, hid_t type, const std::vector<hsize_t>& shape) const;
-  [[nodiscard]] Handle text_type(std::size_t width) const;
 
   std::string failure_;
   Handle handle_;

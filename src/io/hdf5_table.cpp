@@ -29,7 +29,7 @@ void reject_other_layouts(const Object& group, const std::vector<std::string>& n
 Index length_of(const Object& dataset) {
   if (dataset.is_group()) throw Error(dataset.name() + " is a group, not a column");
   const std::vector<Index> shape = dataset.shape();
-  if (shape.size() != 1) {
+  if (shape.size() != (dataset.is_spelt_out() ? 2 : 1)) {
     throw Error(fmt::format("{} has {}, and a column has 1", dataset.name(), counted(std::ssize(shape), "dimension")));
   }
   return shape[0];
@@ -47,8 +47,11 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
   if (group_path) inner_.emplace(file_.root().member(*group_path));
   if (!group().is_group()) throw Error(group().name() + " is not a group of columns");
   std::vector<std::string> names = group().members();
+  for (const ColumnRequest& request : requests) {
+    if (std::ranges::count(names, request.name) == 0 && group().has_member(request.name)) names.push_back(request.name);
+  }
   const auto is_absent = [&](const ColumnRequest& request) {
-    return !request.optional && !std::ranges::binary_search(names, request.name);
+    return !request.optional && !group().has_member(request.name);
   };
   if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group(), names);
   std::vector<std::string> requested(requests.size());
@@ -58,7 +61,7 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
     rows_ = grid_->rows();
     row_bytes_ = 16;  // a box as it is stored, and where each of its values goes
     for (const ArrayGrid::Axis& axis : grid_->axes) {
-      if (!group().has_member(axis.name)) names.push_back(axis.name);
+      if (std::ranges::count(names, axis.name) == 0) names.push_back(axis.name);
       if (&axis != &grid_->axes[grid_->time_axis]) requests.push_back({axis.name, ColumnRequest::Use::labels});
     }
   }

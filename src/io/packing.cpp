@@ -37,7 +37,8 @@ template <class T>
 Column unpack_values(const Column& stored, std::span<const T> values, const Packing& packing) {
   std::vector<T> fills = fills_as<T>(packing.fills);
   const auto is_fill = [&](T value) { return std::ranges::find(fills, value) != fills.end(); };
-  if (packing.scale == 1 && packing.offset == 0) {
+  if (packing.scale == 1 && packing.offset == 0 && packing.wrap == 0 && packing.least == -infinity &&
+      packing.most == infinity) {
     if (fills.size() > 1) std::erase_if(fills, [&](T fill) { return std::ranges::find(values, fill) == values.end(); });
     if (fills.empty()) return stored;
     if (fills.size() == 1 && !hides_other_values(values, fills[0])) {
@@ -53,7 +54,9 @@ Column unpack_values(const Column& stored, std::span<const T> values, const Pack
   for_host_parts("unpack", stored.size(), [&](int /*part*/, Span rows) {
     for (Index row = rows.begin; row < rows.end; ++row) {
       const T value = values[row];
-      (*numbers)(row) = is_fill(value) ? missing : static_cast<double>(value) * packing.scale + packing.offset;
+      const double number = static_cast<double>(value) + (static_cast<double>(value) < 0 ? packing.wrap : 0);
+      const bool absent = is_fill(value) || number < packing.least || number > packing.most;
+      (*numbers)(row) = absent ? missing : number * packing.scale + packing.offset;
     }
   });
   return {numbers->data(), stored.size(), numbers};

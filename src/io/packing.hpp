@@ -11,6 +11,9 @@ struct Packing {
   std::vector<long double> fills;  ///< stored values that mean "missing"; this type holds 64-bit integers exactly
   double scale = 1;
   double offset = 0;
+  double wrap = 0;           ///< what a negative value gains, where signed integers stand for unsigned ones
+  double least = -infinity;  ///< of the valid values, before they are scaled
+  double most = infinity;
 };
 
 /// What netCDF leaves in floats that were never written, in either precision.

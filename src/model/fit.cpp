@@ -85,10 +85,9 @@ UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
     throw Error("the time column " + in_quotes(time) +
                 " mixes numbers, dates with an offset and dates with none, which cannot be ordered");
   }
-  if (forms[static_cast<std::size_t>(Time::Form::wall_clock)] +
-          forms[static_cast<std::size_t>(Time::Form::with_offset)] >
-      0)
-    units[time] = TimeUnits::of_text();
+  const bool with_offsets = forms[static_cast<std::size_t>(Time::Form::with_offset)] > 0;
+  if (with_offsets || forms[static_cast<std::size_t>(Time::Form::wall_clock)] > 0)
+    units[time] = TimeUnits::of_text(with_offsets);
   return units;
 }
 
@@ -129,8 +128,11 @@ void Trainer::survey_rows() {
   });
   sum_up_survey();
   if (usable_rows_ == 0) {
-    throw Error(std::string("no row") + (blocks_.selects() ? " in that span of time" : "") +
-                " is usable: each lacks its target, its weight, an input or a group key, or has weight 0");
+    const bool lags =
+        std::ranges::any_of(formula_.inputs, [](const Input& input) { return input.variable.is_lagged(); });
+    throw NoUsableRow(std::string("no row") + (blocks_.selects() ? " in that span of time" : "") +
+                      " is usable: each lacks its target, its weight, an input or a group key, or has weight 0" +
+                      (lags ? "; a lag needs a row of the same group, exactly that much earlier" : ""));
   }
   facts_ = facts.finish(ranks, shard_.clocks());
   ranks.together([&] { blocks_.index_levels(facts_); });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tamarack/error.hpp>
+
 #include "design/survey.hpp"
 #include "model/monitor.hpp"
 #include "model/routes.hpp"
@@ -12,6 +14,12 @@ ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options,
 
 /// How the times that a formula reads are written. Every rank takes part.
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula);
+
+/// Thrown on every rank.
+class NoUsableRow : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A shard made ready for one formula, and for any other that differs from it in `ap` alone.
 /// Every rank takes part, and an error on any is thrown on all.

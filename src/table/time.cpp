@@ -71,6 +71,15 @@ double seconds_since(double count, double unit) {
   return unit >= 60 ? std::round(count * unit * 1000) / 1000 : count * unit;
 }
 
+/// A 32-bit count stands for the roundest time that it is the nearest to.
+double roundest_seconds(double count, double unit) {
+  for (const double step : {day_seconds, 3600.0, 900.0, 60.0, 1.0}) {
+    const double seconds = step * std::round(count * unit / step);
+    if (count != std::floor(count) && static_cast<float>(seconds / unit) == count) return seconds;
+  }
+  return seconds_since(count, unit);
+}
+
 void read_texts(const Column& column, Times& times) {
   std::vector<Time> parsed(column.texts().size());
   for_host_parts("parse_times", std::ssize(parsed), [&](int /*part*/, Span codes) {
@@ -113,6 +122,10 @@ void Times::require_dates(const std::string& user) const {
 Bound Times::bound(const std::string& text) const {
   require_time(text, calendar);
   const Time time = parse_time(text, calendar);
+  if (time.form == Time::Form::number && are_dates() && !std::isnan(unit) && text.size() == 4 && time.value >= 1000) {
+    throw Error(in_quotes(text) + " may be a year, or a count of " + in_quotes(units) + "; write " + text +
+                "-01-01 or " + text + ".0");
+  }
   if (time.form == Time::Form::number && !std::isnan(unit)) return {epoch + seconds_since(time.value, unit), false};
   const bool comparable = time.form == Time::Form::wall_clock ? are_dates() : time.form == form;
   if (!comparable && form != Time::Form::invalid) {
@@ -120,6 +133,17 @@ Bound Times::bound(const std::string& text) const {
                 describe(*this));
   }
   return {time.value, time.form == Time::Form::wall_clock};
+}
+
+Column Times::as_text() const {
+  std::unordered_map<double, std::string> known;
+  TextColumnBuilder texts;
+  for (Index row = 0; row < wall.size(); ++row) {
+    const double time = wall.value(row);
+    if (!std::isnan(time) && !known.contains(time)) known[time] = format_time(time, calendar);
+    std::isnan(time) ? texts.add_missing() : texts.add(known[time]);
+  }
+  return std::move(texts).finish();
 }
 
 RowSelection Times::between(const std::optional<Bound>& from, const std::optional<Bound>& until) const {
@@ -146,8 +170,7 @@ Clocks Clocks::as_trained() const {
   Clocks clocks = *this;
   for (auto& [name, units] : clocks.own) {
     const TimeUnits* then = trained_units(*this, name);
-    if (then != nullptr)
-      units = *then == TimeUnits::of_text() ? TimeUnits{"seconds since 1970-01-01", then->calendar} : *then;
+    if (then != nullptr) units = then->is_text() ? TimeUnits{"seconds since 1970-01-01", then->calendar} : *then;
   }
   return clocks;
 }
@@ -160,11 +183,12 @@ Times Clocks::times(const Column& column, const std::string& name) const {
   if (times.form != Time::Form::number) return times;
   times.unit = counting.unit;
   times.epoch = counting.epoch.value;
-  if (units != nullptr && *units != TimeUnits::of_text())
+  if (units != nullptr && !units->is_text())
     times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
   if (counting.epoch.form == Time::Form::number) return times;
   const auto count_from = [&, counts = times.instants](double start) {
-    return map_values(counts, [&](double count) { return start + seconds_since(count, counting.unit); });
+    const auto seconds = counts.view().storage == Storage::float32 ? roundest_seconds : seconds_since;
+    return map_values(counts, [&](double count) { return start + seconds(count, counting.unit); });
   };
   // CF's times are UTC unless they say otherwise.
   times.form = Time::Form::with_offset;
@@ -178,7 +202,7 @@ Times Clocks::times_as_trained(const Column& column, const std::string& name) co
   if (!trained || times.form == Time::Form::invalid) return times;
   const TimeUnits* units = trained_units(*this, name);
   const Counting then(units);
-  const bool were_text = units != nullptr && *units == TimeUnits::of_text();
+  const bool were_text = units != nullptr && units->is_text();
   const bool were_dates = were_text || then.epoch.form != Time::Form::number;
   const bool same_units = units == nullptr || *units == *units_in_force(*this, name);
   if (were_dates != times.are_dates() ||
@@ -187,6 +211,10 @@ Times Clocks::times_as_trained(const Column& column, const std::string& name) co
                 (times.units.empty() ? describe(times) : in_quotes(times.units)) + ", but the model was fitted on " +
                 (units == nullptr ? "plain numbers" : in_quotes(units->units + ", " + units->calendar)));
   }
+  if (were_text && column.is_text() && *units != TimeUnits::of_text(times.form == Time::Form::with_offset)) {
+    throw Error("the times in column " + in_quotes(name) +
+                " must have offsets such as +02:00 if, and only if, those of the fit had");
+  }
   times.unit = then.unit;
   times.epoch = then.epoch.value;
   return times;
@@ -194,7 +222,7 @@ Times Clocks::times_as_trained(const Column& column, const std::string& name) co
 
 Column Clocks::numbers(const Column& column, const std::string& name) const {
   const TimeUnits* units = trained_units(*this, name);
-  const bool restated = units != nullptr && (*units == TimeUnits::of_text() || *units != *units_in_force(*this, name));
+  const bool restated = units != nullptr && (units->is_text() || *units != *units_in_force(*this, name));
   if (!restated && !(column.is_text() && (name == time || units != nullptr))) return column.as_numbers(name);
   const Times times = times_as_trained(column, name);
   if (std::isnan(times.unit)) return times.instants;

@@ -12,7 +12,10 @@ namespace tamarack::internal {
 /// A column's `units` and `calendar`, as the CF conventions write them.
 struct TimeUnits {
   /// Stands for dates that were text, and so count in seconds since 1970.
-  static TimeUnits of_text() { return {"ISO 8601", "proleptic_gregorian"}; }
+  static TimeUnits of_text(bool with_offsets) {
+    return {with_offsets ? "ISO 8601 with offsets" : "ISO 8601", "proleptic_gregorian"};
+  }
+  [[nodiscard]] bool is_text() const { return units.starts_with("ISO 8601"); }
 
   bool operator==(const TimeUnits&) const = default;
 
@@ -38,6 +41,9 @@ struct Times {
 
   /// A number in the column's units, or ISO 8601. One with no offset is on the wall clock.
   [[nodiscard]] Bound bound(const std::string& text) const;
+
+  /// Dates as ISO 8601, on the wall clock.
+  [[nodiscard]] Column as_text() const;
 
   /// The rows from `from` on and before `until`. A row with no time is not among them.
   [[nodiscard]] RowSelection between(const std::optional<Bound>& from, const std::optional<Bound>& until) const;

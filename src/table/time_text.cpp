@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 
 #include <fmt/format.h>
@@ -79,11 +80,19 @@ std::optional<std::string> read_by_format(const std::string& text, const std::st
   std::tm fields{};
   fields.tm_mday = 1;
   fields.tm_year = 70;
-  const char* end = strptime(text.c_str(), format.c_str(), &fields);
+  // strptime has no fraction of a second.
+  const std::size_t at = format.find("%f");
+  const char* end = strptime(text.c_str(), format.substr(0, at).c_str(), &fields);
+  std::string fraction;
+  if (end != nullptr && at != std::string::npos) {
+    fraction = "." + std::string(end, std::strspn(end, "0123456789"));
+    end = strptime(end + fraction.size() - 1, format.substr(at + 2).c_str(), &fields);
+  }
   const bool short_year = format.find("%Y") != std::string::npos && fields.tm_year + 1900 < 100;
   if (end == nullptr || *end != '\0' || short_year) return std::nullopt;
   std::string iso = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", fields.tm_year + 1900, fields.tm_mon + 1,
-                                fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec);
+                                fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec) +
+                    fraction;
   if (format.find("%z") == std::string::npos) return iso;
   const auto minutes = std::abs(fields.tm_gmtoff) / 60;
   return iso + fmt::format("{}{:02}:{:02}", fields.tm_gmtoff < 0 ? '-' : '+', minutes / 60, minutes % 60);
@@ -107,6 +116,19 @@ std::string format_time(double wall, Calendar calendar) {
   std::string text = fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
   if (rest > 0) text += fmt::format("T{:02}:{:02}:{:02}", rest / 3'600'000, rest / 60'000 % 60, rest / 1000 % 60);
   return rest % 1000 > 0 ? text + fmt::format(".{:03}", rest % 1000) : text;
+}
+
+void check_date_format(const std::string& format) {
+  constexpr std::string_view understood = "YymdebBhjaAHIpMSfzFTRD%";
+  for (std::size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2)) {
+    if (understood.find(format[at + 1]) != std::string_view::npos) continue;
+    throw UsageError("a date format cannot have " + in_quotes(format.substr(at, 2)) +
+                     "; the letters that may follow % are " + std::string(understood));
+  }
+  const auto has = [&](const char* field) { return format.find(field) != std::string::npos; };
+  if (has("%I") != has("%p") || (has("%f") && has("%p"))) {
+    throw UsageError("in a date format, AM and PM (%p) go with the hours 1 to 12 (%I), and with no %f");
+  }
 }
 
 std::optional<std::string> restate_time(const std::string& text, const std::string& format) {

@@ -25,6 +25,9 @@ Time parse_epoch(std::string_view text, Calendar calendar);
 /// ISO 8601, as short as the time allows.
 std::string format_time(double wall, Calendar calendar);
 
+/// Throws a UsageError for a field that strptime would read and then ignore, such as a week or the name of a zone.
+void check_date_format(const std::string& format);
+
 /// A text as a number or ISO 8601: read by strptime's `format` where there is one that fits, else as it is.
 std::optional<std::string> restate_time(const std::string& text, const std::string& format);
 

@@ -28,11 +28,14 @@ class Backtest {
   }
 
   void run(const Origins& origins, Index origin) {
-    if (trainer_) {
-      trainer_->move_to(origins.training(origin), origins.added(origin));
-    } else {
-      trainer_ = std::make_unique<Trainer>(ExecutionSpace(), shard_, formula_, options_, origins.training(origin),
-                                           origins.grows());
+    try {
+      if (trainer_) trainer_->move_to(origins.training(origin), origins.added(origin));
+      if (!trainer_)
+        trainer_ = std::make_unique<Trainer>(ExecutionSpace(), shard_, formula_, options_, origins.training(origin),
+                                             origins.grows());
+    } catch (const NoUsableRow&) {
+      if (++unfitted_origins == origins.size()) throw;
+      return pass_over(origins.forecast(origin));
     }
     const Model model = trainer_->fit(formula_);
     failed_fits += Tally(model, shard_.ranks()).failed();
@@ -71,8 +74,21 @@ class Backtest {
   Scores scores;
   Unpredicted unpredicted;
   Index failed_fits = 0;
+  Index unfitted_origins = 0;
 
  private:
+  void pass_over(const RowSelector& selector) {
+    trainer_.reset();
+    shard_.ranks().together([&] {
+      for (Index number = 0; number < shard_.blocks(); ++number) {
+        Block block = shard_.load(number);
+        block.grouping = block.grouping.only(selector(block.table));
+        scores.add(block, std::vector(block.table.rows(), missing).data());
+        for (const Span& rows : block.grouping.groups) unpredicted.unfitted_group += rows.size();
+      }
+    });
+  }
+
   void keep(Index number, const Block& block, const double* predictions) {
     scores.add(block, predictions);
     std::vector<Index> rows;
@@ -139,6 +155,8 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   if (!job.scores.empty()) backtest.scores.write(RootOutput(job.scores, {data.path(), fit.output}, ranks), job.as_json);
 
   Outcome outcome{describe_omissions(total_unpredicted(backtest.unpredicted, shard, span)), backtest.failed_fits > 0};
+  if (backtest.unfitted_origins > 0)
+    outcome.notes.push_back(counted(backtest.unfitted_origins, "origin") + " had no usable row to fit");
   if (outcome.some_groups_failed)
     outcome.notes.push_back(counted(backtest.failed_fits, "fit") + " of a group at an origin failed");
   return outcome;

@@ -60,7 +60,13 @@ Candidates::Candidates(std::string formula, const std::vector<std::string>& list
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth
 void Candidates::find_slots(const Expression& expression) {
   for (const Expression& operand : expression.operands) find_slots(operand);
-  for (const Keyword& keyword : expression.keywords) {
+  std::vector<Keyword> keywords = expression.keywords;
+  // The second operand of lag() and of ewm() is a parameter too.
+  if (expression.operands.size() == 2 && !expression.operands[1].is_call) {
+    const Expression& value = expression.operands[1];
+    keywords.push_back({"", value.name, formula_[value.position] != value.name[0], value.position, value.position});
+  }
+  for (const Keyword& keyword : keywords) {
     const auto list = std::ranges::find(lists_, keyword.value, &List::name);
     if (list == lists_.end()) continue;
     list->sets_only_ap = list->sets_only_ap && keyword.name == "ap";

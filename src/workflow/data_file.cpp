@@ -58,6 +58,7 @@ FitOptions OpenData::with_grid_keys(FitOptions options) const {
 bool DataFile::is_stream() const { return path_ == standard_stream || fs::is_other(status_of(path_)); }
 
 OpenData DataFile::open(const DataRequest& request, const Communicator& ranks) const {
+  check_date_format(request.text.date_format);
   OpenData data;
   // Refused before any rank reads, since a pipe may block.
   ranks.together([&] {

@@ -25,6 +25,18 @@ Table join_run(const ResultFile& file, Index run) {
   return file.selector ? take_rows(joined, selected_rows(file, file.runs()[run])) : joined;
 }
 
+/// CSV has no place for CF's units, so their counts become dates.
+Table csv_run(const ResultFile& file, Index run) {
+  const Table joined = join_run(file, run);
+  Table dated(joined.rows());
+  const Clocks& clocks = file.source.clocks;
+  for (const auto& [name, column] : joined.columns()) {
+    const Times times = clocks.own.contains(name) && !column.is_text() ? clocks.times(column, name) : Times();
+    dated.add(name, times.are_dates() ? times.as_text() : column);
+  }
+  return dated;
+}
+
 /// Where each of this rank's runs starts among the rows that are written, and then how many those are.
 std::vector<Index> first_rows(const ResultFile& file, const Communicator& ranks) {
   std::vector<Span> own;  // a run's first row, and its count
@@ -130,11 +142,11 @@ void ResultFile::write_csv(const RootOutput& output) const {
       if (stream != nullptr) {
         Bytes sent = owner == 0 ? Bytes() : ranks.receive(owner);
         error.attempt([&] {
-          write_csv_rows(owner == 0 ? join_run(*this, stretch.number) : unpack_table(std::move(sent)), *stream);
+          write_csv_rows(owner == 0 ? csv_run(*this, stretch.number) : unpack_table(std::move(sent)), *stream);
         });
       } else if (owner == ranks.rank()) {
         Bytes rows;
-        error.attempt([&] { rows = pack_table(join_run(*this, stretch.number)); });
+        error.attempt([&] { rows = pack_table(csv_run(*this, stretch.number)); });
         ranks.send(rows, 0);
       }
     }

@@ -111,3 +111,7 @@ void try_input(const std::string& input) {
 }
 
 }  // namespace tamarack::internal::test
+
+/// HDF5 itself leaks a block of metadata whose checksum is wrong.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }

@@ -45,6 +45,7 @@ TEST_F(CsvReader, ReadsOneTableHoweverItWasSaved) {
            "g;x\na;1,5\nb;\nc;-2\n",
            "g\tx\na\t1.5\nb\tN/A\nc\t-2\n",
            "g\tx\ra\t1,5\rb\t#N/A\rc\t-2",
+           "# g,x\na,1.5\nb,nan\nc,-2\n",
            "g|x\na|1.5\nb|null\nc|-2\n",
            "g,x\na,\"1,5\"\nb,-\nc,-2\n",
            "sep=;\ng;x\na;1.5\nb;None\nc;-2\n",
@@ -63,10 +64,13 @@ TEST_F(CsvReader, NeverGuessesWhetherAMarkGroupsThousands) {
   expect_rejected("g\tx\na\t12\nb\t1,234\n", "line 3: the comma in a number such as 1,234 is ambiguous");
   expect_rejected("g,x\na,\"1,234\"\n", "is ambiguous");
   expect_rejected("g;x\na;1.234\nb;2,5\n", "both points (line 2) and commas (line 3)");
-  expect_rejected("g;x;z\na;1.234;0,5\n", "line 2: the file has decimal commas");
+  expect_rejected("g;x;z\na;1.234;0,5\n", "line 2: in a file like this, the point");
+  expect_rejected("g;x\na;980\nb;1.050\n", "line 3: in a file like this, the point");
+  EXPECT_THAT(cells(test::read_csv(file_with("points.csv", "g;x\nb;1.050\n"), {{"x"}}, {"", "."})["x"]),
+              ElementsAre("1.05"));
   expect_rejected("g;x\na;1.234,5\n", "thousands separators are not read");
   const std::string path = file_with("data.csv", "g\tx\na\t1,234\n");
-  EXPECT_THAT(cells(test::read_csv(path, {{"x"}}, {"", true})["x"]), ElementsAre("1.234"));
+  EXPECT_THAT(cells(test::read_csv(path, {{"x"}}, {"", ","})["x"]), ElementsAre("1.234"));
 }
 
 TEST_F(CsvReader, ANameInAnotherCaseNeverTakesAColumnThatIsAskedFor) {
@@ -83,6 +87,12 @@ TEST_F(CsvReader, DatesOtherThanIsoNeedAFormat) {
   EXPECT_THAT([&] { times(""); },
               fails_with("line 3: column 't' has '01/02/2024 13:30', where the order of day and month"));
   EXPECT_THAT([&] { times("%d/%m/%Y"); }, fails_with("does not fit the date format"));
+}
+
+TEST_F(CsvReader, ADateFormatMayHaveFractionsAndOffsets) {
+  const std::string path = file_with("data.csv", "t\n1.2.2024 13:30:05.25 -0130\n");
+  EXPECT_THAT(cells(test::read_csv(path, {{"t", Use::times}}, {"%d.%m.%Y %T.%f %z"})["t"]),
+              ElementsAre("2024-02-01T13:30:05.25-01:30"));
 }
 
 TEST_F(CsvReader, RowsAndLinesAreTheSameWhereverPiecesEnd) {

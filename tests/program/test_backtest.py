@@ -92,5 +92,9 @@ def test_steps_of_months_and_of_plain_numbers():
     write_csv("data.csv", {"site": ["a"] * 7, "t": times, "y": times})
     backtest("y ~ l(t)", "--from", "0.2", "--every", "0.1", output="out.csv")
     assert_array_equal(numbers(read_csv("out.csv")["origin"]), times[2:])
-    assert "at the origin 0: no row" in backtest("y ~ l(t)", "--from", "0", "--every", "1", status=1).stderr
+    assert (
+        "1 origin had no usable row" in backtest("y ~ l(t)", "--from", "0.2", "--every", "0.1", "--window", "1").stderr
+    )
+    assert list(np.isnan(read_hdf5("out.h5")["prediction"])) == [False] * 4 + [True]
+    assert "at the origin 0: no row" in backtest("y ~ l(t)", "--from", "0", "--every", "1e7", status=1).stderr
     assert "--every needs dates" in backtest("y ~ l(t)", "--from", "1", "--every", "1d", status=1).stderr

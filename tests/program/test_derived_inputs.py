@@ -90,6 +90,8 @@ def test_a_model_remembers_its_date_format():
         ("y ~ l(lag(y, 1))", [], 1, "needs a unit"),
         ("y ~ l(log(lag(z, '1h')))", [], 1, "log() needs values above 0"),
         ("y ~ l(x)", ["--group", "site,lag(sky, '1d')"], 2, "cannot be that group's key"),
+        ("y ~ l(x)", ["--date-format", "%G-W%V"], 2, "cannot have '%G'"),
+        ("y ~ l(x)", ["--date-format", "%F %H:%M %p"], 2, "hours 1 to 12"),
         ("y ~ l(x)", ["--from", "yesterday"], 2, "ISO 8601"),
         ("y ~ l(x)", ["--from", "2024"], 1, "cannot be compared"),
         ("y ~ l(x)", ["--from", "2030-01-01"], 1, "no row in that span"),
@@ -120,3 +122,19 @@ def test_scores_are_those_of_the_predictions(dated, extra, ranks):
             own.mean(),
         ]
         assert_allclose([found[name] for name in ("rows", "rmse", "mae", "mape", "bias")], expected)
+
+
+def test_times_with_no_offset_are_not_taken_for_utc(dated):
+    fit("data.csv", *OPTIONS, formula="y ~ l(t)")
+    write_csv("naive.csv", dated | {"t": [text[:19] for text in dated["t"]]})
+    assert "must have offsets" in run("predict", "model.h5", "naive.csv", "-o", "-", status=1).stderr
+
+
+def test_search_tries_the_length_of_a_lag():
+    columns = dated_columns(gaps=0)
+    formula = ["--formula", "y ~ l(ewm(lag(x, L), A))", "--try", "L=1h,3h", "A=0.5,1"]
+    write_csv("data.csv", columns | {"y": lag(columns, columns["x"], hours=3)})
+    trials = run(
+        "search", "data.csv", *formula, *OPTIONS, "--group", "site", "--validate-from", "2024-10-28", "-o", "model.h5"
+    )
+    assert "l(ewm(lag(x, 3h), 1))" in trials.stdout

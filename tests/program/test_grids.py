@@ -125,3 +125,55 @@ def test_a_backtest_keeps_the_grid():
     with h5py.File("out.nc") as out:
         assert_allclose(out["actual"], fields()[0][180:])
         assert_array_equal(np.isnan(out["prediction"]), np.isnan(out["actual"]))
+
+
+@pytest.mark.parametrize(
+    ("stored", "fill", "attributes", "expected"),
+    [
+        (np.int16([1, -32767, 3]), -32767, {}, 2),
+        (np.int16([1, -32767, 3]), None, {}, -10921),
+        (np.float32([0.1, 900, 0.3]), None, {"valid_range": [0.1, 0.3]}, 0.2),
+        (np.int16([10, 900, 30]), None, {"valid_max": 5.0, "scale_factor": 0.1}, 2),
+        (np.int8([-56, 100, -1]), None, {"_Unsigned": "true", "_FillValue": np.int8(-1)}, 150),
+    ],
+)
+def test_what_cf_calls_missing_or_unsigned(stored, fill, attributes, expected):
+    with h5py.File("data.h5", "w") as file:
+        file.create_dataset("y", data=stored, fillvalue=fill).attrs.update(attributes)
+    fit("data.h5", formula="y ~ 1", group=None)
+    with h5py.File("model.h5") as model:
+        assert_allclose(model["fits/coefficients"][0, 0], expected, rtol=1e-6)
+
+
+def test_keys_mean_the_same_in_any_encoding():
+    def write(path, starts, epoch, lat, names):
+        with h5py.File(path, "w") as file:
+            axes = {"time": np.float32(7305 + np.arange(48) / 24), "start": starts, "lat": lat, "station": names}
+            y = np.broadcast_to((np.array(starts) + epoch)[:, None, None], (48, len(starts), 1, 2))
+            for dimension, (name, values) in zip(
+                file.create_dataset("inner/y", data=y).dims, axes.items(), strict=True
+            ):
+                file.create_dataset(name, data=values).make_scale(name)
+                dimension.attach_scale(file[name])
+            file["time"].attrs["units"], file["start"].attrs["units"] = (
+                "days since 2000-1-1",
+                f"days since 2020-1-{epoch}",
+            )
+            file["station"].attrs["_Netcdf4Dimid"] = 3
+
+    write("a.nc", [0, 1, 2], 1, np.float32([10.1]), np.array([b"ab", b"c"]))
+    write("b.nc", [0, 1], 2, np.float32([10.1]).astype(float), np.array([[b"a", b"b"], [b"c", b""]]))
+    fit("a.nc:/inner", *OPTIONS, formula="y ~ c(hour(time))", group=None)
+    assert summary()["coefficients"] == 25
+    run("predict", "model.h5", "b.nc:/inner", "-o", "out.nc")
+    with h5py.File("out.nc") as out:
+        assert_allclose(out["prediction"][0, :, 0, 1], [2, 3])
+        assert list(out["station"].asstr()) == ["ab", "c"]
+    assert "may be a year" in run("score", "model.h5", "a.nc:/inner", "--from", "2020", status=1).stderr
+    run("predict", "model.h5", "b.nc:/inner", "-o", "out.csv")
+    assert [values[1] for values in read_csv("out.csv").values()][:4] == [
+        "2020-01-02",
+        "10.1",
+        "ab",
+        "2020-01-01T01:00:00",
+    ]
