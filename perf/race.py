@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -41,6 +42,22 @@ def wall(command: list[str | Path]) -> float:
     return time.perf_counter() - start
 
 
+def peak_megabytes(command: list[str | Path]) -> int:
+    """Through a small process, since a child's peak starts from its parent's."""
+    probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:]); print(r.getrusage(r.RUSAGE_CHILDREN)[2])"
+    return int(subprocess.check_output([sys.executable, "-S", "-c", probe, *command])) // 1024
+
+
+def run_peer(peer: str, name: str, data: Path) -> dict[str, float]:
+    """On many small groups the threads of NumPy's and SciPy's BLAS hinder each other, so one is tried too."""
+    command: list[str | Path] = [sys.executable, Path(__file__).with_name("peers.py"), peer, name, data]
+    settings = [{}, {"OPENBLAS_NUM_THREADS": "1"}] if peer == "scipy" and WORKLOADS[name].groups > 8 else [{}]
+    runs: list[dict[str, float]] = [
+        json.loads(subprocess.check_output(command, env=os.environ | own).splitlines()[-1]) for own in settings
+    ]
+    return min(runs, key=lambda run: run["fit"])
+
+
 def peers_of(name: str, all_peers: bool) -> list[str]:
     _, peers = RACES[name]
     return peers if all_peers else peers[:1]
@@ -54,18 +71,18 @@ def race(program: Path, name: str, all_peers: bool, seed: int, scale: float) -> 
         write(table, data)
         options = ["--formula", WORKLOADS[name].formula, "--group", "g", "--time", "t"]
         seconds = statistics.median(wall([program, "fit", data, *options, "-o", model]) for _ in range(3))
-        predict = wall([program, "predict", model, data, "-o", out])
+        peak = peak_megabytes([program, "fit", data, *options, "-o", model])
+        predict = statistics.median(wall([program, "predict", model, data, "-o", out]) for _ in range(3))
         error = np.sqrt(np.mean((read(out)["prediction"] - table["truth"]) ** 2))
         results = {}
         for peer in peers_of(name, all_peers):
-            command: list[str | Path] = [sys.executable, Path(__file__).with_name("peers.py"), peer, name, data]
-            results[peer] = json.loads(subprocess.check_output(command).splitlines()[-1])
+            results[peer] = run_peer(peer, name, data)
             print(f"  {peer}: {results[peer]}")
     fastest = min(results, key=lambda peer: results[peer]["fit"])
     ratio, allowed = results[fastest]["fit"] / seconds, ERROR_MARGIN * results[fastest]["error"]
     print(
         f"{name}: {ratio:.1f}x {fastest} (target {target}x); fit {seconds:.3f} s, predict {predict:.3f} s;"
-        f" error {error:.4f} (at most {allowed:.4f})"
+        f" error {error:.4f} (at most {allowed:.4f}); peak {peak} MB"
     )
     return bool(ratio >= target and error <= allowed)
 

@@ -110,7 +110,11 @@ std::vector<std::string> split_keys(const std::string& text) {
     in_backticks = in_backticks != (letter == '`');
     if (!in_backticks && letter == '(') ++depth;
     if (!in_backticks && letter == ')') --depth;
-    letter == ',' && depth <= 0 && !in_backticks ? keys.push_back({}) : keys.back().push_back(letter);
+    if (letter == ',' && depth <= 0 && !in_backticks) {
+      keys.emplace_back();
+    } else {
+      keys.back().push_back(letter);
+    }
   }
   for (std::string& key : keys) key = std::string(trim(key));
   return keys;

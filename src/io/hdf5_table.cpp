@@ -26,6 +26,19 @@ void reject_other_layouts(const Object& group, const std::vector<std::string>& n
   }
 }
 
+/// With the requested dimensions that outer groups have.
+std::vector<std::string> names_in(const Object& group, const std::vector<ColumnRequest>& requests) {
+  std::vector<std::string> names = group.members();
+  for (const ColumnRequest& request : requests) {
+    if (std::ranges::count(names, request.name) == 0 && group.has_member(request.name)) names.push_back(request.name);
+  }
+  const auto is_absent = [&](const ColumnRequest& request) {
+    return !request.optional && !group.has_member(request.name);
+  };
+  if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group, names);
+  return names;
+}
+
 Index length_of(const Object& dataset) {
   if (dataset.is_group()) throw Error(dataset.name() + " is a group, not a column");
   const std::vector<Index> shape = dataset.shape();
@@ -46,14 +59,7 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
     : file_(path), date_format_(std::move(date_format)) {
   if (group_path) inner_.emplace(file_.root().member(*group_path));
   if (!group().is_group()) throw Error(group().name() + " is not a group of columns");
-  std::vector<std::string> names = group().members();
-  for (const ColumnRequest& request : requests) {
-    if (std::ranges::count(names, request.name) == 0 && group().has_member(request.name)) names.push_back(request.name);
-  }
-  const auto is_absent = [&](const ColumnRequest& request) {
-    return !request.optional && !group().has_member(request.name);
-  };
-  if (std::ranges::any_of(requests, is_absent)) reject_other_layouts(group(), names);
+  std::vector<std::string> names = names_in(group(), requests);
   std::vector<std::string> requested(requests.size());
   std::ranges::transform(requests, requested.begin(), &ColumnRequest::name);
   grid_ = find_grid(group(), requested, time);
