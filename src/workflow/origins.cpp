@@ -111,7 +111,7 @@ RowSelector Origins::between(double from, double until, bool bounded) const {
     RowSelection selected = times.between(Bound{from, start_.on_wall}, Bound{until, start_.on_wall});
     if (!bounded || until_.empty()) return selected;
     const RowSelection early = times.between({}, times.bound(until_));
-    std::transform(early.begin(), early.end(), selected.begin(), selected.begin(), std::logical_and());
+    for (std::size_t row = 0; row < early.size(); ++row) selected[row] = selected[row] && early[row];
     return selected;
   };
 }
@@ -132,7 +132,7 @@ RowSelector Origins::forecast(Index origin) const {
 std::string Origins::name(Index origin) const {
   const double time = time_of(steps_[origin]);
   if (!kind_.are_dates()) return format_number(time);
-  const std::string text = format_time(time, kind_.calendar);
+  std::string text = format_time(time, kind_.calendar);
   if (start_.on_wall || kind_.form != Time::Form::with_offset) return text;
   return text + (text.find('T') == std::string::npos ? "T00:00:00Z" : "Z");
 }
