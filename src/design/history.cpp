@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "table/derive.hpp"
 #include "table/reshape.hpp"

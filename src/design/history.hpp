@@ -1,7 +1,7 @@
 // Inputs that read earlier rows of their group, and the tail of rows from which they go on.
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "design/timeline.hpp"
 #include "effects/formula.hpp"
@@ -42,7 +42,7 @@ class History {
   Table table_;
   Clocks clocks_;
   Timeline timeline_;
-  std::map<std::string, Column> series_;  ///< by label
+  std::unordered_map<std::string, Column> series_;  ///< by label; a std::map of these crashes the clang of ROCm 5
 };
 
 }  // namespace tamarack::internal
