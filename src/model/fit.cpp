@@ -46,6 +46,13 @@ Table tail_of(const LoadedBlock& block, const History& history, const Formula& f
   return history.tail(formula, parts);
 }
 
+bool are_alike(const std::vector<InputFacts>& a, const std::vector<InputFacts>& b) {
+  for (std::size_t input = 0; input < a.size(); ++input) {
+    if (!a[input].is_like(b[input])) return false;
+  }
+  return true;
+}
+
 /// Whether a row has the same columns of Φ under both ranges.
 bool scale_alike(const Formula& formula, const double* before, const double* after) {
   return std::ranges::all_of(formula.margins, [&](const Margin& margin) {
@@ -145,8 +152,7 @@ void Trainer::move_to(const RowSelector& selector, const RowSelector& added) {
   shard_.ranks().together([&] { blocks_.select(selector); });
   survey_rows();
   shard_.ranks().together([&] {
-    if (added && has_grams() && shard_.team().size() == 1 &&
-        std::ranges::equal(facts_, facts_before, &InputFacts::is_like)) {
+    if (added && has_grams() && shard_.team().size() == 1 && are_alike(facts_, facts_before)) {
       grow_grams(before, added);
       blocks_.select(selector);
     } else {
