@@ -34,7 +34,6 @@ TERMS = [
     "te(s(x, k=4, ap=-4), s(z, k=4, ap=-4), s(v, k=4, ap=-4), ap=0)",
     "w(x, ap=-4)",
     "rbf(x, others='z', ap=-4)",
-    "rbf(x, others='z', nu=0.9, ap=-4)",
     "n(x, others='z', ap=-4)",
     "t(x, others='z', n_trees=20, max_depth=4, ap=-4)",
     "lt(x, max_depth=4, ap=-4)",
@@ -42,7 +41,11 @@ TERMS = [
     "phys(x, D2=1, ap=-4)",
     "s(x, ap=-4) + f(z, m=4, ap=-4) + c(day, n_cat=7, ap=-4) + rbf(v, n_centers=20, ap=-4)",
 ]
-UNLIKE_TAM = ["c(item, ap=-4) + s(x, ap=-4)", "s(lag(x, 1), ap=-4) + l(ewm(lag(y, 1), 0.1), ap=-4)"]
+UNLIKE_TAM = [
+    "rbf(x, others='z', nu=0.9, ap=-4)",
+    "c(item, ap=-4) + s(x, ap=-4)",
+    "s(lag(x, 1), ap=-4) + l(ewm(lag(y, 1), 0.1), ap=-4)",
+]
 MIXED = "y ~ s(x, k=20, ap=-4) + f(z, m=4, ap=-4) + c(day, ap=-4) + te(s(z, k=5), s(v, k=5), ap=-4)"
 
 
