@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-
 #include <fmt/format.h>
+
 #include "core/read_number.hpp"
 
 namespace tamarack::internal {
@@ -35,8 +35,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::optional<double> parse_number(std::string_view text) {
-  return read_number(text);}
+std::optional<double> parse_number(std::string_view text) { return read_number(text); }
 
 std::optional<bool> parse_boolean(std::string_view text) {
   const std::string word = lower_case(text);

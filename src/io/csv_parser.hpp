@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <exception>
 #include <string>
@@ -11,7 +12,6 @@
 #include <tamarack/error.hpp>
 
 #include "core/index.hpp"
-#include <bit>
 
 namespace tamarack::internal {
 
@@ -59,7 +59,7 @@ class CsvParser {
     check(csv_fini(&parser_, on_field, on_row, this) == 0, "a quote is never closed; is the file cut short?");
   }
 
-  private:
+ private:
   /// Lines with no quote need no state machine, which would take longer than their numbers do.
   void split_plain(std::string_view bytes) {
     const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
@@ -137,7 +137,7 @@ class CsvParser {
     auto& self = *static_cast<CsvParser*>(context);
     if (self.in_row_) self.guard([&] { self.sink_.end_row(self.line_); });
     self.end_line(terminator);
-}
+  }
 
   std::string source_;
   Sink& sink_;

@@ -1,9 +1,9 @@
 #include "io/csv_piece.hpp"
 
+#include "core/read_number.hpp"
 #include "core/text.hpp"
 #include "io/csv_parser.hpp"
 #include "table/time_text.hpp"
-#include "core/read_number.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -82,7 +82,8 @@ class RowSink {
   double number(std::string_view text, std::size_t place, Index line) {
     const std::optional<double> value = read_number(text);
     // After one sure decimal point, others tell nothing new.
-    const bool is_usual = value && line > piece_.marks.points.surely_decimal && (cells_[place].use == Use::numbers || survives_as_number(text, value));
+    const bool is_usual = value && line > piece_.marks.points.surely_decimal &&
+                          (cells_[place].use == Use::numbers || survives_as_number(text, value));
     return is_usual ? *value : other_number(text, value, place, line);
   }
 
@@ -131,7 +132,8 @@ class RowSink {
 
 }  // namespace
 
-CsvPiece::CsvPiece(const CsvColumns& columns, std::string_view lines, Index first_line, Index line_count) : bytes(std::ssize(lines)) {
+CsvPiece::CsvPiece(const CsvColumns& columns, std::string_view lines, Index first_line, Index line_count)
+    : bytes(std::ssize(lines)) {
   require_utf8(columns.source, lines, columns.layout.line_end, first_line);
   RowSink sink(columns, line_count + 1, *this);
   CsvParser parser(columns.source, columns.layout.separator, first_line, true, sink);
