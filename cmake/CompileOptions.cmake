@@ -29,6 +29,10 @@ elseif(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   tamarack_add_flags(-fopenmp-simd)
 endif()
 
+if(TAMARACK_ENABLE_TEAMS AND Kokkos_VERSION VERSION_LESS 4 AND NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP)
+  target_compile_definitions(tamarack_options INTERFACE TAMARACK_GUARDED_MEMORY)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports overlaps that do not exist in std::string's operator+.
   tamarack_add_flags(-Wno-restrict)

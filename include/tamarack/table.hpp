@@ -22,7 +22,8 @@ struct Access;
 /// Numbers are `double`, `float`, `std::int32_t` or `std::int64_t`, and NaN is missing.
 class Table {
  public:
-  /// A View of rank 1, in any memory space. It is copied at each use only if it is strided, or not on the host.
+  /// A View of rank 1, in any memory space. It is copied at each use only if it is strided, or if it is on the host
+  /// and the kernels are not.
   template <class View, class = typename View::memory_space>
   Table& add(const std::string& name, const View& view) {
     static_assert(View::rank == 1, "a column is a View of rank 1; take a subview of any other");
@@ -30,17 +31,14 @@ class Table {
     using Memory = typename View::memory_space;
     require_number<T>();
     return add_column(name, static_cast<std::int64_t>(view.extent(0)), [view](const ExecutionSpace& space) -> Values {
+      constexpr bool on_device = !std::is_same_v<Memory, Kokkos::HostSpace>;
       space.fence();
-      if (Kokkos::SpaceAccessibility<Kokkos::HostSpace, Memory>::accessible && view.stride(0) == 1) {
-        return {static_cast<const T*>(view.data()), nullptr};
-      }
+      if (view.stride(0) == 1) return {static_cast<const T*>(view.data()), nullptr, on_device};
       const Kokkos::View<T*, Memory> packed(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tamarack::column"),
                                             view.extent(0));
       Kokkos::deep_copy(space, packed, view);
-      const auto copy = Kokkos::create_mirror_view(packed);
-      Kokkos::deep_copy(space, copy, packed);
       space.fence();
-      return {static_cast<const T*>(copy.data()), std::make_shared<decltype(copy)>(copy)};
+      return {static_cast<const T*>(packed.data()), std::make_shared<decltype(packed)>(packed), on_device};
     });
   }
 
@@ -64,6 +62,7 @@ class Table {
   struct Values {
     std::variant<const double*, const float*, const std::int32_t*, const std::int64_t*> numbers;
     std::shared_ptr<const void> owner;
+    bool on_device = false;
     bool is_text = false;  ///< and then `owner` is the column
   };
   using Reader = std::function<Values(const ExecutionSpace&)>;

@@ -90,6 +90,17 @@ class Model {
   [[nodiscard]] Predictions predict(const ExecutionSpace& space, const Table& table,
                                     const PredictOptions& options = {}) const;
 
+  /// Writes the prediction to a contiguous View in the memory of `space`. What it returns has only the counts.
+  template <class View>
+  Predictions predict_into(const ExecutionSpace& space, const Table& table, const View& prediction) const {
+    static_assert(View::rank == 1 && std::is_same_v<typename View::value_type, double>,
+                  "a prediction is a View of double, of rank 1");
+    static_assert(Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible,
+                  "kernels cannot write to this View; predict() gives values on the host");
+    return write_prediction(space, table, prediction.data(), static_cast<std::int64_t>(prediction.extent(0)),
+                            prediction.span_is_contiguous());
+  }
+
   /// One row, on the calling thread and with no allocation. `values` has one for each of `inputs()`.
   [[nodiscard]] double predict_row(std::int64_t group, const double* values, std::int64_t count) const;
 
@@ -114,6 +125,9 @@ class Model {
   friend struct internal::Access;
   struct State;
   explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  Predictions write_prediction(const ExecutionSpace& space, const Table& table, double* values, std::int64_t rows,
+                               bool is_contiguous) const;
+
   std::shared_ptr<const State> state_;
 };
 

@@ -15,6 +15,15 @@ void check_group(const internal::Model& model, std::int64_t group) {
                    internal::counted(model.groups(), "group") + ", counted from 0");
 }
 
+Predictions with_counts(const internal::Unpredicted& unpredicted) {
+  Predictions predictions;
+  predictions.missing_input = unpredicted.missing_input;
+  predictions.unseen_level = unpredicted.unseen_level;
+  predictions.unknown_group = unpredicted.unknown_group;
+  predictions.unfitted_group = unpredicted.unfitted_group;
+  return predictions;
+}
+
 std::vector<double> row_values(const internal::HostMatrix<double>& field, std::int64_t group) {
   return {internal::row_of(field, group), internal::row_of(field, group + 1)};
 }
@@ -64,7 +73,7 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
       space, model, internal::Access::table_of(space, table, columns_to_predict(model, wanted)), wanted);
   std::int64_t done = 0;
   const auto next = [&, all = columns] { return Column(Kokkos::subview(all, done++, Kokkos::ALL)); };
-  Predictions predictions;
+  Predictions predictions = with_counts(unpredicted);
   predictions.prediction = next();
   if (options.terms) {
     predictions.intercept = next();
@@ -74,11 +83,22 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
   if (options.interval) {
     for (Column* column : {&predictions.se, &predictions.lower, &predictions.upper}) *column = next();
   }
-  predictions.missing_input = unpredicted.missing_input;
-  predictions.unseen_level = unpredicted.unseen_level;
-  predictions.unknown_group = unpredicted.unknown_group;
-  predictions.unfitted_group = unpredicted.unfitted_group;
   return predictions;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): a kernel writes the values
+Predictions Model::write_prediction(const ExecutionSpace& space, const Table& table, double* values, std::int64_t rows,
+                                    bool is_contiguous) const {
+  internal::require_kokkos();
+  if (!is_contiguous) throw UsageError("the View for the prediction must be contiguous");
+  if (rows != table.rows()) {
+    throw UsageError("the View for the prediction has " + internal::counted(rows, "row") + ", but the table has " +
+                     std::to_string(table.rows()));
+  }
+  const internal::Model& model = state_->model;
+  return with_counts(internal::predict_into(space, model,
+                                            internal::Access::table_of(space, table, columns_to_predict(model)), {},
+                                            internal::Matrix<double>(values, 1, rows)));
 }
 
 double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {

@@ -28,7 +28,7 @@ Table& Table::add(const std::string& name, const std::vector<std::string>& texts
   for (const std::string& text : texts) text.empty() ? builder.add_missing() : builder.add(text);
   const auto column = std::make_shared<const internal::Column>(std::move(builder).finish());
   return add_column(name, std::ssize(texts),
-                    [column](const ExecutionSpace& /*space*/) { return Values{{}, column, true}; });
+                    [column](const ExecutionSpace& /*space*/) { return Values{{}, column, false, true}; });
 }
 
 internal::Table internal::Access::table_of(const ExecutionSpace& space, const tamarack::Table& table,
@@ -39,8 +39,10 @@ internal::Table internal::Access::table_of(const ExecutionSpace& space, const ta
   for (const std::string& name : names_of(resolve_requests(requests, available, "the table"))) {
     const auto values = table.columns_[std::ranges::find(available, name) - available.begin()].second(space);
     const auto as_column = [&](const auto* numbers) { return Column(numbers, table.rows(), values.owner); };
-    read.add(name,
-             values.is_text ? *static_cast<const Column*>(values.owner.get()) : std::visit(as_column, values.numbers));
+    Column column =
+        values.is_text ? *static_cast<const Column*>(values.owner.get()) : std::visit(as_column, values.numbers);
+    if (values.on_device) column.mark_on_device(space);
+    read.add(name, std::move(column));
   }
   return read;
 }

@@ -24,19 +24,21 @@ class Arena {
   Index bytes_ = 0;
 };
 
-/// The private memory of all workers. It is kept between kernels, so that its pages fault once.
-class Workspace {
+/// Device memory that is kept between kernels, so that it is allocated and its pages fault only once.
+template <class T>
+class Buffer {
  public:
-  char* reserve(Index bytes) {
-    if (bytes > static_cast<Index>(memory_.size())) {
+  /// What it held is lost.
+  T* reserve(Index count) {
+    if (count > static_cast<Index>(memory_.size())) {
       memory_ = {};
-      memory_ = allocate<Array<char>>("workspace", bytes);
+      memory_ = allocate<Array<T>>("buffer", count);
     }
     return memory_.data();
   }
 
  private:
-  Array<char> memory_;
+  Array<T> memory_;
 };
 
 }  // namespace tamarack::internal

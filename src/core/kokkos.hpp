@@ -15,6 +15,10 @@
 #include <Kokkos_MathematicalFunctions.hpp>
 #endif
 
+#ifdef TAMARACK_GUARDED_MEMORY
+#include "core/guarded_space.hpp"
+#endif
+
 namespace tamarack::internal {
 
 #if KOKKOS_VERSION < 30700
@@ -24,9 +28,18 @@ namespace math = Kokkos;
 #endif
 
 using ExecutionSpace = Kokkos::DefaultExecutionSpace;
+#ifdef TAMARACK_GUARDED_MEMORY
+using MemorySpace = GuardedSpace;
+#else
 using MemorySpace = ExecutionSpace::memory_space;
+#endif
 
+inline constexpr bool runs_on_cpu = std::is_same_v<ExecutionSpace::memory_space, Kokkos::HostSpace>;
+/// Whether kernels and the host have one memory.
 inline constexpr bool device_is_host = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
+
+/// How the labels of loops on the host begin.
+inline constexpr const char* host_label = "tamarack::host::";
 
 /// With its warnings off, since a library must not print.
 void start_kokkos(std::vector<std::string> options);
@@ -70,6 +83,9 @@ View allocate(const std::string& label, Extents... extents) {
   if constexpr (std::is_same_v<typename View::memory_space, Kokkos::HostSpace>) {
     prefer_huge_pages(view.data(), view.span() * sizeof(typename View::value_type));
   }
+#ifdef TAMARACK_GUARDED_MEMORY
+  GuardedPages::close();
+#endif
   return view;
 }
 
@@ -81,7 +97,7 @@ auto mirror_in(const ExecutionSpace& space, const View& view) {
     space.fence();
     return Mirror(view);
   } else {
-    const Mirror mirror(Kokkos::view_alloc(Kokkos::WithoutInitializing, "tamarack::mirror"), view.layout());
+    const auto mirror = allocate<Mirror>("mirror", view.layout());
     Kokkos::deep_copy(space, mirror, view);
     space.fence();
     return mirror;
@@ -98,15 +114,33 @@ auto on_host(const ExecutionSpace& space, const View& view) {
   return mirror_in<Kokkos::HostSpace>(space, view);
 }
 
+/// Between plain arrays, each in the host's memory or the device's. It has finished on return.
+template <class To, class From, class T>
+void copy_values(const ExecutionSpace& space, const T* from, Index count, T* to) {
+  if constexpr (device_is_host) {
+    std::copy_n(from, count, to);
+  } else {
+    Kokkos::deep_copy(space, Array<T, To>(to, count), Array<const T, From>(from, count));
+    space.fence();
+  }
+}
+
+template <class T>
+void copy_to_device(const ExecutionSpace& space, const T* from, Index count, T* to) {
+  copy_values<MemorySpace, Kokkos::HostSpace>(space, from, count, to);
+}
+
+template <class T>
+std::vector<T> download(const ExecutionSpace& space, const T* values, Index count) {
+  std::vector<T> copy(count);
+  copy_values<Kokkos::HostSpace, MemorySpace>(space, values, count, copy.data());
+  return copy;
+}
+
 template <class T>
 Array<T> upload(const ExecutionSpace& space, const std::string& label, const T* values, Index count) {
   auto copy = allocate<Array<T>>(label, count);
-  if constexpr (device_is_host) {
-    std::copy_n(values, count, copy.data());
-  } else {
-    Kokkos::deep_copy(space, copy, HostArray<const T>(values, count));
-    space.fence();
-  }
+  copy_to_device(space, values, count, copy.data());
   return copy;
 }
 
@@ -128,8 +162,8 @@ Array<T> upload(const ExecutionSpace& space, const std::string& label, const std
 /// `concurrency` is static in Kokkos 3, and belongs to the instance in Kokkos 4.
 template <class Space>
 int concurrency_of(const Space& space) {
-  return device_is_host && !can_launch() ? 1
-                                         : space.concurrency();  // NOLINT(readability-static-accessed-through-instance)
+  return runs_on_cpu && !can_launch() ? 1
+                                      : space.concurrency();  // NOLINT(readability-static-accessed-through-instance)
 }
 
 inline int host_parts() { return concurrency_of(Kokkos::DefaultHostExecutionSpace()); }
@@ -140,7 +174,7 @@ void for_host_parts(const std::string& label, Index count, const Body& body) {
   const Kokkos::DefaultHostExecutionSpace host;
   const int parts = host_parts();
   if (parts == 1) return body(0, Span{0, count});
-  Kokkos::parallel_for("tamarack::" + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
+  Kokkos::parallel_for(host_label + label, Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(host, 0, parts),
                        [&](int part) { body(part, Span{0, count}.part(part, parts)); });
   host.fence();  // NOLINT(readability-static-accessed-through-instance): static only for the Serial space
 }

@@ -17,8 +17,6 @@ void dgemm_(const char*, const char*, const int*, const int*, const int*, const 
 void dgemv_(const char*, const int*, const int*, const double*, const double*, const int*, const double*, const int*,
             const double*, double*, const int*, std::size_t);
 void dpbtrf_(const char*, const int*, const int*, double*, const int*, int*, std::size_t);
-void dpbtrs_(const char*, const int*, const int*, const int*, const double*, const int*, double*, const int*, int*,
-             std::size_t);
 void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*, const int*,
              int*, std::size_t, std::size_t);
 void dsterf_(const int*, double*, double*, int*);
@@ -76,12 +74,6 @@ bool factor_banded(int size, int bandwidth, double* band) {
   int info = 0;
   dpbtrf_("L", &size, &bandwidth, band, &stride, &info, 1);
   return info == 0;
-}
-
-void solve_banded(int size, int bandwidth, const double* factor, double* vector) {
-  const int stride = bandwidth + 1;
-  int info = 0;
-  dpbtrs_("L", &size, &bandwidth, &single, factor, &stride, vector, &size, &info, 1);
 }
 
 bool invert_cholesky_factor(int size, double* matrix, int stride) {

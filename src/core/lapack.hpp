@@ -15,7 +15,6 @@ void multiply(MatrixView a, MatrixView b, double* result, int stride, bool add);
 
 /// Factors a band matrix in place. Row i holds column i from the diagonal down. False if it is not positive definite.
 bool factor_banded(int size, int bandwidth, double* band);
-void solve_banded(int size, int bandwidth, const double* factor, double* vector);
 
 /// Replaces the lower triangle of A = LLᵀ by L⁻¹. False if A is not positive definite.
 bool invert_cholesky_factor(int size, double* matrix, int stride);

@@ -25,7 +25,7 @@ namespace tamarack::internal {
 
 #ifdef TAMARACK_TEAM_WORKERS
 using Worker = TeamWorker;
-inline constexpr int team_threads = device_is_host ? 2 : 128;
+inline constexpr int team_threads = runs_on_cpu ? 2 : 128;
 #else
 using Worker = SoloWorker;
 inline constexpr int team_threads = 1;
@@ -42,6 +42,9 @@ class Workers {
 
   [[nodiscard]] const ExecutionSpace& space() const { return space_; }
   [[nodiscard]] int count() const { return std::max(1, concurrency_of(space_) / team_threads); }
+
+  /// Room on the device for a number from each item of the next run.
+  double* results(Index items) { return results_.reserve(items); }
 
   /// Calls `task(worker, scratch, item)` for each item, where scratch is what `task.scratch(arena)` returned.
   template <class Task>
@@ -105,7 +108,8 @@ class Workers {
 
   ExecutionSpace space_;
   double memory_;
-  Workspace workspace_;
+  Buffer<char> workspace_;  ///< the private memory of all workers
+  Buffer<double> results_;
 };
 
 /// The base of a task that needs no private memory.

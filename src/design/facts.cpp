@@ -32,10 +32,12 @@ std::vector<double> distinct_in(const T* values, const std::uint8_t* usable, Spa
   return sorted_distinct(std::move(found)).numbers;
 }
 
-std::vector<double> distinct_values(const Column& column, const std::uint8_t* usable) {
+std::vector<double> distinct_values(const Rows& all_rows, Index input, const Array<std::uint8_t>& usable) {
+  if (!device_is_host) return all_rows.distinct_values(input, usable);
+  const Column& column = all_rows.input(input);
   std::vector<std::vector<double>> parts(host_parts());
   for_host_parts("distinct_values", column.size(), [&](int part, Span rows) {
-    column.view().visit([&](const auto* values) { parts[part] = distinct_in(values, usable, rows); });
+    column.view().visit([&](const auto* values) { parts[part] = distinct_in(values, usable.data(), rows); });
   });
   std::vector<double> all;
   for (const auto& part : parts) all.insert(all.end(), part.begin(), part.end());
@@ -114,11 +116,10 @@ Labels FactFinder::unite_within_memory(Index input, Labels a, Labels b) const {
   return both;
 }
 
-void FactFinder::see(const Rows& rows, const HostArray<std::uint8_t>& usable) {
+void FactFinder::see(const Rows& rows, const Array<std::uint8_t>& usable) {
   for (Index i = 0; i < std::ssize(inputs_); ++i) {
     if (!has_facts(inputs_[i])) continue;
-    seen_[i] = unite_within_memory(i, std::move(seen_[i]),
-                                   labels_of(rows.input(i), distinct_values(rows.input(i), usable.data())));
+    seen_[i] = unite_within_memory(i, std::move(seen_[i]), labels_of(rows.input(i), distinct_values(rows, i, usable)));
   }
 }
 

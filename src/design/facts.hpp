@@ -12,7 +12,7 @@ class FactFinder {
   /// `memory` bounds each input's distinct values.
   FactFinder(const Formula& formula, double memory) : inputs_(formula.inputs), seen_(inputs_.size()), memory_(memory) {}
 
-  void see(const Rows& rows, const HostArray<std::uint8_t>& usable);
+  void see(const Rows& rows, const Array<std::uint8_t>& usable);
   [[nodiscard]] std::vector<InputFacts> finish(const Communicator& ranks, const Clocks& clocks = {}) const;
 
  private:

@@ -23,7 +23,7 @@ GroupDesign::GroupDesign(Workers& workers, Passes& passes, Index group, Index sp
       group_(group),
       spare_(spare),
       size_(passes.design().layout.size),
-      vector_("tamarack::vector", 1, size_ + 1),
+      vector_(allocate<Matrix<double>>("vector", 1, size_ + 1)),
       products_(allocate<Matrix<double>>("products", spare + 1, size_ + 1)) {}
 
 HostMatrix<double> GroupDesign::sum_tiles(const TileSum& sum) const {
@@ -36,28 +36,25 @@ GroupDesign::Moments GroupDesign::moments(Index every) const {
   return {part(0), part(2), part(1), all(0, 3 * size_)};
 }
 
-Vector GroupDesign::probe(int number) const {
-  const auto sums = passes_.probe(workers_, group_, spare_, number);
-  return {sums.data(), sums.data() + size_};
+DeviceVector GroupDesign::probe(int number) const {
+  const Matrix<double> sums = passes_.probe(workers_, group_, spare_, number);
+  return copy_of(workers_, DeviceVector(sums.data(), size_));
 }
 
-double GroupDesign::pass(const Vector& v, double target_share) const {
-  const ExecutionSpace& space = workers_.space();
-  Kokkos::deep_copy(space, Array<double>(vector_.data(), v.size()), HostArray<const double>(v.data(), v.size()));
-  Kokkos::deep_copy(space, Array<double>(vector_.data() + v.size(), 1), HostArray<const double>(&target_share, 1));
-  space.fence();
+double GroupDesign::pass(const DeviceVector& v, double target_share) const {
+  set_scaled(workers_, size_, 1, v.data(), vector_.data());
+  copy_to_device(workers_.space(), &target_share, 1, vector_.data() + size_);
   return passes_.residuals(workers_, {group_}, spare_ + 1, vector_, products_);
 }
 
-double GroupDesign::residual_squares(const Vector& v) const {
+double GroupDesign::residual_squares(const DeviceVector& v) const {
   pass(v, 1);
-  return on_host(workers_.space(), products_)(0, v.size());
+  return download(workers_.space(), products_.data() + size_, 1)[0];
 }
 
-double GroupDesign::multiply(const Vector& v, Vector& product) const {
+double GroupDesign::multiply(const DeviceVector& v, const DeviceVector& product) const {
   const double largest = pass(v, 0);
-  const auto negated = on_host(workers_.space(), products_);
-  std::transform(negated.data(), negated.data() + v.size(), product.begin(), std::negate<>());
+  set_scaled(workers_, size_, -1, products_.data(), product.data());
   return largest;
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/vectors.hpp"
 #include "design/passes.hpp"
 
 namespace tamarack::internal {
@@ -14,8 +15,8 @@ struct TermColumns {
   Vector values;  ///< row-major, `count` wide
 };
 
-/// One group's Φ for solvers that never store it. Each call is one pass over the rows by all workers, with its result
-/// on the host. G is ΦᵀWΦ, and y is centred and scaled.
+/// One group's Φ for solvers that never store it. Each call is one pass over the rows by all workers, and each Vector
+/// is on the host. G is ΦᵀWΦ, and y is centred and scaled.
 class GroupDesign {
  public:
   /// `spare` bounds how many extra copies of a result may exist while it is summed.
@@ -29,16 +30,17 @@ class GroupDesign {
   };
   [[nodiscard]] Moments moments(Index every = 1) const;
 
+  [[nodiscard]] Workers& workers() const { return workers_; }
   [[nodiscard]] bool is_weighted() const { return passes_.is_weighted(); }
 
   /// See `Passes::probe`.
-  [[nodiscard]] Vector probe(int number) const;
+  [[nodiscard]] DeviceVector probe(int number) const;
 
   /// Of √W·(y - Φv).
-  [[nodiscard]] double residual_squares(const Vector& v) const;
+  [[nodiscard]] double residual_squares(const DeviceVector& v) const;
 
   /// Writes G·v, and returns the largest entry of √W·Φv.
-  double multiply(const Vector& v, Vector& product) const;
+  double multiply(const DeviceVector& v, const DeviceVector& product) const;
 
   /// G·V on the rows of the parts' terms, in their shape. This and the moments can sum one row in `every`.
   [[nodiscard]] std::vector<TermColumns> multiply(const std::vector<TermColumns>& parts, int columns,
@@ -52,7 +54,7 @@ class GroupDesign {
                                              const std::vector<NonzeroPair>& pairs) const;
 
  private:
-  double pass(const Vector& v, double target_share) const;  // NOLINT(modernize-use-nodiscard): it fills products_
+  double pass(const DeviceVector& v, double target_share) const;  // NOLINT(modernize-use-nodiscard): it fills products_
 
   [[nodiscard]] HostMatrix<double> sum_tiles(const TileSum& sum) const;
 

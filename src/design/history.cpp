@@ -109,7 +109,7 @@ Column History::with_tail(const std::string& label) const {
 
 Column History::lag_of(const Variable& variable, std::size_t step) const {
   Column operand = with_tail(variable.label(step)).as_labels();
-  if (!operand.is_text() && operand.view().storage > Storage::float32) operand = map_values(operand, std::identity());
+  if (!operand.is_text() && operand.storage() > Storage::float32) operand = map_values(operand, std::identity());
   return take_rows(operand, timeline_.earlier_rows(variable.steps[step].by, variable.steps[step].label));
 }
 

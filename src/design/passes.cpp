@@ -95,7 +95,8 @@ HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare,
       {group}, spare + 1, sums, false,
       [&](const Design& design, const Segments& segments) { sum_tiles(workers, design, segments, sum, sums); },
       sum.shape.every);
-  return on_host(space_, sums);
+  if (device_is_host) return on_host(space_, sums);
+  return on_host(space_, Matrix<double>(sums.data(), 1, sum.shape.size));
 }
 
 void Passes::order_rows(Index group) {
@@ -111,9 +112,9 @@ void Passes::order_rows(Index group) {
   ordered_group_ = group;
 }
 
-HostMatrix<double> Passes::probe(Workers& workers, Index group, Index spare, int number) {
+Matrix<double> Passes::probe(Workers& workers, Index group, Index spare, int number) {
   constexpr std::uint64_t seed = 42;
-  const auto sums = allocate<Matrix<double>>("probe", spare + 1, design_.layout.size);
+  auto sums = allocate<Matrix<double>>("probe", spare + 1, design_.layout.size);
   announce(Request::probe, group, spare, number);
   if (ordered_group_ != group) order_rows(group);
   const RandomStream stream(seed, number);
@@ -124,7 +125,7 @@ HostMatrix<double> Passes::probe(Workers& workers, Index group, Index spare, int
     for (double& sign : sum.values) sign = (stream.bits(*next++) & 1U) == 0 ? -1 : 1;
     sum_tiles(workers, design, segments, sum, sums);
   });
-  return on_host(space_, sums);
+  return sums;
 }
 
 void Passes::dismiss() { announce(Request::dismiss); }

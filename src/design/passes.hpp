@@ -34,7 +34,7 @@ class Passes {
   HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
 
   /// ΦᵀW^½·z for seeded signs z. A row's sign goes by its place in the canonical order.
-  HostMatrix<double> probe(Workers& workers, Index group, Index spare, int number);
+  Matrix<double> probe(Workers& workers, Index group, Index spare, int number);
 
   /// For the team's other ranks: makes the passes that the first one asks for, until it dismisses them.
   void serve(Workers& workers);

@@ -21,7 +21,7 @@ std::vector<std::pair<double, double>> levels_by_value(const Column& column, con
   }
   for (Index level = 0; level < levels.size(); ++level) {
     double value = levels.is_text() ? parse_number(levels.texts[level]).value_or(missing) : levels.numbers[level];
-    if (column.view().storage == Storage::float32 && std::fabs(value) < 1e38) value = static_cast<float>(value);
+    if (column.storage() == Storage::float32 && std::fabs(value) < 1e38) value = static_cast<float>(value);
     if (!std::isnan(value)) pairs.emplace_back(value, level);
   }
   std::ranges::sort(pairs);
@@ -41,8 +41,8 @@ Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, cons
 }
 
 ColumnView Rows::keep(const std::string& name, Column column) {
-  ColumnView view = column.view();
-  if (!device_is_host) {
+  ColumnView view = column.is_on_device() ? column.device_view() : column.view();
+  if (!device_is_host && !column.is_on_device()) {
     Index bytes = 0;
     view.visit([&](const auto* values) { bytes = column.size() * sizeof(*values); });
     view.data = copies_.emplace_back(upload(space_, "column", static_cast<const char*>(view.data), bytes)).data();

@@ -4,6 +4,7 @@
 
 #include "core/worker.hpp"
 #include "effects/formula.hpp"
+#include "table/device_column.hpp"
 #include "table/grouping.hpp"
 
 namespace tamarack::internal {
@@ -87,6 +88,11 @@ class Rows {
 
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
+
+  /// Its distinct values or codes in the rows whose flag is set, found on the device.
+  [[nodiscard]] std::vector<double> distinct_values(Index input, const Array<std::uint8_t>& flags) const {
+    return find_distinct(space_, inputs_[input].values, flags);
+  }
 
   [[nodiscard]] bool is_usable(Index row) const;
   [[nodiscard]] double weight(Index row) const {

@@ -173,7 +173,7 @@ void survey_block(Workers& workers, const LoadedBlock& block, const HostMatrix<d
     join(row_of(all, block.groups.begin + member), row_of(findings, member), width);
   }
   if (first_bad_row < infinity) block.rows.reject(static_cast<Index>(first_bad_row));
-  visit(block, on_host(space, task.usable));
+  visit(block, task.usable);
 }
 
 void join_team(const HostMatrix<double>& findings, const Communicator& team) {

@@ -21,7 +21,7 @@ struct Survey {
 };
 
 /// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.
-using BlockVisitor = std::function<void(const LoadedBlock&, const HostArray<std::uint8_t>& usable)>;
+using BlockVisitor = std::function<void(const LoadedBlock&, const Array<std::uint8_t>& usable)>;
 
 /// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
 Survey survey_groups(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);

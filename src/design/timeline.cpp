@@ -104,7 +104,7 @@ void Timeline::put_after(const Table& tail) {
 
 std::vector<Index> Timeline::earlier_rows(Duration by, const std::string& label) const {
   const double length = length_on(times_, by, label);
-  const bool narrow = times_.instants.view().storage == Storage::float32;
+  const bool narrow = times_.instants.storage() == Storage::float32;
   const auto clock = by.is_on_wall() ? &Moment::wall : &Moment::time;
   std::vector<Index> earlier(rows(), -1);
   for_host_items("lag", groups(), [&](Index group) {

@@ -48,7 +48,7 @@ double as_written(double value, bool narrow) {
 /// Coordinates as group keys that mean the same in any file. Values that do not tell cells apart give way to indices.
 std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
   Column coordinates = read_column(file, dataset, {});
-  const Storage storage = coordinates.view().storage;
+  const Storage storage = coordinates.storage();
   const Clocks clocks{"", {{"", {dataset.text_attribute("units"), dataset.text_attribute("calendar")}}}};
   if (!coordinates.is_text() && clocks.times(coordinates, "").are_dates()) {
     coordinates = clocks.times(coordinates, "").as_text();

@@ -118,11 +118,9 @@ class DenseRoute : public Route {
       workers_.run("record", std::ssize(batch), RecordTask{systems_, results, options.gamma});
       if (options.covariance) find_covariances(workers_, systems_, results.sigma, results.covariance);
       const auto fetch = [&](auto, Index columns, const auto& host, const auto& device) {
-        using Value = std::remove_pointer_t<decltype(host.data())>;
         const Index first = batch.front() * std::abs(columns);
         const Index count = (batch.back() + 1) * std::abs(columns) - first;
-        Kokkos::deep_copy(space_, HostArray<Value>(host.data() + first, count),
-                          Array<Value>(device.data() + first, count));
+        copy_values<Kokkos::HostSpace, MemorySpace>(space_, device.data() + first, count, host.data() + first);
       };
       if (!device_is_host) for_each_field(training_.basis, options, fetch, fits_, results);
       space_.fence();

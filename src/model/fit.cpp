@@ -129,7 +129,7 @@ void Trainer::survey_rows() {
         survey_groups(workers, blocks_, std::ssize(formula_.inputs), [&](const LoadedBlock& block, const auto& usable) {
           facts.see(block.rows, usable);
 
-          if (block.history) tails.push_back(tail_of(block, *block.history, formula_, usable));
+          if (block.history) tails.push_back(tail_of(block, *block.history, formula_, on_host(space_, usable)));
         });
     blank_.history = concatenate(tails);
   });

@@ -68,8 +68,8 @@ class GroupSolver {
     const GroupSystem system = this->system();
     if (const Status status = obstacle(system); status != Status::ok) return status;
     const Preconditioner preconditioner(system, training_.plan.iterative, settings_.preconditioner);
-    Iterated result = conjugate_gradients(system, preconditioner, system.moments().right, moments_.target_squares,
-                                          settings_.tolerance, settings_.max_iterations);
+    const Iterated result = conjugate_gradients(system, preconditioner, system.right(), moments_.target_squares,
+                                                settings_.tolerance, settings_.max_iterations);
     fits_.iterations(group_) = result.iterations;
     fits_.residual(group_) = result.residual;
     if (!result.converged) return Status::not_converged;
@@ -79,7 +79,7 @@ class GroupSolver {
       fits_.record_quality(group_, totals_.scale * std::sqrt(design_.residual_squares(result.solution)), freedom.edf,
                            training_.options.gamma);
     }
-    return record(system, result.solution);
+    return record(system, download(training_.space, result.solution.data(), system.size()));
   }
 
  private:
@@ -95,7 +95,7 @@ class GroupSolver {
     return {system, preconditioner, settings_, training_.options.gamma};
   }
 
-  [[nodiscard]] Status record(const GroupSystem& system, Vector& coefficients) const {
+  [[nodiscard]] Status record(const GroupSystem& system, Vector coefficients) const {
     for (double& coefficient : coefficients) coefficient *= totals_.scale;
     coefficients[0] += totals_.centre;
     if (!std::ranges::all_of(coefficients, is_finite)) return Status::overflow;

@@ -199,6 +199,12 @@ LoadedBlock BlockPredictor::load(InputBlock block) const {
 }
 
 HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
+  const auto outputs = allocate<Matrix<double>>("predictions", results_, loaded.table.rows());
+  predict_into(loaded, outputs);
+  return on_host(space_, outputs);
+}
+
+void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs) {
   const Index rows = loaded.table.rows();
   std::vector<Index> groups;
   for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
@@ -213,7 +219,7 @@ HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
   PredictTask task = device_->task;
   task.design.source = loaded.rows.source();
   task.segments = segments.on_device();
-  task.outputs = allocate<Matrix<double>>("predictions", results_, rows);
+  task.outputs = outputs;
   task.counts = allocate<Array<FaultCounts>>("fault_counts", segments.size());
   if (segments.rows() < rows) fill(space_, task.outputs, missing);
   device_->workers.run("predict", segments.size(), task);
@@ -226,8 +232,6 @@ HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
     first_infinite_row = lesser(first_infinite_row, counts(i).first_infinite_row);
   }
   if (first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(first_infinite_row));
-
-  return on_host(space_, task.outputs);
 }
 
 Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector) {
@@ -256,9 +260,17 @@ Table Predictor::predict(Index block) {
 
 Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,
                     const PredictOptions& options) {
+  const auto outputs = allocate<Matrix<double>>("predictions", result_names(model, options).size(), table.rows());
+  const Unpredicted unpredicted = predict_into(space, model, table, options, outputs);
+  return {on_host(space, outputs), unpredicted};
+}
+
+Unpredicted predict_into(const ExecutionSpace& space, const Model& model, const Table& table,
+                         const PredictOptions& options, const Matrix<double>& outputs) {
   const Shard shard(Source::of(table), shard_to_predict(model, options), {});
   Predictor predictor(space, model, shard, options);
-  return {predictor.predict_values(0), predictor.unpredicted()};
+  predictor.predict_into(0, outputs);
+  return predictor.unpredicted();
 }
 
 }  // namespace tamarack::internal

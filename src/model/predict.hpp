@@ -12,6 +12,14 @@ struct Unpredicted {
   Index unknown_group = 0;
   Index unfitted_group = 0;  ///< `empty` or `failed`
   Index without_time = 0;    ///< and so left out of a span of time
+
+  void add(const Unpredicted& more) {
+    missing_input += more.missing_input;
+    unseen_level += more.unseen_level;
+    unknown_group += more.unknown_group;
+    unfitted_group += more.unfitted_group;
+    without_time += more.without_time;
+  }
 };
 
 struct PredictOptions {
@@ -43,6 +51,9 @@ class BlockPredictor {
   /// A row for each of `result_names`, in the order of the block's table.
   HostMatrix<double> predict(const LoadedBlock& loaded);
 
+  /// The same, in the caller's memory.
+  void predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs);
+
   /// So far.
   [[nodiscard]] const Unpredicted& unpredicted() const { return unpredicted_; }
 
@@ -71,6 +82,10 @@ class Predictor {
   /// The same, with a row for each of `result_names`.
   HostMatrix<double> predict_values(Index block) { return predictor_.predict(blocks_.load(block)); }
 
+  void predict_into(Index block, const Matrix<double>& outputs) {
+    predictor_.predict_into(blocks_.load(block), outputs);
+  }
+
   /// Over the blocks of all ranks so far. Every rank takes part.
   [[nodiscard]] Unpredicted unpredicted() const {
     return total_unpredicted(predictor_.unpredicted(), blocks_.shard(), selector_);
@@ -91,5 +106,9 @@ struct Predictions {
 /// In this process alone, from a model that holds all its groups.
 Predictions predict(const ExecutionSpace& space, const Model& model, const Table& table,
                     const PredictOptions& options = {});
+
+/// The same, with the values in the caller's memory.
+Unpredicted predict_into(const ExecutionSpace& space, const Model& model, const Table& table,
+                         const PredictOptions& options, const Matrix<double>& outputs);
 
 }  // namespace tamarack::internal

@@ -8,15 +8,15 @@ namespace tamarack::internal {
 class BandedFactor {
  public:
   /// `data_level` sets the scale of that shift where the diagonal is zero.
-  BandedFactor(const Stencil& stencil, double data_level);
+  BandedFactor(const ExecutionSpace& space, const Stencil& stencil, double data_level);
 
-  /// In place. The result is NaN if the matrix is not finite.
-  void solve(double* vector) const;
+  /// On the device. The result is NaN if the matrix is not finite.
+  void solve(Workers& workers, const double* right, double* result) const;
 
  private:
-  std::vector<Index> place_of_;  ///< each node's number in the band
-  int bandwidth_;
-  HostMatrix<double> band_;
+  Array<Index> place_of_;  ///< each node's number in the band
+  Matrix<double> band_;
+  DeviceVector ordered_;
 };
 
 }  // namespace tamarack::internal

@@ -4,67 +4,75 @@
 #include <numeric>
 
 #include "core/lapack.hpp"
-#include "solve/axis_product.hpp"
 #include "solve/null_space.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-MatrixView view_of(const TermColumns& part) {
-  return {part.values.data(), static_cast<int>(part.values.size() / part.count), part.count, part.count};
+void copy_column(Workers& workers, MatrixView matrix, Index column,
+                 double* to) {  // NOLINT(readability-non-const-parameter)
+  for_entries(workers, "copy_column", matrix.rows, KOKKOS_LAMBDA(Index i) { to[i] = matrix(i, column); });
 }
 
 }  // namespace
 
 CoarseSpace::CoarseSpace(const GroupSystem& system, std::vector<TermColumns> parts)
-    : system_(system), parts_(std::move(parts)) {
-  for (const TermColumns& part : parts_) size_ = std::max(size_, part.first + part.count);
+    : workers_(system.workers()), system_(system) {
+  for (const TermColumns& part : parts) size_ = std::max(size_, part.first + part.count);
   const Index size = size_;
-  Vector matrix = system.design().project(parts_, size_);
+  Vector matrix = system.design().project(parts, size_);
+  for (TermColumns& part : parts) {
+    parts_.push_back({system.terms()[part.term], part.first, part.count,
+                      upload(workers_.space(), "coarse_directions", std::exchange(part.values, {}))});
+  }
+  spare_ = allocate<DeviceVector>("coarse_vectors", 2 * size);
 
   // As in the direct solver, a rotated term's data are measured by their mean.
-  norm_weights_.resize(size);
-  for (Index i = 0; i < size; ++i) norm_weights_[i] = matrix[i * size + i];
-  for (const TermColumns& part : parts_) {
-    const TermSystem& term = system.terms()[part.term];
+  Vector norm_weights(size);
+  for (Index i = 0; i < size; ++i) norm_weights[i] = matrix[i * size + i];
+  for (const Part& part : parts_) {
+    const TermSystem& term = part.term;
     const auto diagonal = system.moments().diagonal.begin() + term.columns.begin;
     const double mean =
         std::accumulate(diagonal, diagonal + term.columns.size(), 0.0) / static_cast<double>(term.columns.size());
-    if (!term.has_diagonal_penalty()) std::fill_n(norm_weights_.begin() + part.first, part.count, mean);
+    if (!term.has_diagonal_penalty()) std::fill_n(norm_weights.begin() + part.first, part.count, mean);
   }
-  for (double& weight : norm_weights_) weight = weight > 0 ? weight : matrix[0];
+  for (double& weight : norm_weights) weight = weight > 0 ? weight : matrix[0];
   const Vector data = matrix;
-  find_null_directions(data, add_penalties(matrix));
+  find_null_directions(data, add_penalties(matrix), norm_weights);
 
   Vector scale(size);
   for (Index i = 0; i < size; ++i)
-    scale[i] = 1 / std::sqrt(norm_weights_[i] + matrix[i * size + i] - data[i * size + i]);
+    scale[i] = 1 / std::sqrt(norm_weights[i] + matrix[i * size + i] - data[i * size + i]);
   for (Index i = 0; i < size * size; ++i) matrix[i] *= scale[i / size] * scale[i % size];
   const auto eigen = lapack::symmetric_system(size_, std::move(matrix));
+  Vector root;
   for (Index k = 0; k < size && eigen.values[k] > NullSpace::rounding_level; ++k) {
     for (Index i = 0; i < size; ++i)
-      inverse_root_.push_back(eigen.vectors[k * size + i] * scale[i] / std::sqrt(eigen.values[k]));
+      root.push_back(eigen.vectors[k * size + i] * scale[i] / std::sqrt(eigen.values[k]));
   }
+  inverse_root_ = upload(workers_.space(), "coarse_inverse", root);
 }
 
 std::vector<int> CoarseSpace::add_penalties(Vector& matrix) const {
   constexpr double rounding = 1e-28;  // of a squared difference
   const Index size = size_;
   std::vector<bool> firm(size);
-  for (const TermColumns& part : parts_) {
-    const TermSystem& term = system_.terms()[part.term];
+  for (const Part& part : parts_) {
+    const TermSystem& term = part.term;
     const double level = term.has_diagonal_penalty() ? 0 : rounding * std::ranges::max(system_.penalty_diagonal(term));
-    Vector block(Index{part.count} * part.count);
-    Vector column(term.columns.size());
-    std::vector<Index> rough;
+    const auto column = allocate<DeviceVector>("coarse_column", term.columns.size());
+    const auto force = allocate<DeviceVector>("coarse_force", term.columns.size());
+    const auto products = allocate<DeviceVector>("coarse_penalty", Index{part.count} * part.count);
     for (Index j = 0; j < part.count; ++j) {
-      for (std::size_t i = 0; i < column.size(); ++i) column[i] = part.values[i * part.count + j];
-      Vector force(column.size());
+      copy_column(workers_, part.matrix(), j, column.data());
+      set_zero(workers_, term.columns.size(), force.data());
       system_.add_penalty(term, column.data(), force.data());
-      lapack::multiply({force.data(), 1, static_cast<int>(force.size()), 0}, view_of(part), &block[j * part.count],
-                       part.count, false);
-      if (block[j * part.count + j] > level) rough.push_back(j);
+      multiply_vector(workers_, part.matrix().transposed(), force.data(), products.data() + j * part.count, false);
     }
+    const Vector block = download(workers_.space(), products.data(), Index{part.count} * part.count);
+    std::vector<Index> rough = list_of({0, part.count});
+    std::erase_if(rough, [&](Index j) { return !(block[j * part.count + j] > level); });
     for (const Index i : rough) {
       firm[part.first + i] = true;
       for (const Index j : rough)
@@ -78,66 +86,53 @@ std::vector<int> CoarseSpace::add_penalties(Vector& matrix) const {
   return loose;
 }
 
-void CoarseSpace::find_null_directions(const Vector& matrix, const std::vector<int>& loose) {
+void CoarseSpace::find_null_directions(const Vector& matrix, const std::vector<int>& loose,
+                                       const Vector& norm_weights) {
   const Index size = size_;
   const Index count = std::ssize(loose);
   Vector centred(count * count);
   for (Index i = 0; i < count * count; ++i) {
     const Index a = loose[i / count];
     const Index b = loose[i % count];
-    centred[i] = (matrix[a * size + b] - matrix[a] * matrix[b] / matrix[0]) / std::sqrt(norm_weights_[a]) /
-                 std::sqrt(norm_weights_[b]);
+    centred[i] = (matrix[a * size + b] - matrix[a] * matrix[b] / matrix[0]) / std::sqrt(norm_weights[a]) /
+                 std::sqrt(norm_weights[b]);
   }
   const auto eigen = lapack::symmetric_system(static_cast<int>(count), std::move(centred));
+  Vector vectors;
+  Vector measures;
   for (Index k = count - 1; k >= 0 && eigen.values[k] <= NullSpace::rounding_level; --k) {
-    Vector& vector = null_vectors_.emplace_back(size);
+    const Index first = std::ssize(vectors);
+    vectors.resize(first + size);
+    measures.resize(first + size);
     for (Index i = 0; i < count; ++i) {
-      vector[loose[i]] = eigen.vectors[k * count + i] / std::sqrt(norm_weights_[loose[i]]);
-      vector[0] -= vector[loose[i]] * matrix[loose[i]] / matrix[0];
+      const double value = eigen.vectors[k * count + i] / std::sqrt(norm_weights[loose[i]]);
+      vectors[first + loose[i]] = value;
+      vectors[first] -= value * matrix[loose[i]] / matrix[0];
+      measures[first + loose[i]] = -value * norm_weights[loose[i]];
     }
   }
+  null_vectors_ = upload(workers_.space(), "null_vectors", vectors);
+  null_measures_ = upload(workers_.space(), "null_measures", measures);
 }
 
-Vector CoarseSpace::restrict_to(const Vector& v) const {
-  Vector coarse(size_);
-  coarse[0] = v[0];
-  for (const TermColumns& part : parts_) {
-    const MatrixView z = view_of(part);
-    lapack::multiply({&v[system_.terms()[part.term].columns.begin], 1, z.rows, 0}, z, &coarse[part.first], part.count,
-                     true);
+void CoarseSpace::add_through(const DeviceVector& left, const DeviceVector& right, const DeviceVector& v,
+                              const DeviceVector& result) const {
+  const auto rank = static_cast<int>(left.size() / size_);
+  if (rank == 0) return;
+  double* coarse = spare_.data();
+  double* half = coarse + size_;
+  set_zero(workers_, size_, coarse);
+  set_scaled(workers_, 1, 1, v.data(), coarse);
+  for (const Part& part : parts_) {
+    multiply_vector(workers_, part.matrix().transposed(), v.data() + part.term.columns.begin, coarse + part.first,
+                    true);
   }
-  return coarse;
-}
-
-void CoarseSpace::add_expanded(const Vector& coarse, Vector& v) const {
-  v[0] += coarse[0];
-  for (const TermColumns& part : parts_) {
-    const MatrixView z = view_of(part);
-    lapack::multiply({&coarse[part.first], 1, part.count, 0}, z.transposed(),
-                     &v[system_.terms()[part.term].columns.begin], z.rows, true);
+  multiply_vector(workers_, {right.data(), rank, size_, size_}, coarse, half, false);
+  multiply_vector(workers_, MatrixView{left.data(), rank, size_, size_}.transposed(), half, coarse, false);
+  combine_into(workers_, 1, 1, coarse, 1, result.data());
+  for (const Part& part : parts_) {
+    multiply_vector(workers_, part.matrix(), coarse + part.first, result.data() + part.term.columns.begin, true);
   }
-}
-
-void CoarseSpace::add_solution(const Vector& residual, Vector& result) const {
-  Vector coarse = restrict_to(residual);
-  const MatrixView root{inverse_root_.data(), static_cast<int>(inverse_root_.size() / size_), size_, size_};
-  if (root.rows == 0) return;
-  Vector half(root.rows);
-  lapack::multiply({coarse.data(), 1, size_, 0}, root.transposed(), half.data(), root.rows, false);
-  lapack::multiply({half.data(), 1, root.rows, 0}, root, coarse.data(), size_, false);
-  add_expanded(coarse, result);
-}
-
-void CoarseSpace::remove_null_directions(Vector& v) const {
-  if (null_vectors_.empty()) return;
-  Vector weighted = restrict_to(v);
-  for (int i = 0; i < size_; ++i) weighted[i] *= i == 0 ? 0 : norm_weights_[i];
-  Vector change(size_);
-  for (const Vector& direction : null_vectors_) {
-    const double amount = dot(direction, weighted);
-    for (int i = 0; i < size_; ++i) change[i] -= amount * direction[i];
-  }
-  add_expanded(change, v);
 }
 
 }  // namespace tamarack::internal

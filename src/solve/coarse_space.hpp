@@ -11,26 +11,43 @@ class CoarseSpace {
   CoarseSpace(const GroupSystem& system, std::vector<TermColumns> parts);
 
   /// result += Z(ZᵀAZ)⁺Zᵀ·residual
-  void add_solution(const Vector& residual, Vector& result) const;
+  void add_solution(const DeviceVector& residual, const DeviceVector& result) const {
+    add_through(inverse_root_, inverse_root_, residual, result);
+  }
 
   /// Takes out the directions that neither data nor penalty fix, leaving the least norm as the direct solver measures
   /// it.
-  void remove_null_directions(Vector& v) const;
+  void remove_null_directions(const DeviceVector& v) const { add_through(null_vectors_, null_measures_, v, v); }
 
  private:
+  /// One term's rows of Z, in its columns from `first` on.
+  struct Part {
+    const TermSystem& term;
+    int first;
+    int count;
+    DeviceVector values;
+
+    [[nodiscard]] MatrixView matrix() const {
+      return {values.data(), static_cast<int>(term.columns.size()), count, count};
+    }
+  };
+
   /// Adds the penalty to ZᵀGZ, and returns the columns, the intercept aside, that have none.
   std::vector<int> add_penalties(Vector& matrix) const;
-  void find_null_directions(const Vector& matrix, const std::vector<int>& loose);
+  void find_null_directions(const Vector& matrix, const std::vector<int>& loose, const Vector& norm_weights);
 
-  [[nodiscard]] Vector restrict_to(const Vector& v) const;
-  void add_expanded(const Vector& coarse, Vector& v) const;
+  /// result += Z·leftᵀ·right·Zᵀ·v, where both matrices have a column for each of Z's.
+  void add_through(const DeviceVector& left, const DeviceVector& right, const DeviceVector& v,
+                   const DeviceVector& result) const;
 
+  Workers& workers_;
   const GroupSystem& system_;
-  std::vector<TermColumns> parts_;
+  std::vector<Part> parts_;
   int size_ = 1;
-  Vector inverse_root_;               ///< rows R with RᵀR = (ZᵀAZ)⁺
-  std::vector<Vector> null_vectors_;  ///< in coarse coordinates, and orthonormal under `norm_weights_`
-  Vector norm_weights_;
+  DeviceVector inverse_root_;   ///< rows R with RᵀR = (ZᵀAZ)⁺
+  DeviceVector null_vectors_;   ///< rows in coarse coordinates, orthonormal under the direct solver's norm
+  DeviceVector null_measures_;  ///< rows that tell how much of each to add
+  DeviceVector spare_;
 };
 
 }  // namespace tamarack::internal

@@ -3,42 +3,9 @@
 #include <cmath>
 
 #include "effects/axis_range.hpp"
-#include "solve/axis_product.hpp"
 
 namespace tamarack::internal {
 namespace {
-
-/// Σ weight · (⊗ factors), along a margin's axes.
-Vector multiply_sum(const std::vector<KroneckerProduct>& sum, Index outer, Index inner, const double* tensor) {
-  Vector total;
-  for (const KroneckerProduct& product : sum) {
-    Index before = outer;
-    Index after = inner;
-    for (const SparseRows& factor : product.factors) after *= factor.columns;
-    Vector partial;
-    for (const SparseRows& factor : product.factors) {
-      after /= factor.columns;
-      partial = multiply_along(factor, before, after, partial.empty() ? tensor : partial.data());
-      before *= std::ssize(factor.rows);
-    }
-    total.resize(partial.size());
-    for (std::size_t i = 0; i < total.size(); ++i) total[i] += product.weight * partial[i];
-  }
-  return total;
-}
-
-Vector diagonal_of(const UnitPenalty& unit) {
-  if (unit.is_diagonal()) return unit.diagonal;
-  Vector diagonal(unit.size);
-  for (KroneckerProduct product : unit.products()) {
-    for (SparseRows& factor : product.factors) {
-      for (int i = 0; i < factor.columns; ++i) factor.rows[i] = {0, {factor.rows[i].values[i - factor.rows[i].first]}};
-      factor.columns = 1;
-    }
-    add_kronecker(product.weight, product.factors, diagonal);
-  }
-  return diagonal;
-}
 
 /// Once even its gentlest direction outweighs the data ten million times, a difference penalty acts as a constraint.
 /// More weight would change no prediction by 1e-7, and only add rounding error.
@@ -48,25 +15,11 @@ double rigid_weight(const UnitPenalty& unit, double data_norm) {
 
 }  // namespace
 
-void MarginPenalty::add_product(const double* v, double* product) const {
-  if (unit.is_diagonal()) {
-    for (Index first = 0; first < outer * unit.size * inner;) {
-      for (const double value : diagonal) {
-        for (const Index end = first + inner; first < end; ++first) product[first] += weight * value * v[first];
-      }
-    }
-    return;
-  }
-  // Through the root, rounding errors stay out of the penalty's null space.
-  const Vector rough = multiply_sum(unit.root, outer, inner, v);
-  const Vector force = multiply_sum(transposed_root, outer, inner, rough.data());
-  for (std::size_t i = 0; i < force.size(); ++i) product[i] += weight * force[i];
-}
-
 GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, GroupDesign::Moments moments,
                          const Group& group)
     : design_(design),
       moments_(std::move(moments)),
+      right_(upload(workers().space(), "right_side", moments_.right)),
       rows_(group.rows),
       ridge_(static_cast<double>(group.rows) * group.jitter) {
   for (const TermLayout& layout : lay_out_terms(basis)) {
@@ -83,10 +36,7 @@ GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, GroupDes
       const double weight =
           std::min(static_cast<double>(group.rows) * std::pow(10.0, group.ap[margin]),
                    rigid_weight(unit, term.data_level * static_cast<double>(layout.shape.nonzeros())));
-      MarginPenalty& penalty = term.margins.emplace_back(
-          MarginPenalty{unit, unit.root, diagonal_of(unit), weight, outer, columns.size() / outer / unit.size});
-      for (KroneckerProduct& product : penalty.transposed_root)
-        std::ranges::transform(product.factors, product.factors.begin(), transpose);
+      const MarginPenalty& penalty = term.margins.emplace_back(workers().space(), unit, weight, outer, columns.size());
       // A difference penalty's null space is known, and solved apart. Another's can be lost.
       const double hidden_from = unit.null_dimension ? 1e26 : 1e14;
       too_stiff_ = too_stiff_ || (!unit.is_diagonal() &&
@@ -94,25 +44,25 @@ GroupSystem::GroupSystem(const Basis& basis, const GroupDesign& design, GroupDes
       outer *= unit.size;
     }
   }
-  zero_held_terms(moments_.right);
+  zero_held_terms(right_);
 }
 
-double GroupSystem::multiply(const Vector& v, Vector& product) const {
+double GroupSystem::multiply(const DeviceVector& v, const DeviceVector& product) const {
   const double largest = design_.multiply(v, product);
   add_penalties(v, product);
   zero_held_terms(product);
   return largest;
 }
 
-void GroupSystem::add_penalties(const Vector& v, Vector& product) const {
+void GroupSystem::add_penalties(const DeviceVector& v, const DeviceVector& product) const {
   for (const TermSystem& term : terms_) {
     add_penalty(term, v.data() + term.columns.begin, product.data() + term.columns.begin);
   }
 }
 
 void GroupSystem::add_penalty(const TermSystem& term, const double* v, double* product) const {
-  for (Index i = 0; ridge_ > 0 && i < term.columns.size(); ++i) product[i] += ridge_ * v[i];
-  for (const MarginPenalty& margin : term.margins) margin.add_product(v, product);
+  if (ridge_ > 0) combine_into(workers(), term.columns.size(), ridge_, v, 1, product);
+  for (const MarginPenalty& margin : term.margins) add_penalty(margin, v, product);
 }
 
 Vector GroupSystem::penalty_diagonal(const TermSystem& term) const {
@@ -124,9 +74,15 @@ Vector GroupSystem::penalty_diagonal(const TermSystem& term) const {
   return diagonal;
 }
 
-void GroupSystem::zero_held_terms(Vector& v) const {
+DeviceVector GroupSystem::probe(int number) const {
+  DeviceVector right = design_.probe(number);
+  zero_held_terms(right);
+  return right;
+}
+
+void GroupSystem::zero_held_terms(const DeviceVector& v) const {
   for (const TermSystem& term : terms_) {
-    if (term.held) std::fill(v.begin() + term.columns.begin, v.begin() + term.columns.end, 0);
+    if (term.held) set_zero(workers(), term.columns.size(), v.data() + term.columns.begin);
   }
 }
 

@@ -1,21 +1,9 @@
 #pragma once
 
 #include "design/group_design.hpp"
+#include "solve/margin_penalty.hpp"
 
 namespace tamarack::internal {
-
-/// One margin's share of T·P: weight · I ⊗ unit ⊗ I.
-struct MarginPenalty {
-  UnitPenalty unit;
-  std::vector<KroneckerProduct> transposed_root;
-  Vector diagonal;  ///< of the unit penalty
-  double weight;
-  Index outer;
-  Index inner;
-
-  /// product += this·v, both on the term's columns.
-  void add_product(const double* v, double* product) const;
-};
 
 struct TermSystem {
   Span columns;
@@ -29,7 +17,8 @@ struct TermSystem {
   }
 };
 
-/// One group's system A = ΦᵀWΦ + T·P as an operator, with each penalty in its own structure.
+/// One group's system A = ΦᵀWΦ + T·P as an operator, with each penalty in its own structure. The vectors
+/// that it works on are on the device.
 class GroupSystem {
  public:
   struct Group {
@@ -43,6 +32,9 @@ class GroupSystem {
   GroupSystem(const Basis& basis, const GroupDesign& design, GroupDesign::Moments moments, const Group& group);
 
   [[nodiscard]] Index size() const { return std::ssize(moments_.right); }
+  [[nodiscard]] Workers& workers() const { return design_.workers(); }
+  /// ΦᵀWy
+  [[nodiscard]] const DeviceVector& right() const { return right_; }
   [[nodiscard]] const GroupDesign& design() const { return design_; }
   [[nodiscard]] const GroupDesign::Moments& moments() const { return moments_; }
   [[nodiscard]] const std::vector<TermSystem>& terms() const { return terms_; }
@@ -53,23 +45,31 @@ class GroupSystem {
   [[nodiscard]] bool is_too_stiff() const { return too_stiff_; }
 
   /// Writes A·v, and returns the largest entry of √W·Φv.
-  double multiply(const Vector& v, Vector& product) const;
+  double multiply(const DeviceVector& v, const DeviceVector& product) const;
 
   /// product += T·P·v
-  void add_penalties(const Vector& v, Vector& product) const;
+  void add_penalties(const DeviceVector& v, const DeviceVector& product) const;
 
-  /// The same, with both on the term's columns.
+  /// The same for one term or one margin, with both on the term's columns.
   void add_penalty(const TermSystem& term, const double* v, double* product) const;
+  void add_penalty(const MarginPenalty& margin, const double* v, double* product) const {
+    margin.add_product(workers(), spare_, v, product);
+  }
 
   /// Of T·P, on the term's columns.
   [[nodiscard]] Vector penalty_diagonal(const TermSystem& term) const;
 
-  void zero_held_terms(Vector& v) const;
+  /// See `Passes::probe`.
+  [[nodiscard]] DeviceVector probe(int number) const;
 
  private:
+  void zero_held_terms(const DeviceVector& v) const;
+
   const GroupDesign& design_;
   GroupDesign::Moments moments_;
   std::vector<TermSystem> terms_;
+  DeviceVector right_;
+  mutable MarginPenalty::Spare spare_;
   Index rows_;
   double ridge_;
   bool too_stiff_ = false;

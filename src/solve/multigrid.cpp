@@ -33,44 +33,11 @@ std::vector<std::size_t> axes_to_coarsen(const Grid& grid, const Vector& strengt
   return axes;
 }
 
-double row_product(const Stencil& stencil, Index node, const double* x) {
-  constexpr int chains = 4;
-  const double* entries = stencil.row(node);
-  const Index* offsets = stencil.offsets().data();
-  std::array<double, chains> sums{};
-  Index entry = 0;
-  for (; entry + chains <= stencil.width(); entry += chains) {
-    for (int i = 0; i < chains; ++i) sums[i] += entries[entry + i] * x[node + offsets[entry + i]];
-  }
-  for (; entry < stencil.width(); ++entry) sums[0] += entries[entry] * x[node + offsets[entry]];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
-/// Gauss–Seidel over slabs of nodes, the even ones and then the odd, so that those in work at once never touch.
-/// Going backward undoes that order exactly, which keeps the cycle symmetric.
-void sweep(const Stencil& stencil, double floor, const double* right, double* x, bool backward) {
-  constexpr Index most_slabs = 256;
-  const Index slab = std::max(4 * stencil.offsets().back() + 1, divide_up(stencil.nodes(), most_slabs));
-  const Index slabs = divide_up(stencil.nodes(), slab);
-  for (const int colour : {backward ? 1 : 0, backward ? 0 : 1}) {
-    for_host_parts("smooth", (slabs + 1 - colour) / 2, [&](int /*part*/, Span pairs) {
-      for (Index pair = pairs.begin; pair < pairs.end; ++pair) {
-        const Index first = (2 * pair + colour) * slab;
-        const Index count = std::min(slab, stencil.nodes() - first);
-        for (Index i = 0; i < count; ++i) {
-          const Index node = first + (backward ? count - 1 - i : i);
-          const double step = 1 / (stencil.row(node)[stencil.centre()] + floor);
-          x[node] += step * (right[node] - row_product(stencil, node, x));
-        }
-      }
-    });
-  }
-}
-
 }  // namespace
 
 Multigrid::Multigrid(const Grid& grid, const GroupSystem& system, int term, BandLimit limit)
-    : size_(grid.nodes()), floor_(1e-14 * system.terms()[term].data_level) {
+    : workers_(system.workers()) {
+  const ExecutionSpace& space = workers_.space();
   const TermSystem& own = system.terms()[term];
   Vector strengths;
   for (const GridAxis& axis : grid.axes) {
@@ -80,48 +47,54 @@ Multigrid::Multigrid(const Grid& grid, const GroupSystem& system, int term, Band
   }
   Stencil stencil = Stencil::assemble(grid, system, term);
   while (!limit.allows(stencil.grid())) {
-    Level& level = levels_.emplace_back(Level{stencil, {}});
+    Level& level = levels_.emplace_back(Level{
+        {workers_, stencil, 1e-14 * own.data_level}, allocate<DeviceVector>("grid_residual", stencil.nodes()), {}});
     for (const std::size_t axis : axes_to_coarsen(stencil.grid(), strengths)) {
       const std::vector<GridAxis> axes = stencil.grid().axes;
       const SparseRows prolongation = subdivision(axes[axis].size);
       const Index outer = Grid{{axes.begin(), axes.begin() + static_cast<Index>(axis)}}.nodes();
-      level.transfers.push_back(
-          {prolongation, transpose(prolongation), outer, stencil.nodes() / outer / axes[axis].size});
+      const Index inner = stencil.nodes() / outer / axes[axis].size;
       stencil = stencil.coarsen(axis, prolongation);
+      level.transfers.push_back({{space, prolongation},
+                                 {space, transpose(prolongation)},
+                                 outer,
+                                 inner,
+                                 allocate<DeviceVector>("coarse_residual", stencil.nodes())});
       strengths[axis] /= std::pow(4, own.margins[axes[axis].margin].unit.null_dimension.value_or(2));
     }
     if (level.transfers.empty()) return;
     // Every cycle pays for the coarsest solve, so it is kept well below the finest sweep.
     limit.bytes = std::min(limit.bytes, grid.stencil_bytes() / 2);
+    // A GPU takes that solve one node at a time.
+    if (!runs_on_cpu) limit.flops = std::min(limit.flops, 1e7);
   }
-  coarsest_.emplace(stencil, own.data_level);
+  coarsest_.emplace(space, stencil, own.data_level);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one call per level
-void Multigrid::cycle(std::size_t depth, double* vector) const {
-  if (depth == levels_.size() && coarsest_) return coarsest_->solve(vector);
-  const Stencil& stencil = levels_[depth].stencil;
-  const std::vector<Transfer>& transfers = levels_[depth].transfers;
-  const Index margin = stencil.offsets().back();  // zeros on both sides, for the neighbours outside the grid
-  Vector padded(stencil.nodes() + 2 * margin);
-  double* x = padded.data() + margin;
-  for (int i = 0; i < sweeps; ++i) sweep(stencil, floor_, vector, x, false);
+void Multigrid::cycle(std::size_t depth, const double* right, double* result) const {
+  if (depth == levels_.size() && coarsest_) return coarsest_->solve(workers_, right, result);
+  const auto& [smoother, residual, transfers] = levels_[depth];
+  set_zero(workers_, smoother.nodes(), smoother.estimate());
+  for (int i = 0; i < sweeps; ++i) smoother.sweep(workers_, right, false);
 
   if (!transfers.empty()) {
-    Vector rest(stencil.nodes());
-    for_host_parts("grid_residual", stencil.nodes(), [&](int /*part*/, Span nodes) {
-      for (Index node = nodes.begin; node < nodes.end; ++node)
-        rest[node] = vector[node] - row_product(stencil, node, x);
-    });
-    for (const Transfer& step : transfers) rest = multiply_along(step.restriction, step.outer, step.inner, rest.data());
-    cycle(depth + 1, rest.data());
-    for (auto step = transfers.rbegin(); step != transfers.rend(); ++step) {
-      rest = multiply_along(step->prolongation, step->outer, step->inner, rest.data());
+    smoother.find_residual(workers_, right, residual.data());
+    const double* fine = residual.data();
+    for (const Transfer& step : transfers) {
+      step.restriction.multiply(workers_, step.outer, step.inner, std::exchange(fine, step.coarse.data()),
+                                step.coarse.data());
     }
-    for (Index node = 0; node < stencil.nodes(); ++node) x[node] += rest[node];
+    cycle(depth + 1, fine, transfers.back().coarse.data());
+    for (std::size_t i = transfers.size(); i-- > 0;) {
+      const Transfer& step = transfers[i];
+      step.prolongation.multiply(workers_, step.outer, step.inner, step.coarse.data(),
+                                 i == 0 ? smoother.estimate() : transfers[i - 1].coarse.data(),
+                                 i == 0 ? std::optional(1.0) : std::nullopt);
+    }
   }
-  for (int i = 0; i < sweeps; ++i) sweep(stencil, floor_, vector, x, true);
-  std::copy_n(x, stencil.nodes(), vector);
+  for (int i = 0; i < sweeps; ++i) smoother.sweep(workers_, right, true);
+  set_scaled(workers_, smoother.nodes(), 1, smoother.estimate(), result);
 }
 
 }  // namespace tamarack::internal

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "solve/banded.hpp"
+#include "solve/smoother.hpp"
 
 namespace tamarack::internal {
 
@@ -20,30 +21,30 @@ class Multigrid {
  public:
   Multigrid(const Grid& grid, const GroupSystem& system, int term, BandLimit limit);
 
-  [[nodiscard]] Index size() const { return size_; }
-
-  /// In place.
-  void solve(double* vector) const { cycle(0, vector); }
+  /// On the device.
+  void solve(const double* right, double* result) const { cycle(0, right, result); }
 
  private:
   struct Transfer {
-    SparseRows prolongation;
-    SparseRows restriction;
+    AxisMatrix prolongation;
+    AxisMatrix restriction;
     Index outer;
     Index inner;
+    DeviceVector coarse;  ///< room for what the restriction gives
   };
 
   struct Level {
-    Stencil stencil;
+    Smoother smoother;
+    DeviceVector residual;
     std::vector<Transfer> transfers;  ///< to the next level, one axis at a time
   };
 
-  void cycle(std::size_t depth, double* vector) const;
+  /// `result` may be `right`.
+  void cycle(std::size_t depth, const double* right, double* result) const;
 
+  Workers& workers_;
   std::vector<Level> levels_;
   std::optional<BandedFactor> coarsest_;  ///< none if no axis can be coarsened to within the limit
-  Index size_;
-  double floor_;  ///< keeps a zero diagonal from dividing
 };
 
 }  // namespace tamarack::internal

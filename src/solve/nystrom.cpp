@@ -55,6 +55,17 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
   } while (rank_ < most_rank && tail_ > small_tail);
   tests_ = Vector();
   sketch_ = Vector();
+  move_to_device();
+}
+
+void Nystrom::move_to_device() {
+  const ExecutionSpace& space = system_.workers().space();
+  Vector gains = values_;
+  for (double& gain : gains) gain = 1 / (1 + gain) - 1 / (1 + tail_);
+  device_ = {
+      upload(space, "sketched_columns", columns_), upload(space, "sketch_scale", scale_),
+      upload(space, "sketch_means", means_),       upload(space, "sketch_vectors", std::exchange(vectors_, {})),
+      upload(space, "sketch_gains", gains),        allocate<DeviceVector>("sketch_spare", size() + gains.size())};
 }
 
 std::vector<TermColumns> Nystrom::as_parts(const double* rows, int first, int count) const {
@@ -123,25 +134,36 @@ void Nystrom::decompose() {
   tail_ = std::ssize(values_) == rank_ && rank_ < size() ? values_.back() : 0;
 }
 
-void Nystrom::add_solution(const Vector& residual, Vector& result) const {
-  Vector scaled(size());
-  for (int i = 0; i < size(); ++i) scaled[i] = scale_[i] * residual[columns_[i]] - means_[i] * residual[0];
-  const int count = static_cast<int>(values_.size());
-  const MatrixView vectors{vectors_.data(), count, size(), size()};
+void Nystrom::add_solution(const DeviceVector& residual, const DeviceVector& result) const {
+  Workers& workers = system_.workers();
+  const Index* columns = device_.columns.data();
+  const double* scale = device_.scale.data();
+  const double* means = device_.means.data();
+  const double* gains = device_.gains.data();
+  const double* given = residual.data();
+  double* out = result.data();
+  double* x = device_.spare.data();
+  double* weights = x + size();
   const double rest = 1 / (1 + tail_);
-  Vector weights = product_of({scaled.data(), 1, size(), size()}, vectors.transposed());
-  for (int k = 0; k < count; ++k) weights[k] *= 1 / (1 + values_[k]) - rest;
-  const Vector leading = count > 0 ? product_of({weights.data(), 1, count, count}, vectors) : Vector(size());
-  for (int i = 0; i < size(); ++i) {
-    const double solved = rest * scaled[i] + leading[i];
-    result[columns_[i]] += scale_[i] * solved;
-    result[0] -= means_[i] * solved;
-  }
+  const MatrixView vectors{device_.vectors.data(), static_cast<int>(values_.size()), size(), size()};
+
+  for_entries(
+      workers, "scale_residual", size(),
+      KOKKOS_LAMBDA(Index i) { x[i] = scale[i] * given[columns[i]] - means[i] * given[0]; });
+  multiply_vector(workers, vectors, x, weights, false);
+  for_entries(workers, "weigh_directions", vectors.rows, KOKKOS_LAMBDA(Index k) { weights[k] *= gains[k]; });
+  set_scaled(workers, size(), rest, x, x);
+  if (vectors.rows > 0) multiply_vector(workers, vectors.transposed(), weights, x, true);
+  for_entries(workers, "scale_solution", size(), KOKKOS_LAMBDA(Index i) { out[columns[i]] += scale[i] * x[i]; });
+  const double mean = sum_entries(workers, "mean_solution", size(), KOKKOS_LAMBDA(Index i) { return means[i] * x[i]; });
+  for_entries(workers, "shift_intercept", 1, KOKKOS_LAMBDA(Index i) { out[i] -= mean; });
 }
 
 std::vector<TermColumns> Nystrom::leading_directions(int first, int most) const {
   const int count = std::min(most, static_cast<int>(values_.size()));
-  return count == 0 ? std::vector<TermColumns>() : as_parts(vectors_.data(), first, count);
+  if (count == 0) return {};
+  return as_parts(download(system_.workers().space(), device_.vectors.data(), Index{count} * size()).data(), first,
+                  count);
 }
 
 }  // namespace tamarack::internal

@@ -16,7 +16,7 @@ class Nystrom {
   Nystrom(const GroupSystem& system, std::vector<int> terms, int most_rank);
 
   /// Adds its part of M⁻¹·residual to `result`.
-  void add_solution(const Vector& residual, Vector& result) const;
+  void add_solution(const DeviceVector& residual, const DeviceVector& result) const;
 
   /// The leading directions as coefficients, in the columns from `first` on.
   [[nodiscard]] std::vector<TermColumns> leading_directions(int first, int most) const;
@@ -25,6 +25,7 @@ class Nystrom {
   void start_sketch(Index every);
   void extend_sketch(int count);
   void decompose();
+  void move_to_device();
 
   /// Rows of length `size()`, times the scale, as the columns of each term's part.
   [[nodiscard]] std::vector<TermColumns> as_parts(const double* rows, int first, int count) const;
@@ -43,6 +44,15 @@ class Nystrom {
   Vector vectors_;
   Vector values_;
   double tail_ = 0;  ///< the size of the eigenvalues that were not found
+
+  struct OnDevice {
+    Array<Index> columns;
+    DeviceVector scale;
+    DeviceVector means;
+    DeviceVector vectors;
+    DeviceVector gains;  ///< of each vector, over that of the rest
+    DeviceVector spare;
+  } device_;
 };
 
 }  // namespace tamarack::internal

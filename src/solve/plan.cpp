@@ -67,7 +67,7 @@ struct Sizes {
 };
 
 std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, double memory) {
-  constexpr double cache_per_worker = device_is_host ? 4e6 : 1e5;
+  constexpr double cache_per_worker = runs_on_cpu ? 4e6 : 1e5;
   if (sizes.dense_bytes() > memory || sizes.coefficients > largest_dense) return std::nullopt;
   const double matrix = sizes.matrix_bytes();
   const double all_grams = static_cast<double>(job.groups) * matrix;

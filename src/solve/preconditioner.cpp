@@ -9,12 +9,13 @@ namespace tamarack::internal {
 Preconditioner::Preconditioner(const GroupSystem& system, const IterativePlan& plan, Preconditioning kind)
     : system_(system), plan_(plan), kind_(kind), coarse_(system, build_blocks()) {
   if (kind != Preconditioning::jacobi) return;
-  inverse_diagonal_ = system.moments().diagonal;
+  Vector diagonal = system.moments().diagonal;
   for (const TermSystem& term : system.terms()) {
     const Vector penalty = system.penalty_diagonal(term);
-    for (std::size_t i = 0; i < penalty.size(); ++i) inverse_diagonal_[term.columns.begin + i] += penalty[i];
+    for (std::size_t i = 0; i < penalty.size(); ++i) diagonal[term.columns.begin + i] += penalty[i];
   }
-  for (double& value : inverse_diagonal_) value = value > 0 ? 1 / value : 0;
+  for (double& value : diagonal) value = value > 0 ? 1 / value : 0;
+  inverse_diagonal_ = upload(system.workers().space(), "inverse_diagonal", diagonal);
 }
 
 /// Returns the coarse space's directions. Without blocks, it serves only to find the null directions.
@@ -42,30 +43,33 @@ std::vector<TermColumns> Preconditioner::build_blocks() {
   return parts;
 }
 
-Vector Preconditioner::apply(const Vector& residual) const {
-  if (kind_ == Preconditioning::none) return residual;
-  Vector result(residual.size());
+void Preconditioner::apply(const DeviceVector& residual, const DeviceVector& result) const {
+  Workers& workers = system_.workers();
+  const double* given = residual.data();
+  double* out = result.data();
+  if (kind_ == Preconditioning::none) return set_scaled(workers, system_.size(), 1, given, out);
   if (kind_ == Preconditioning::jacobi) {
-    std::ranges::transform(residual, inverse_diagonal_, result.begin(), std::multiplies<>());
-    return result;
+    const double* inverse = inverse_diagonal_.data();
+    for_entries(workers, "jacobi", system_.size(), KOKKOS_LAMBDA(Index i) { out[i] = inverse[i] * given[i]; });
+    return;
   }
-  for (const auto& [first, grid] : grids_) {
-    std::copy_n(&residual[first], grid.size(), &result[first]);
-    grid.solve(&result[first]);
-  }
+  set_zero(workers, system_.size(), out);
+  for (const auto& [first, grid] : grids_) grid.solve(given + first, out + first);
   if (nystrom_) nystrom_->add_solution(residual, result);
   coarse_.add_solution(residual, result);
   // A nearly singular block magnifies rounding error along these.
   coarse_.remove_null_directions(result);
-  return result;
 }
 
-double Preconditioner::largest_grid_coefficient(const Vector& v) const {
+double Preconditioner::largest_grid_coefficient(const DeviceVector& v) const {
   double largest = 0;
   for (std::size_t term = 0; term < plan_.terms.size(); ++term) {
+    if (!plan_.terms[term].grid) continue;
     const Span columns = system_.terms()[term].columns;
-    for (Index i = columns.begin; plan_.terms[term].grid && i < columns.end; ++i)
-      largest = std::max(largest, std::fabs(v[i]));
+    const double* own = v.data() + columns.begin;
+    largest = std::max(largest, max_entry(
+                                    system_.workers(), "largest_coefficient", columns.size(),
+                                    KOKKOS_LAMBDA(Index i) { return math::fabs(own[i]); }));
   }
   return largest;
 }

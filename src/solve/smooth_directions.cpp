@@ -1,8 +1,7 @@
 #include "solve/smooth_directions.hpp"
 
 #include <cmath>
-
-#include "solve/axis_product.hpp"
+#include <numeric>
 
 namespace tamarack::internal {
 namespace {
@@ -15,11 +14,11 @@ std::vector<Vector> orthonormal_polynomials(int size, int count) {
   for (Vector next(size, 1); std::ssize(polynomials) < count;) {
     for (int round = 0; round < 2; ++round) {
       for (const Vector& earlier : polynomials) {
-        const double overlap = dot(next, earlier);
+        const double overlap = std::inner_product(next.begin(), next.end(), earlier.begin(), 0.0);
         for (int i = 0; i < size; ++i) next[i] -= overlap * earlier[i];
       }
     }
-    const double norm = std::sqrt(dot(next, next));
+    const double norm = std::sqrt(std::inner_product(next.begin(), next.end(), next.begin(), 0.0));
     for (double& value : next) value /= norm;
     polynomials.push_back(next);
     for (int i = 0; i < size; ++i) next[i] *= i - (size - 1) / 2.0;

@@ -17,6 +17,7 @@ class Stencil {
   [[nodiscard]] Index nodes() const { return static_cast<Index>(values_.extent(0)); }
   [[nodiscard]] Index width() const { return std::ssize(offsets_); }
   [[nodiscard]] Index centre() const { return width() / 2; }
+  [[nodiscard]] const HostMatrix<double>& values() const { return values_; }
   [[nodiscard]] double* row(Index node) const { return row_of(values_, node); }
 
   /// For each of a node's entries, how far its neighbour's number is from the node's.

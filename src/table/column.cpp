@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "table/device_column.hpp"
 
 namespace tamarack::internal {
 
@@ -17,9 +19,28 @@ Column::Column(std::vector<std::int32_t> codes, std::vector<std::string> texts) 
   texts_ = std::make_shared<const std::vector<std::string>>(std::move(texts));
 }
 
+struct Column::OnDevice {
+  explicit OnDevice(const ExecutionSpace& own) : space(own) {}
+
+  ExecutionSpace space;
+  std::once_flag once;
+  Column copy;
+};
+
+void Column::mark_on_device(const ExecutionSpace& space) { device_ = std::make_shared<OnDevice>(space); }
+
+const ExecutionSpace& Column::space() const { return device_->space; }
+
+const ColumnView& Column::fetched() const {
+  std::call_once(device_->once, [&] {
+    view_.visit([&](const auto* values) { device_->copy = Column(download(space(), values, size_), view_.fill); });
+  });
+  return device_->copy.view_;
+}
+
 double Column::value(Index row) const {
   double result = missing;
-  view_.visit([&](const auto* values) { result = view_.decode(values[row]); });
+  view().visit([&](const auto* values) { result = view_.decode(values[row]); });
   return result;
 }
 
@@ -44,6 +65,8 @@ Column Column::as_numbers(const std::string& name) const {
 }
 
 Column Column::as_labels() const {
+  if (storage() != Storage::int64 && storage() != Storage::uint64) return *this;
+  if (is_on_device()) return largest_magnitude(*this) >= exact_integers ? as_text() : *this;
   Column result = *this;
   view_.visit([&]<class T>(const T* values) {
     if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
@@ -65,7 +88,7 @@ Column Column::as_labels() const {
 Column Column::as_text() const {
   if (is_text()) return *this;
   TextColumnBuilder texts;
-  view_.visit([&]<class T>(const T* values) {
+  view().visit([&]<class T>(const T* values) {
     for (Index row = 0; row < size_; ++row) {
       const double value = view_.decode(values[row]);
       std::isnan(value) ? texts.add_missing()

@@ -64,7 +64,8 @@ struct Origin {
   [[nodiscard]] std::string describe(Index row) const { return std::to_string(of(row) + 1); }
 };
 
-/// A column in host memory. Text is stored as codes into `texts()`, with -1 for missing.
+/// A column in host memory, or one of numbers on the device. Text is stored as codes into `texts()`, with -1 for
+/// missing.
 class Column {
  public:
   Column() = default;
@@ -83,8 +84,20 @@ class Column {
 
   Column(std::vector<std::int32_t> codes, std::vector<std::string> texts);
 
+  /// Says that the values are in the device's memory, where `space` can read them.
+  void mark_on_device(const ExecutionSpace& space);
+
   [[nodiscard]] Index size() const { return size_; }
-  [[nodiscard]] const ColumnView& view() const { return view_; }
+  [[nodiscard]] Storage storage() const { return view_.storage; }
+
+  /// On the host. Values on the device are fetched when this is first called.
+  [[nodiscard]] const ColumnView& view() const { return is_on_device() ? fetched() : view_; }
+
+  [[nodiscard]] bool is_on_device() const { return !device_is_host && device_ != nullptr; }
+  // If it is:
+  [[nodiscard]] const ColumnView& device_view() const { return view_; }
+  [[nodiscard]] const ExecutionSpace& space() const;
+
   [[nodiscard]] const Origin& origin() const { return origin_; }
   void set_origin(Origin origin) { origin_ = std::move(origin); }
   [[nodiscard]] bool is_text() const { return texts_ != nullptr; }
@@ -103,7 +116,11 @@ class Column {
   [[nodiscard]] Column as_text() const;
 
  private:
+  struct OnDevice;
+  [[nodiscard]] const ColumnView& fetched() const;
+
   ColumnView view_;
+  std::shared_ptr<OnDevice> device_;
   Index size_ = 0;
   Origin origin_;
   std::shared_ptr<const void> owner_;

@@ -10,6 +10,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "table/device_column.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -31,23 +32,36 @@ void add_changes(const T* values, Span rows, std::vector<Index>& starts) {
   }
 }
 
+/// `append` adds sorted rows to those that are sorted already.
+template <class Append>
+void merge_starts(std::vector<Index>& starts, const Append& append) {
+  const auto before = std::ssize(starts);
+  append();
+  std::ranges::inplace_merge(starts, starts.begin() + before);
+  drop_repeats(starts);
+}
+
 /// The first row of each run, and then the number of rows.
 std::vector<Index> find_runs(const Table& table, const std::vector<std::string>& keys) {
-  std::vector<ColumnView> columns(keys.size());
-  std::ranges::transform(keys, columns.begin(), [&](const std::string& key) { return table[key].view(); });
+  std::vector<ColumnView> columns;
+  std::vector<Index> on_device;
+  for (const std::string& key : keys) {
+    const Column& column = table[key];
+    column.is_on_device()
+        ? merge_starts(on_device, [&] { std::ranges::copy(find_changes(column), std::back_inserter(on_device)); })
+        : columns.push_back(column.view());
+  }
   std::vector<std::vector<Index>> found(host_parts());
   for_host_parts("find_runs", table.rows(), [&](int part, Span rows) {
     std::vector<Index> starts;
     for (const ColumnView& column : columns) {
-      const auto before = std::ssize(starts);
-      column.visit([&](const auto* values) { add_changes(values, rows, starts); });
-      std::ranges::inplace_merge(starts, starts.begin() + before);
-      drop_repeats(starts);
+      merge_starts(starts, [&] { column.visit([&](const auto* values) { add_changes(values, rows, starts); }); });
     }
     found[part] = std::move(starts);
   });
   std::vector<Index> runs{0};
   for (const auto& starts : found) runs.insert(runs.end(), starts.begin(), starts.end());
+  if (!on_device.empty()) merge_starts(runs, [&] { runs.insert(runs.end(), on_device.begin(), on_device.end()); });
   if (table.rows() > 0) runs.push_back(table.rows());
   return runs;
 }
@@ -78,17 +92,19 @@ struct RunLabels {
   Codes codes;
 
   RunLabels(const Table& table, const std::string& key, const std::vector<Index>& runs) : codes(runs.size() - 1) {
-    const Column& stored = table[key];
+    const bool by_run = table[key].is_on_device();
+    const Column stored = by_run ? fetch_rows(table[key], std::span(runs.data(), codes.size())) : table[key];
     std::vector<double> values;
     stored.view().visit([&]<class T>(const T* data) {
       Numbering<T> numbering;
       for (std::size_t run = 0; run < codes.size(); ++run) {
-        const double value = stored.view().decode(data[runs[run]]);
+        const T own = data[by_run ? run : runs[run]];
+        const double value = stored.view().decode(own);
         if (std::isinf(value)) {
           throw Error("column " + in_quotes(key) + " has an infinite value in row " +
                       stored.origin().describe(runs[run]));
         }
-        codes[run] = std::isnan(value) ? no_key : numbering.code(data[runs[run]]);
+        codes[run] = std::isnan(value) ? no_key : numbering.code(own);
       }
       const Column firsts = Column(std::move(numbering.values)).as_labels();
       for (Index i = 0; i < firsts.size(); ++i) values.push_back(firsts.value(i) + 0.0);

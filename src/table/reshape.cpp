@@ -52,7 +52,7 @@ Table take_rows(const Table& table, std::span<const Index> rows) {
 }
 
 bool stored_alike(const Column& whole, const Column& part) {
-  return whole.is_text() == part.is_text() && whole.view().storage == part.view().storage &&
+  return whole.is_text() == part.is_text() && whole.storage() == part.storage() &&
          (std::isnan(part.view().fill) || part.view().fill == whole.view().fill);
 }
 
@@ -124,7 +124,7 @@ void pack_table(const Table& table, Packer& packer) {
   for (const auto& entry : table.columns()) {
     const Column& column = entry.second;
     packer.put(entry.first);
-    packer.put(column.view().storage);
+    packer.put(column.storage());
     packer.put(column.view().fill);
     packer.put(column.is_text());
     column.view().visit([&](const auto* values) { packer.put_array(values, column.size()); });

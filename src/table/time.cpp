@@ -187,7 +187,7 @@ Times Clocks::times(const Column& column, const std::string& name) const {
     times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
   if (counting.epoch.form == Time::Form::number) return times;
   const auto count_from = [&, counts = times.instants](double start) {
-    const auto seconds = counts.view().storage == Storage::float32 ? roundest_seconds : seconds_since;
+    const auto seconds = counts.storage() == Storage::float32 ? roundest_seconds : seconds_since;
     return map_values(counts, [&](double count) { return start + seconds(count, counting.unit); });
   };
   // CF's times are UTC unless they say otherwise.

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "solve/axis_product.hpp"
-
 namespace tamarack::internal {
 namespace {
 
@@ -50,66 +48,66 @@ Estimator::Estimator(const GroupSystem& system, const Preconditioner& preconditi
       gamma_(gamma),
       rows_(static_cast<double>(system.rows())) {}
 
-Vector Estimator::solve(Vector right, double size, double tolerance) {
-  if (!converged_ || !(size > 0)) return Vector(right.size());
-  system_.zero_held_terms(right);
-  Iterated result = conjugate_gradients(system_, preconditioner_, right, size, tolerance, settings_.max_iterations);
+DeviceVector Estimator::solve(const DeviceVector& right, double size, double tolerance) {
+  if (!converged_ || !(size > 0)) return zero_vector(system_.workers(), system_.size());
+  const Iterated result =
+      conjugate_gradients(system_, preconditioner_, right, size, tolerance, settings_.max_iterations);
   converged_ = result.converged;
-  return std::move(result.solution);
+  return result.solution;
 }
 
-std::vector<Vector> Estimator::shares_of(const std::vector<Knob>& knobs, const Vector& v) const {
-  std::vector<Vector> shares;
+std::vector<DeviceVector> Estimator::shares_of(const std::vector<Knob>& knobs, const DeviceVector& v) const {
+  std::vector<DeviceVector> shares;
   for (const Knob& knob : knobs) {
     const TermSystem& term = system_.terms()[knob.term];
-    Vector& share = shares.emplace_back(v.size());
+    const DeviceVector& share = shares.emplace_back(zero_vector(system_.workers(), system_.size()));
     if (term.held) continue;
-    term.margins[knob.margin - term.first_margin].add_product(&v[term.columns.begin], &share[term.columns.begin]);
+    system_.add_penalty(term.margins[knob.margin - term.first_margin], v.data() + term.columns.begin,
+                        share.data() + term.columns.begin);
   }
   return shares;
 }
 
-Vector Estimator::penalty_of(const Vector& v) const {
-  Vector product(v.size());
+DeviceVector Estimator::penalty_of(const DeviceVector& v) const {
+  DeviceVector product = zero_vector(system_.workers(), system_.size());
   system_.add_penalties(v, product);
   return product;
 }
 
 double Estimator::differentiate_rss(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures) {
-  const GroupDesign::Moments& moments = system_.moments();
-  const Vector solution = solve(moments.right, moments.target_squares, settings_.tolerance / 10);
-  const Vector force = penalty_of(solution);
-  const Vector bias = solve(force, dot(force, solution), 10 * settings_.tolerance);
-  const std::vector<Vector> forces = shares_of(knobs, solution);
-  const std::vector<Vector> pulls = shares_of(knobs, bias);
-  std::vector<Vector> shifts;
+  const DeviceVector solution = solve(system_.right(), system_.moments().target_squares, settings_.tolerance / 10);
+  const DeviceVector force = penalty_of(solution);
+  const DeviceVector bias = solve(force, dot(force, solution), 10 * settings_.tolerance);
+  const std::vector<DeviceVector> forces = shares_of(knobs, solution);
+  const std::vector<DeviceVector> pulls = shares_of(knobs, bias);
+  std::vector<DeviceVector> shifts;
   shifts.reserve(knobs.size());
-  for (const Vector& own : forces) shifts.push_back(solve(own, dot(own, solution), rough_tolerance / 10));
+  for (const DeviceVector& own : forces) shifts.push_back(solve(own, dot(own, solution), rough_tolerance / 10));
   for (std::size_t k = 0; k < knobs.size(); ++k) {
     slopes[k] = 2 * dot(bias, forces[k]);
-    const Vector resisted = penalty_of(shifts[k]);
+    const DeviceVector resisted = penalty_of(shifts[k]);
     for (std::size_t j = 0; j < knobs.size(); ++j) {
       curvatures[j * knobs.size() + k] = 2 * (dot(shifts[j], forces[k]) - dot(shifts[j], resisted) -
                                               dot(shifts[j], pulls[k]) - dot(shifts[k], pulls[j]));
     }
   }
   // What the solution lacks changes the sum to first order, by an amount that its residual tells.
-  Vector product(solution.size());
+  const auto product = allocate<DeviceVector>("product", solution.size());
   system_.multiply(solution, product);
-  return system_.design().residual_squares(solution) - 2 * (dot(bias, moments.right) - dot(bias, product));
+  return system_.design().residual_squares(solution) - 2 * (dot(bias, system_.right()) - dot(bias, product));
 }
 
 double Estimator::differentiate_edf(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures) {
   const int count = std::clamp(static_cast<int>(1e4 / rows_), 2, 48);
   double edf = 0;
   for (int probe = 0; probe < count; ++probe) {
-    const Vector right = system_.design().probe(probe);
-    const Vector solution = solve(right, rows_, settings_.tolerance);
-    const std::vector<Vector> forces = shares_of(knobs, solution);
+    const DeviceVector right = system_.probe(probe);
+    const DeviceVector solution = solve(right, rows_, settings_.tolerance);
+    const std::vector<DeviceVector> forces = shares_of(knobs, solution);
     edf += dot(right, solution) / count;
     for (std::size_t k = 0; k < knobs.size(); ++k) {
       slopes[k] -= dot(solution, forces[k]) / count;
-      const Vector shift = solve(forces[k], dot(solution, forces[k]), rough_tolerance);
+      const DeviceVector shift = solve(forces[k], dot(solution, forces[k]), rough_tolerance);
       for (std::size_t j = 0; j < knobs.size(); ++j)
         curvatures[j * knobs.size() + k] += 2 * dot(forces[j], shift) / count;
     }
@@ -134,7 +132,9 @@ bool Estimator::score(const std::vector<Knob>& knobs, const Score& score) {
 
 bool Estimator::measure(Freedom& freedom) {
   constexpr int most_probes = 512;
-  const Vector& sums = system_.moments().sums;
+  Workers& workers = system_.workers();
+  const DeviceVector column_sums = upload(workers.space(), "column_sums", system_.moments().sums);
+  const double* sums = column_sums.data();
   freedom = {0, Vector(system_.terms().size())};
   int count = 0;
   // One probe's variance is at most twice the edf.
@@ -143,14 +143,18 @@ bool Estimator::measure(Freedom& freedom) {
     return 2 * gamma_ * std::sqrt(2 * edf / count) <= 2e-3 * (rows_ - gamma_ * edf);
   };
   for (; count < most_probes && converged_ && (count < 4 || !is_settled()); ++count) {
-    const Vector right = system_.design().probe(count);
-    const Vector solution = solve(right, rows_, 1e-2);
+    const DeviceVector right = system_.probe(count);
+    const DeviceVector solution = solve(right, rows_, 1e-2);
     freedom.edf += dot(right, solution);
     for (std::size_t term = 0; term < freedom.by_term.size(); ++term) {
       const Span columns = system_.terms()[term].columns;
-      for (Index i = columns.begin; i < columns.end; ++i) {
-        freedom.by_term[term] += solution[i] * (right[i] - right[0] * sums[i] / sums[0]);
-      }
+      const double* x = solution.data();
+      const double* b = right.data();
+      freedom.by_term[term] += sum_entries(
+          workers, "term_freedom", columns.size(), KOKKOS_LAMBDA(Index offset) {
+            const Index i = columns.begin + offset;
+            return x[i] * (b[i] - b[0] * sums[i] / sums[0]);
+          });
     }
   }
   for (double& edf : freedom.by_term) edf /= count;

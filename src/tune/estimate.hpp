@@ -32,9 +32,12 @@ class Estimator {
 
  private:
   /// `size` bounds the weighted sum of squares of the solution's predictions.
-  [[nodiscard]] Vector solve(Vector right, double size, double tolerance);
-  [[nodiscard]] std::vector<Vector> shares_of(const std::vector<Knob>& knobs, const Vector& v) const;
-  [[nodiscard]] Vector penalty_of(const Vector& v) const;
+  [[nodiscard]] DeviceVector solve(const DeviceVector& right, double size, double tolerance);
+  [[nodiscard]] std::vector<DeviceVector> shares_of(const std::vector<Knob>& knobs, const DeviceVector& v) const;
+  [[nodiscard]] DeviceVector penalty_of(const DeviceVector& v) const;
+  [[nodiscard]] double dot(const DeviceVector& a, const DeviceVector& b) const {
+    return internal::dot(system_.workers(), a, b);
+  }
   [[nodiscard]] double differentiate_rss(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures);
   [[nodiscard]] double differentiate_edf(const std::vector<Knob>& knobs, Vector& slopes, Vector& curvatures);
 

@@ -81,8 +81,7 @@ double Origins::moved(double time, Duration by, double steps) const {
   // Three steps of 0.1 must end where the time 0.3 begins.
   if (!kind_.are_dates() && result != std::floor(result))
     result = parse_number(fmt::format("{:.14g}", result)).value_or(result);
-  return kind_.instants.view().storage == Storage::float32 && std::fabs(result) < 1e38 ? static_cast<float>(result)
-                                                                                       : result;
+  return kind_.instants.storage() == Storage::float32 && std::fabs(result) < 1e38 ? static_cast<float>(result) : result;
 }
 
 Index Origins::step_of(double time) const {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/bytes.hpp"
+
+namespace tamarack::internal {
+
+/// Keeps how far the long work on a group has come, so that a later run can go on from there on any number of ranks.
+/// By default it keeps nothing.
+class Milestones {
+ public:
+  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration };
+
+  /// In place of a group, for the tuning that all share.
+  static constexpr Index pool = -1;
+
+  Milestones() = default;
+  Milestones(const Milestones&) = delete;
+  Milestones(Milestones&&) = delete;
+  Milestones& operator=(const Milestones&) = delete;
+  Milestones& operator=(Milestones&&) = delete;
+  virtual ~Milestones() = default;
+
+  /// The seconds of work that may be lost.
+  [[nodiscard]] virtual double interval() const { return infinity; }
+
+  /// Whether work that has reached a milestone should keep it.
+  [[nodiscard]] virtual bool is_due() const { return false; }
+  virtual void keep(Stage /*stage*/, Index /*group*/, const Bytes& /*state*/) {}
+
+  /// What an earlier run kept last; empty if nothing.
+  [[nodiscard]] virtual Bytes recall(Stage /*stage*/, Index /*group*/) { return {}; }
+
+  /// Called often, on every rank. It throws if the work must stop.
+  virtual void check() {}
+};
+
+}  // namespace tamarack::internal
