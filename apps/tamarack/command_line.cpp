@@ -113,14 +113,14 @@ void add_fit_options(CLI::App& command, FitJob& job) {
   command.add_flag("--covariance", options.covariance, "Keep what predict --interval needs");
   add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
   add_solver_options(command, options.solving);
+  command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
+  add_number(command, "--checkpoint-every", job.checkpoint_seconds,
+             "Seconds between checkpoints, or inf for none (default 2)");
 }
 
 void add_options(CLI::App& command, FitJob& job) {
   add_fit_options(command, job);
   add_hdf5_output(command, job.output, "The model file to write");
-  command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
-  add_number(command, "--checkpoint-every", job.checkpoint_seconds,
-             "Seconds between checkpoints, or inf for none (default 2)");
 }
 
 void add_options(CLI::App& command, SearchJob& job) {

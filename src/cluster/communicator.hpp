@@ -33,6 +33,14 @@ class Communicator {
   /// Runs `step`, which must not wait on these ranks. If it throws on any, every rank throws the first one's error.
   void together(const std::function<void()>& step) const;
 
+  /// The same, for a step with a result.
+  template <class Step>
+  [[nodiscard]] auto make_together(const Step& step) const {
+    std::unique_ptr<decltype(step())> result;
+    together([&] { result = std::make_unique<decltype(step())>(step()); });
+    return std::move(*result);
+  }
+
   [[nodiscard]] Index sum(Index value) const { return sum(std::vector{value})[0]; }
   [[nodiscard]] std::vector<Index> sum(std::vector<Index> values) const;
 

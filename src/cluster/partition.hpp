@@ -12,14 +12,9 @@ struct Team {
   Span ranks;
 };
 
-/// What a group costs, in units of one row's work.
-struct GroupCost {
-  double solve = 0;  ///< whatever its rows
-  bool can_split = true;
-};
-
-/// Teams of about equal time that cover all groups and all ranks, in order. `sizes` has each group's rows.
+/// Teams of about equal time that cover all groups and all ranks, in order. `sizes` has each group's rows, and
+/// a solve costs as much as `solve_cost` rows.
 /// A team has several ranks only if one of its groups is too large for one rank's share.
-std::vector<Team> form_teams(const std::vector<Index>& sizes, const GroupCost& cost, int ranks);
+std::vector<Team> form_teams(const std::vector<Index>& sizes, double solve_cost, int ranks);
 
 }  // namespace tamarack::internal

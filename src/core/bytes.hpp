@@ -22,7 +22,7 @@ class Packer {
     static_assert(std::is_trivially_copyable_v<T>);
     const auto* first = reinterpret_cast<const char*>(values);
     bytes_.insert(bytes_.end(), first, first + count * sizeof(T));
-    bytes_.resize(round_up(bytes_.size(), 8));
+    if constexpr (sizeof(T) % 8 != 0) bytes_.resize(round_up(bytes_.size(), 8));
   }
 
   template <class T>
@@ -88,6 +88,12 @@ class Unpacker {
   std::shared_ptr<const Bytes> bytes_;
   std::size_t done_ = 0;
 };
+
+/// Stirs a word into a hash, far faster than `checksum` would.
+constexpr std::uint64_t mix_bits(std::uint64_t hash, std::uint64_t word) {
+  for (int round = 0; round < 2; ++round, word = 0) hash = (hash ^ word ^ (hash ^ word) >> 32U) * 0x9e3779b97f4a7c15U;
+  return hash;
+}
 
 /// FNV-1a. It notices damage and change, not attack.
 inline std::uint64_t checksum(std::string_view bytes) {

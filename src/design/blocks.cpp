@@ -46,6 +46,17 @@ void LoadedBlock::select(const RowSelector& selector) {
   rows.set_order(grouping);
 }
 
+Blocks::Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula, Reading reading)
+    : space_(space),
+      shard_(shard),
+      formula_(std::move(formula)),
+      reading_(std::move(reading)),
+      tails_(
+          shard, reading_.tail, !formula_.reads_history() ? Tails::Step() : [this](Index block, const Table& tail) {
+            const InputBlock last(shard_.load(block).last_group(), shard_, formula_, tail);
+            return last.history ? last.history->tail(formula_) : Table();
+          }) {}
+
 void Blocks::select(RowSelector selector) {
   reading_.selector = std::move(selector);
   if (loaded_) loaded_->select(reading_.selector);
@@ -59,7 +70,7 @@ void Blocks::index_levels(std::vector<InputFacts> facts) {
 const LoadedBlock& Blocks::load(Index block) {
   if (!loaded_ || loaded_number_ != block) {
     loaded_.reset();
-    loaded_ = std::make_unique<LoadedBlock>(space_, InputBlock(shard_.load(block), shard_, formula_, reading_.tail),
+    loaded_ = std::make_unique<LoadedBlock>(space_, InputBlock(shard_.load(block), shard_, formula_, tails_.of(block)),
                                             formula_, reading_);
     loaded_number_ = block;
     if (!facts_.empty()) loaded_->rows.index_levels(facts_);

@@ -4,6 +4,7 @@
 
 #include "design/history.hpp"
 #include "design/rows.hpp"
+#include "design/tails.hpp"
 #include "shard/shard.hpp"
 
 namespace tamarack::internal {
@@ -39,8 +40,8 @@ struct LoadedBlock : InputBlock {
 /// Loads a shard's blocks as they are needed, and keeps the last.
 class Blocks {
  public:
-  Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula, Reading reading)
-      : space_(space), shard_(shard), formula_(std::move(formula)), reading_(std::move(reading)) {}
+  /// If the formula reads history, the whole team takes part, and an error is thrown on all of it.
+  Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula, Reading reading);
 
   [[nodiscard]] const Shard& shard() const { return shard_; }
 
@@ -62,6 +63,7 @@ class Blocks {
   const Shard& shard_;
   Formula formula_;
   Reading reading_;
+  Tails tails_;
   std::vector<InputFacts> facts_;
   std::unique_ptr<LoadedBlock> loaded_;
   Index loaded_number_ = -1;

@@ -32,6 +32,29 @@ struct GramOrder {
 /// The side of a stored Gram matrix: D + 1, padded to whole lanes.
 KOKKOS_INLINE_FUNCTION int gram_side(int coefficients) { return round_up(coefficients + 1, lane_count); }
 
+/// y's entries of a Gram matrix with `size` coefficients, once y has become factor·y + shift.
+struct MovedTarget {
+  const double* gram;
+  int size;
+  double factor;
+  double shift;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION const double* row() const { return gram + Index{size} * gram_side(size); }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double product(int i) const { return factor * row()[i] + shift * gram[i]; }
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double squares() const {
+    return factor * factor * row()[size] + shift * (2 * factor * row()[0] + shift * gram[0]);
+  }
+};
+
+/// Makes that change in place.
+KOKKOS_INLINE_FUNCTION void move_target(const Worker& worker, double* gram, int size, double factor, double shift) {
+  const MovedTarget moved{gram, size, factor, shift};
+  const Index side = gram_side(size);
+  const double squares = moved.squares();
+  worker.each(size, [=](int i) { gram[i * side + size] = moved.product(i); });
+  worker.each(size + 1, [=](int i) { gram[size * side + i] = i < size ? gram[i * side + size] : squares; });
+}
+
 /// Writes [Φ, y]ᵀW[Φ, y], in full, to each group's row of `grams`. The rows past the groups hold partial sums.
 void accumulate_grams(Workers& workers, const Design& design, const GramOrder& order, const Segments& segments,
                       const Matrix<double>& grams);

@@ -41,7 +41,7 @@ std::map<std::string, Reach> reaches_of(const Formula& formula) {
 /// Where the moments start that hold a series' last `count` values.
 Index start_of_values(Moments moments, const Column& series, Index count) {
   Index at = std::ssize(moments);
-  while (at > 0 && count > 0) count -= std::isnan(series.value(moments[--at].row)) ? 0 : 1;
+  while (at > 0 && count > 0) count -= std::isfinite(series.value(moments[--at].row)) ? 1 : 0;
   return at;
 }
 
@@ -51,19 +51,32 @@ double time_to_keep(const Times& times, Duration by) {
   return 1.001 * length_on(times, by, "lag()") + margin + (by.is_on_wall() ? day_seconds : 0);
 }
 
+/// A sum with so many digits that it is nearly always exact, and so does not depend on where the series was cut.
+struct LongSum {
+  long double high = 0;
+  long double low = 0;
+
+  LongSum operator+(const LongSum& other) const {
+    const long double sum = high + other.high;
+    const long double taken = sum - high;
+    return {sum, low + other.low + ((high - (sum - taken)) + (other.high - taken))};
+  }
+};
+
 /// Each window is the end of one block of `window` values and the start of the next. Nothing is ever subtracted, so an
 /// outlier leaves no trace once it has passed.
 std::vector<double> recent_means(const std::vector<double>& values, Index window) {
   std::vector<double> means(values.size());
-  std::vector<long double> block_ends(std::min(window, std::ssize(values)) + 1);
-  long double block_start = 0;
+  std::vector<LongSum> block_ends(std::min(window, std::ssize(values)) + 1);
+  LongSum block_start;
   for (Index i = 0; i < std::ssize(values); ++i) {
     if (i >= window && i % window == 0) {
-      block_start = 0;
-      for (Index j = window - 1; j >= 0; --j) block_ends[j] = block_ends[j + 1] + values[i - window + j];
+      block_start = {};
+      for (Index j = window - 1; j >= 0; --j) block_ends[j] = block_ends[j + 1] + LongSum{values[i - window + j]};
     }
-    block_start += values[i];
-    means[i] = static_cast<double>((block_ends[i % window + 1] + block_start) / std::min(i + 1, window));
+    block_start = block_start + LongSum{values[i]};
+    const LongSum sum = block_ends[i % window + 1] + block_start;
+    means[i] = static_cast<double>((sum.high + sum.low) / std::min(i + 1, window));
   }
   return means;
 }
@@ -171,17 +184,28 @@ Table History::tail(const Formula& formula, const std::vector<Part>& parts) cons
   std::vector<Index> rows;
   for (Index group = 0; group < timeline_.groups(); ++group) {
     const Moments own = timeline_.of(group);
+    const auto is_own = [&](const Timeline::Moment& moment) { return moment.row < table_.rows(); };
     const auto end_of = [&](Part least) {
       Index end = std::ssize(own);
-      while (end > 0 && !parts.empty() && parts[own[end - 1].row] < least) --end;
+      while (end > 0 && !parts.empty() && !(is_own(own[end - 1]) && parts[own[end - 1].row] >= least)) --end;
       return end;
     };
     const Moments trained = own.first(end_of(Part::trained));
-    if (trained.empty()) continue;
-    Index first =
-        std::ranges::lower_bound(trained, trained.back().time - reach, {}, &Timeline::Moment::time) - trained.begin();
-    for (const auto& [values, count] : series) first = std::min(first, start_of_values(trained, values, count));
-    for (Index at = first, end = end_of(Part::selected); at < end; ++at) {
+    if (trained.empty() && (own.empty() || is_own(own[0]))) continue;
+    // With no trained row of its own, a group that goes on from another block adds to that block's tail.
+    const Index first =
+        trained.empty() ? std::ranges::find_if(own, is_own) - own.begin()
+                        : std::ranges::lower_bound(trained, trained.back().time - reach, {}, &Timeline::Moment::time) -
+                              trained.begin();
+    std::vector<Index> kept = list_of({first, std::max(first, end_of(Part::selected))});
+    for (const auto& [values, count] : series) {
+      for (Index at = trained.empty() ? first : start_of_values(trained, values, count); at < first; ++at) {
+        if (!std::isnan(values.value(own[at].row))) kept.push_back(at);
+      }
+    }
+    if (!std::ranges::is_sorted(kept)) std::ranges::sort(kept);
+    drop_repeats(kept);
+    for (const Index at : kept) {
       rows.push_back(own[at].row);
       places[0].push_back(static_cast<double>(timeline_.first_group() + group));
       places[1].push_back(own[at].time);

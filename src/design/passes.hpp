@@ -26,6 +26,14 @@ class Passes {
   /// See `accumulate_grams`.
   void grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams);
 
+  /// A row's numbers put it in one of this many slices, whatever the order of the rows and the number of ranks.
+  static constexpr Index slices = 256;
+
+  /// The same for some slices of one group. On the team's first rank, all but the first slice add to the matrix.
+  void gram_slices(Workers& workers, Index group, Index spare, Span wanted, const Matrix<double>& grams);
+
+  [[nodiscard]] int ranks() const { return team_.size(); }
+
   /// See `residual_products`.
   double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
                    const Matrix<double>& products);
@@ -41,14 +49,22 @@ class Passes {
   void dismiss();
 
  private:
-  enum class Request : std::uint8_t { dismiss, grams, residuals, tile_sums, probe };
+  enum class Request : std::uint8_t { dismiss, grams, gram_slices, residuals, tile_sums, probe };
   using Kernel = std::function<void(const Design&, const Segments&)>;
+
+  struct Pass {
+    Kernel kernel;
+    bool counts_rows = false;
+    std::function<Block(const LoadedBlock&)> pick{};  ///< some of one group's rows, in place of all
+    bool adds = false;                                ///< to the results that are there
+  };
+
+  [[nodiscard]] Kernel gram_kernel(Workers& workers, const Matrix<double>& grams);
 
   template <class... Arguments>
   void announce(Request request, const Arguments&... arguments);
   void answer(Workers& workers, Request request, Unpacker& arguments);
-  void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, bool counts_rows,
-           const Kernel& kernel, Index every = 1);
+  void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass);
   void order_rows(Index group);
 
   ExecutionSpace space_;

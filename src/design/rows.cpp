@@ -1,6 +1,7 @@
 #include "design/rows.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -59,6 +60,16 @@ void Rows::add_target(const Table& table, const std::string& target) {
 bool Rows::is_usable(Index row) const {
   return weight(row) > 0 &&
          std::ranges::none_of(columns_, [&](const Column& column) { return std::isnan(column.value(row)); });
+}
+
+std::uint64_t Rows::hash(Index row) const {
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    // A level's code differs from block to block.
+    if (i >= inputs_.size() || !inputs_[i].has_levels)
+      bits = mix_bits(bits, std::bit_cast<std::uint64_t>(columns_[i].value(row)));
+  }
+  return bits;
 }
 
 void Rows::add_weights(const Table& table, const std::string& weights) {

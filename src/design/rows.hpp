@@ -94,6 +94,9 @@ class Rows {
     return find_distinct(space_, inputs_[input].values, flags);
   }
 
+  /// Of a row's numbers. It does not depend on where the row lies.
+  [[nodiscard]] std::uint64_t hash(Index row) const;
+
   [[nodiscard]] bool is_usable(Index row) const;
   [[nodiscard]] double weight(Index row) const {
     return source_.weights.data == nullptr ? 1 : columns_.back().value(row);

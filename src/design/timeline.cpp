@@ -6,22 +6,13 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "design/tails.hpp"
 #include "table/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {
 
 using Moment = Timeline::Moment;
-
-/// The first row of a tail whose group is not before `group`.
-Index first_of_group(const Column& groups, Index group) {
-  Index row = 0;
-  for (Index end = groups.size(); row < end;) {
-    const Index middle = row + (end - row) / 2;
-    groups.value(middle) < static_cast<double>(group) ? row = middle + 1 : end = middle;
-  }
-  return row;
-}
 
 /// How far a time may be from the one wanted, by rounding alone: 0.3 - 0.1 is not 0.2.
 double slack_at(double time, double length, bool narrow) {
@@ -78,7 +69,6 @@ void Timeline::order(const GroupKeys& keys) {
 }
 
 void Timeline::put_after(const Table& tail) {
-  const Column& owners = tail["group"];
   const Column& times = tail["time"];
   const Column& walls = tail["wall"];
   const Column& trained = tail["trained"];
@@ -86,7 +76,7 @@ void Timeline::put_after(const Table& tail) {
   std::vector<Moment> joined;
   for (Index group = 0; group < groups(); ++group) {
     const std::span<const Moment> own = of(group);
-    const Span stored{first_of_group(owners, first_group_ + group), first_of_group(owners, first_group_ + group + 1)};
+    const Span stored = rows_of_groups(tail, {first_group_ + group, first_group_ + group + 1});
     Index end = stored.begin;
     while (end < stored.end && (own.empty() || times.value(end) < own[0].time)) ++end;
     if (end < stored.end && trained.value(end) != 0) end = stored.begin;

@@ -189,6 +189,7 @@ GridColumn::GridColumn(const InputFile& file, const Object& group, const std::st
   }
   if (axis < 0) throw Error(in_quotes(name) + " is no axis of the grid in " + group.name());
   axes_ = {axis};
+  is_index_ = true;
   require_memory("the axis " + in_quotes(name), 8.0 * static_cast<double>(grid.axes[axis].size), usable_memory());
   coordinates_ = Column(list_of({0, grid.axes[axis].size}));
 }

@@ -26,10 +26,14 @@ class GridColumn {
 
   [[nodiscard]] Column read(const InputFile& file, const ArrayGrid& grid, Span rows) const;
 
+  /// Whether it only counts along its axis, for lack of coordinates.
+  [[nodiscard]] bool is_index() const { return is_index_; }
+
  private:
   std::vector<int> axes_;
   std::optional<Object> dataset_;
   Column coordinates_;  ///< if there is no dataset to read
+  bool is_index_ = false;
 };
 
 }  // namespace tamarack::internal::hdf5

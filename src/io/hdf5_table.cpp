@@ -105,6 +105,11 @@ void TableReader::describe(const Object& dataset, const std::string& name) {
     units_[name] = {units, dataset.text_attribute("calendar")};
 }
 
+bool TableReader::is_index(const std::string& name) const {
+  const auto place = std::ranges::find(names_, name) - names_.begin();
+  return place < std::ssize(grid_columns_) && grid_columns_[place].is_index();
+}
+
 Table TableReader::read(Span rows, const std::vector<std::string>& names) const {
   const QuietErrors quiet;
   Table table(rows.size());

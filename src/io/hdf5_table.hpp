@@ -24,6 +24,9 @@ class TableReader {
   [[nodiscard]] const Object& group() const { return inner_ ? *inner_ : file_.root(); }
   [[nodiscard]] const std::optional<ArrayGrid>& grid() const { return grid_; }
 
+  /// Whether a column only counts along an axis of the grid.
+  [[nodiscard]] bool is_index(const std::string& name) const;
+
   /// About what a row takes in memory.
   [[nodiscard]] double row_bytes() const { return row_bytes_; }
 

@@ -211,7 +211,8 @@ Model Accumulator::solve(const ExecutionSpace& space) const {
 
   const Design design{Layout(space, basis_), {}, on_device(space, survey.ranges), {}, on_device(space, survey.totals)};
   KeptGrams kept{sorted.grams, std::vector<bool>(sums_.size(), true)};
-  const Training training{space, basis_, design, nullptr, options_, plan, knobs, kept};
+  Milestones none;
+  const Training training{space, basis_, design, nullptr, options_, plan, knobs, kept, none};
   const std::vector<Index> pending = groups_to_solve(model.fits);
   const std::unique_ptr<Route> route = dense_route(training, model.fits);
   if (options_.pool && !knobs.empty()) tune_pooled(training, *route, pending, model.fits, {});

@@ -1,3 +1,4 @@
+#include "model/long_grams.hpp"
 #include "model/routes.hpp"
 #include "solve/covariance.hpp"
 #include "solve/direct.hpp"
@@ -111,7 +112,7 @@ class DenseRoute : public Route {
     for_each_field(training_.basis, options, send, results, fits_);
     systems_.ap = results.ap;
     for_batches(groups, [&](const std::vector<Index>& batch) {
-      if (tune) tune_systems(workers_, systems_, tuning_);
+      if (tune) tune_systems(workers_, systems_, tuning_, batch, training_.milestones);
       solve_from_grams(workers_, systems_);
       training_.passes != nullptr ? refine_systems(workers_, *training_.passes, systems_, batch)
                                   : settle_without_rows(workers_, systems_);
@@ -144,11 +145,11 @@ class DenseRoute : public Route {
 
   void find_grams(const std::vector<Index>& batch) {
     KeptGrams& kept = training_.kept;
-    if (kept.has.empty()) return training_.passes->grams(workers_, batch, plan_.spare_segments, systems_.grams);
+    if (kept.has.empty()) return sum_grams(training_, fits_, workers_, batch, systems_.grams);
     std::vector<Index> lacking = batch;
     std::erase_if(lacking, [&](Index group) { return kept.has[group]; });
     if (!lacking.empty()) {
-      training_.passes->grams(workers_, lacking, plan_.spare_segments, systems_.grams);
+      sum_grams(training_, fits_, workers_, lacking, systems_.grams);
       kept.store(workers_, lacking, systems_.grams);
     }
     if (lacking.size() < batch.size()) kept.fetch(workers_, batch, systems_.grams);

@@ -83,6 +83,8 @@ Explanation explain(const ExecutionSpace& space, const Model& model, Source sour
   }
   ShardRequest request = shard_to_predict(model);
   request.teams = {{model.held, {0, 1}}};
+  // Sections by time would not keep the order of the rows.
+  if (request.cuts == Cuts::by_time) request.cuts = Cuts::nowhere;
   const Shard shard(std::move(source), request, {});
   Blocks blocks(space, shard, model.basis.formula(), {"", "", {}, model.history});
   blocks.index_levels(model.basis.facts());

@@ -46,13 +46,6 @@ Table tail_of(const LoadedBlock& block, const History& history, const Formula& f
   return history.tail(formula, parts);
 }
 
-bool are_alike(const std::vector<InputFacts>& a, const std::vector<InputFacts>& b) {
-  for (std::size_t input = 0; input < a.size(); ++input) {
-    if (!a[input].is_like(b[input])) return false;
-  }
-  return true;
-}
-
 /// Whether a row has the same columns of Φ under both ranges.
 bool scale_alike(const Formula& formula, const double* before, const double* after) {
   return std::ranges::all_of(formula.margins, [&](const Margin& margin) {
@@ -70,7 +63,12 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options,
                           const std::vector<ColumnRequest>& requests) {
-  return {options.group, names_of(requests), {solve_cost(formula, options), !formula.reads_history()}, nullptr, {},
+  return {options.group,
+          names_of(requests),
+          solve_cost(formula, options),
+          formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
+          nullptr,
+          {},
           options.time};
 }
 
@@ -103,7 +101,8 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
     : space_(space),
       shard_(shard),
       formula_(formula),
-      blocks_(space, shard, formula, {formula.target, options.weights, {}}),
+      blocks_(shard.ranks().make_together(
+          [&] { return Blocks(space, shard, formula, {formula.target, options.weights, {}}); })),
       repeats_(repeats),
       memory_(memory_budget(options.solving.memory, shard.ranks())),
       blank_{options, {}, shard.keys(), shard.groups(), {}, !shard.team().is_root()} {
@@ -122,17 +121,17 @@ void Trainer::survey_rows() {
   const Communicator& ranks = shard_.ranks();
   FactFinder facts(formula_, memory_ / 2);
 
+  std::vector<Table> tails;
   ranks.together([&] {
     Workers workers(space_);
-    std::vector<Table> tails;
     survey_ =
         survey_groups(workers, blocks_, std::ssize(formula_.inputs), [&](const LoadedBlock& block, const auto& usable) {
           facts.see(block.rows, usable);
 
           if (block.history) tails.push_back(tail_of(block, *block.history, formula_, on_host(space_, usable)));
         });
-    blank_.history = concatenate(tails);
   });
+  if (formula_.reads_history()) ranks.together([&] { blank_.history = join_tails(tails, shard_.team()); });
   sum_up_survey();
   if (usable_rows_ == 0) {
     const bool lags =
@@ -152,7 +151,9 @@ void Trainer::move_to(const RowSelector& selector, const RowSelector& added) {
   shard_.ranks().together([&] { blocks_.select(selector); });
   survey_rows();
   shard_.ranks().together([&] {
-    if (added && has_grams() && shard_.team().size() == 1 && are_alike(facts_, facts_before)) {
+    if (added && has_grams() && shard_.team().size() == 1 &&
+        std::ranges::equal(facts_, facts_before,
+                           [](const InputFacts& a, const InputFacts& b) { return a.is_like(b); })) {
       grow_grams(before, added);
       blocks_.select(selector);
     } else {
@@ -249,7 +250,8 @@ Model gather_model(Model model, const Communicator& ranks) {
                       joined.data());
   };
   for_each_field(model.basis, model.options, gather, model.fits, all);
-  model.history = merge_tables(model.history, [](const Table& table) { return table; }, ranks);
+  model.history =
+      merge_tables(model.is_copy ? Table() : model.history, [](const Table& table) { return table; }, ranks);
   model.fits = all;
   model.held = {0, model.groups()};
   model.is_copy = false;

@@ -42,24 +42,17 @@ Block part_of(const Block& block, const std::vector<Pending>& rows, const std::s
   return part;
 }
 
-}  // namespace
-
-bool reads_own_target(const Formula& formula) {
-  return std::ranges::any_of(formula.inputs,
-                             [&](const Input& input) { return input.variable.column == formula.target; });
-}
-
-std::vector<double> forecast(BlockPredictor& predictor, const Model& model, const Shard& shard,
-                             const InputBlock& block) {
+/// `tail` goes on to the last step, or with `to_the_end` past it.
+std::vector<double> forecast_block(BlockPredictor& predictor, const Model& model, const Shard& shard,
+                                   const Block& block, const Times& times, Table& tail, bool to_the_end) {
   const Formula& formula = model.basis.formula();
   std::vector<double> forecasts(block.table.rows(), missing);
-  if (!block.history) return forecasts;
-  const Times& times = block.history->timeline().times();
+
   std::vector<Pending> pending;
   block.grouping.for_rows([&](Index group, Index row) { pending.push_back({times.instants.value(row), group, row}); });
   std::ranges::stable_sort(pending, {}, &Pending::time);
   const double step = safe_step(formula, times);
-  Table tail = model.history;
+
   for (auto first = pending.begin(); first != pending.end();) {
     const auto last = std::ranges::upper_bound(first, pending.end(), first->time + step, {}, &Pending::time);
     std::vector<Pending> rows(std::exchange(first, last), last);
@@ -70,11 +63,38 @@ std::vector<double> forecast(BlockPredictor& predictor, const Model& model, cons
     const HostMatrix<double> values =
         predictor.predict(predictor.load(with_targets(std::vector(rows.size(), missing))));
     for (std::size_t i = 0; i < rows.size(); ++i) forecasts[rows[i].row] = values(0, i);
-    if (first == pending.end()) break;
+    if (first == pending.end() && !to_the_end) break;
     if (const InputBlock known = with_targets({values.data(), values.data() + rows.size()}); known.history)
       tail = known.history->tail(formula);
   }
   return forecasts;
+}
+
+}  // namespace
+
+bool reads_own_target(const Formula& formula) {
+  return std::ranges::any_of(formula.inputs,
+                             [&](const Input& input) { return input.variable.column == formula.target; });
+}
+
+Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, Blocks& blocks)
+    : model_(model), blocks_(blocks), tails_(blocks.shard(), model.history, [&](Index number, Table tail) {
+        const LoadedBlock& block = blocks.load(number);
+        const Block last = block.last_group();
+        const Index group = model.held.begin + last.groups.begin;
+        // Outside the span of the forecasts, the end of training is as good a start as any.
+        if (!block.history || last.grouping.groups[0].size() == 0)
+          return take_rows(model.history, list_of(rows_of_groups(model.history, {group, group + 1})));
+        BlockPredictor uncounted(space, model, {});
+        forecast_block(uncounted, model, blocks.shard(), last, block.history->timeline().times(), tail, true);
+        return tail;
+      }) {}
+
+std::vector<double> Forecaster::forecast(BlockPredictor& predictor, Index block) const {
+  const LoadedBlock& loaded = blocks_.load(block);
+  if (!loaded.history) return std::vector(loaded.table.rows(), missing);
+  Table tail = tails_.of(block);
+  return forecast_block(predictor, model_, blocks_.shard(), loaded, loaded.history->timeline().times(), tail, false);
 }
 
 }  // namespace tamarack::internal

@@ -25,16 +25,13 @@ struct AddTask : WithoutScratch {
     const GroupTotals theirs = more_units(item);
     const GroupTotals ours = own[0] == 0 ? theirs : units(places(item));
     const double centre = ours.centre + (theirs.centre - ours.centre) * (more[0] / (own[0] + more[0]));
-    const double own_shift = ours.centre - centre;
-    const double shift = theirs.centre - centre;
-    const double scale = theirs.scale;
-    const double squares = own[y + size] + own_shift * (2 * own[y] + own_shift * own[0]) +
-                           scale * scale * more[y + size] + shift * (2 * scale * more[y] + shift * more[0]);
-    worker.lanes(size, [=](int i) { own[y + i] += own_shift * own[i] + scale * more[y + i] + shift * more[i]; });
+    const MovedTarget added{more, size, theirs.scale, theirs.centre - centre};
+    move_target(worker, own, size, 1, ours.centre - centre);
+    worker.lanes(size, [=](int i) { own[y + i] += added.product(i); });
     worker.grid(size, size, [=](int i, int j) { own[i * side + j] += more[i * side + j]; });
     worker.each(size, [=, size = size](int i) { own[i * side + size] = own[y + i]; });
     worker.once([&] {
-      own[y + size] = squares;
+      own[y + size] += added.squares();
       units(places(item)) = {0, 1, centre, 1};
     });
   }

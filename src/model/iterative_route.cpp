@@ -54,13 +54,20 @@ class GroupSolver {
   }
 
   [[nodiscard]] bool tune() const {
-    HostDescent descent(brackets());
+    constexpr auto stage = Milestones::Stage::estimated_tuning;
+    Milestones& milestones = training_.milestones;
+    Unpacker earlier(milestones.recall(stage, group_));
+    const bool is_new = earlier.at_end();
+    HostDescent descent = is_new ? HostDescent(brackets()) : HostDescent(earlier);
+    if (is_new) descent.view().start(affords_two_starts(static_cast<double>(totals_.rows)));
     Vector numbers(Score::length(descent.size()));
     const Score found(descent.size(), numbers.data());
-    for (descent.view().start(affords_two_starts(static_cast<double>(totals_.rows)));; descent.view().advance(found)) {
+    while (true) {
       for (int j = 0; j < descent.size(); ++j) fits_.ap(group_, training_.knobs[j].margin) = descent.view().ap(j);
       if (descent.is_finished()) return true;
       if (!score(found)) return false;
+      descent.view().advance(found);
+      if (milestones.is_due()) milestones.keep(stage, group_, descent.packed());
     }
   }
 
@@ -68,8 +75,9 @@ class GroupSolver {
     const GroupSystem system = this->system();
     if (const Status status = obstacle(system); status != Status::ok) return status;
     const Preconditioner preconditioner(system, training_.plan.iterative, settings_.preconditioner);
-    const Iterated result = conjugate_gradients(system, preconditioner, system.right(), moments_.target_squares,
-                                                settings_.tolerance, settings_.max_iterations);
+    const Iterated result =
+        conjugate_gradients(system, preconditioner, system.right(), moments_.target_squares, settings_.tolerance,
+                            settings_.max_iterations, &training_.milestones, group_);
     fits_.iterations(group_) = result.iterations;
     fits_.residual(group_) = result.residual;
     if (!result.converged) return Status::not_converged;

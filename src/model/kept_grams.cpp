@@ -30,13 +30,9 @@ struct GrowTask : WithoutScratch {
   KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
     const Index group = groups(member);
     const Index side = gram_side(size);
-    const Index y = size * side;
     double* gram = row_of(kept, group);
-    const double factor = before(group).scale / after(group).scale;
-    const double shift = (before(group).centre - after(group).centre) / after(group).scale;
-    const double squares = factor * factor * gram[y + size] + shift * (2 * factor * gram[y] + shift * gram[0]);
-    worker.each(size, [=, size = size](int i) { gram[i * side + size] = factor * gram[y + i] + shift * gram[i]; });
-    worker.each(size + 1, [=, size = size](int i) { gram[y + i] = i < size ? gram[i * side + size] : squares; });
+    move_target(worker, gram, size, before(group).scale / after(group).scale,
+                (before(group).centre - after(group).centre) / after(group).scale);
     worker.lanes(static_cast<int>(side * side), [=, more = row_of(batch, member)](int i) { gram[i] += more[i]; });
   }
 };

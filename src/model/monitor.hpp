@@ -3,29 +3,20 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/milestones.hpp"
 #include "model/model.hpp"
 
 namespace tamarack::internal {
 
 /// Follows a fit from outside: to show it, stop it, or keep and restore its results. By default it does nothing.
 /// Groups count from the first that the model holds. Only ranks that solve have any.
-class FitMonitor {
+class FitMonitor : public Milestones {
  public:
-  FitMonitor() = default;
-  FitMonitor(const FitMonitor&) = delete;
-  FitMonitor(FitMonitor&&) = delete;
-  FitMonitor& operator=(const FitMonitor&) = delete;
-  FitMonitor& operator=(FitMonitor&&) = delete;
-  virtual ~FitMonitor() = default;
-
   /// May fill in some of the `pending` groups' fits, and take those off the list. The checksum is of all ranks' data.
   virtual void begin(const Model& /*model*/, std::uint64_t /*checksum*/, std::vector<Index>& /*pending*/) {}
 
   /// These groups' fits are final.
   virtual void solved(const Model& /*model*/, const std::vector<Index>& /*groups*/) {}
-
-  /// Called often, on every rank. It may throw.
-  virtual void check() {}
 
   /// The share of all ranks' work that is done.
   virtual void show(double /*share*/) {}

@@ -53,50 +53,118 @@ std::vector<Bracket> mean_brackets(Index knobs, Route& route, const std::vector<
   return brackets;
 }
 
+/// The root alone decides on each step, so that no rounding can part the ranks.
+class PooledSearch {
+ public:
+  PooledSearch(const Training& training, Route& route, const std::vector<Index>& groups, const HostFits& fits,
+               const Communicator& ranks)
+      : training_(training),
+        route_(route),
+        groups_(groups),
+        fits_(fits),
+        ranks_(ranks),
+        stage_(training.plan.solver == Solver::direct ? Milestones::Stage::exact_tuning
+                                                      : Milestones::Stage::estimated_tuning),
+        at_base_(fits.rows.size(), missing) {}
+
+  void run() {
+    HostDescent descent = begin();
+    while (true) {
+      std::vector<double> point(descent.size());
+      for (int j = 0; j < descent.size(); ++j) point[j] = descent.view().ap(j);
+      move_to(point);
+      if (agree(descent.is_finished())) return;
+
+      std::vector<double> numbers = score();
+      const Score found(descent.size(), numbers.data());
+      const bool accepted = agree(descent.view().accepts(found.value()));
+      if (accepted) {
+        at_base_ = at_trial_;
+        base_ = point;
+        base_value_ = found.value();
+      }
+      if (!ranks_.is_root()) continue;
+      descent.view().advance(found);
+      if (training_.milestones.is_due())
+        training_.milestones.keep(stage_, Milestones::pool, pack(descent.packed(), base_, base_value_));
+    }
+  }
+
+ private:
+  HostDescent begin() {
+    Bytes kept = ranks_.is_root() ? training_.milestones.recall(stage_, Milestones::pool) : Bytes();
+    ranks_.broadcast(kept);
+    if (kept.empty()) {
+      HostDescent descent(mean_brackets(std::ssize(training_.knobs), route_, groups_, fits_, ranks_));
+      descent.view().start(true);
+      return descent;
+    }
+    Unpacker earlier(std::move(kept));
+    Unpacker packed(earlier.get<Bytes>());
+    HostDescent descent(packed);
+    std::vector<double> base = earlier.get<std::vector<double>>();
+    if (!base.empty() && !descent.is_finished()) {
+      // Each group's score there is found again, since other ranks had it.
+      move_to(base);
+      static_cast<void>(score());
+      at_base_ = at_trial_;
+    }
+    base_ = base;
+    base_value_ = earlier.get<double>();
+    return descent;
+  }
+
+  [[nodiscard]] bool agree(bool on_root) const {
+    ranks_.broadcast(&on_root, sizeof on_root);
+    return on_root;
+  }
+
+  void move_to(std::vector<double>& point) const {
+    ranks_.broadcast(point.data(), std::ssize(point) * sizeof(double));
+    for (const Index group : groups_) {
+      for (std::size_t j = 0; j < point.size(); ++j) fits_.ap(group, training_.knobs[j].margin) = point[j];
+    }
+  }
+
+  /// The numbers of the pooled Score, on the root.
+  [[nodiscard]] std::vector<double> score() {
+    const auto knobs = static_cast<int>(training_.knobs.size());
+    PooledMean mean(Score::length(knobs));
+    PooledMean change(1);
+    at_trial_.assign(at_base_.size(), missing);
+    ranks_.together([&] {
+      route_.visit_scores(groups_, [&](Index group, const Score& own) {
+        training_.milestones.check();
+        if (!std::isfinite(own.value())) return;
+        at_trial_[group] = own.value();
+        mean.add(fits_.rows(group), std::span(own.numbers(), Score::length(knobs)));
+        if (const double rise = own.value() - at_base_[group]; std::isfinite(rise))
+          change.add(fits_.rows(group), std::span(&rise, 1));
+      });
+    });
+    std::vector<double> numbers = mean.finish(ranks_);
+    const double rise = change.finish(ranks_)[0];
+    if (!base_.empty()) Score(knobs, numbers.data()).value() = base_value_ + rise;
+    return numbers;
+  }
+
+  const Training& training_;
+  Route& route_;
+  const std::vector<Index>& groups_;
+  const HostFits& fits_;
+  const Communicator& ranks_;
+  Milestones::Stage stage_;
+  std::vector<double> base_;  ///< the last point that was accepted
+  double base_value_ = 0;
+  std::vector<double> at_base_;  ///< each group's score
+  std::vector<double> at_trial_;
+};
+
 }  // namespace
 
 void tune_pooled(const Training& training, Route& route, const std::vector<Index>& groups, const HostFits& fits,
                  const Communicator& ranks) {
-  const auto knobs = static_cast<int>(training.knobs.size());
-
-  HostDescent descent(mean_brackets(knobs, route, groups, fits, ranks));
-  descent.view().start(true);
-  std::vector<double> at_base(fits.rows.size(), missing);
-  std::vector<double> at_trial;
-  std::optional<double> base_value;
-  bool accepted = false;
-  while (true) {
-    // The root alone decides, so that no rounding can part the ranks.
-    std::vector<double> order{descent.is_finished() ? 1.0 : 0.0, accepted ? 1.0 : 0.0};
-    for (int j = 0; j < knobs; ++j) order.push_back(descent.view().ap(j));
-    ranks.broadcast(order.data(), std::ssize(order) * sizeof(double));
-    if (order[1] != 0) at_base = at_trial;
-    for (const Index group : groups) {
-      for (int j = 0; j < knobs; ++j) fits.ap(group, training.knobs[j].margin) = order[2 + j];
-    }
-    if (order[0] != 0) return;
-
-    PooledMean score(Score::length(knobs));
-    PooledMean change(1);
-    at_trial.assign(at_base.size(), missing);
-    ranks.together([&] {
-      route.visit_scores(groups, [&](Index group, const Score& own) {
-        if (!std::isfinite(own.value())) return;
-        at_trial[group] = own.value();
-        score.add(fits.rows(group), std::span(own.numbers(), Score::length(knobs)));
-        if (const double rise = own.value() - at_base[group]; std::isfinite(rise))
-          change.add(fits.rows(group), std::span(&rise, 1));
-      });
-    });
-    std::vector<double> numbers = score.finish(ranks);
-    const double rise = change.finish(ranks)[0];
-    if (!ranks.is_root()) continue;
-    const Score found(knobs, numbers.data());
-    if (base_value) found.value() = *base_value + rise;
-    accepted = descent.view().accepts(found.value());
-    if (accepted) base_value = found.value();
-    descent.view().advance(found);
-  }
+  PooledSearch(training, route, groups, fits, ranks).run();
 }
 
 }  // namespace tamarack::internal

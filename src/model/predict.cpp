@@ -146,13 +146,9 @@ ShardRequest shard_to_predict(const Model& model, const PredictOptions& options,
   std::vector<ColumnRequest> requests = input_columns(formula, model.options.time, true);
   requests.insert(requests.end(), more.begin(), more.end());
   if (options.interval) requests.push_back({model.options.weights});
-  return {{},
-          names_of(requests),
-          {rows_like_a_group, !formula.reads_history()},
-          &model.keys,
-          {},
-          model.options.time,
-          model.units};
+  return {
+      {}, names_of(requests), rows_like_a_group, formula.reads_history() ? Cuts::by_time : Cuts::anywhere, &model.keys,
+      {}, model.options.time, model.units};
 }
 
 std::vector<std::string> result_names(const Model& model, const PredictOptions& options) {

@@ -69,7 +69,7 @@ class BlockPredictor {
 /// The ranks' own counts together, with the rows that are in no group. Every rank takes part.
 Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector);
 
-/// Predicts a shard, block by block. The model holds the shard's groups.
+/// Predicts a shard, block by block. The model holds the shard's groups. Its whole team makes it, as with Blocks.
 class Predictor {
  public:
   Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/milestones.hpp"
 #include "design/passes.hpp"
 #include "model/kept_grams.hpp"
 #include "model/model.hpp"
@@ -25,6 +26,7 @@ struct Training {
   const Plan& plan;
   const std::vector<Knob>& knobs;
   KeptGrams& kept;  ///< used if the plan says so
+  Milestones& milestones;
 };
 
 /// What is known before any solve.

@@ -25,8 +25,8 @@ class Lead {
   void run(Passes& passes, const std::vector<Index>& fitted, const std::vector<Index>& pending) {
     const bool pooled = !job_.knobs.empty() && model_.options.pool;
     const bool iterative = job_.plan.solver != Solver::direct;
-    const Training training{job_.space,     model_.basis, passes.design(), &passes,
-                            model_.options, job_.plan,    job_.knobs,      job_.kept};
+    const Training training{job_.space, model_.basis, passes.design(), &passes, model_.options,
+                            job_.plan,  job_.knobs,   job_.kept,       monitor_};
     std::unique_ptr<Route> route;
     solvers_.together(
         [&] { route = iterative ? iterative_route(training, model_.fits) : dense_route(training, model_.fits); });

@@ -32,22 +32,22 @@ GroupKeys discover_keys(const Source& source, const std::vector<std::string>& co
   return keys;
 }
 
-Census::Census(const Source& source, const GroupKeys& keys, const Communicator& ranks) : own(keys.size()) {
-  std::vector<Index> ends;  // the first and the last group of each chunk
+Census::Census(const Source& source, const Sections& sections, const Communicator& ranks) : own(sections.size()) {
+  std::vector<Index> ends;  // the first and the last section of each chunk
   ranks.together([&] {
     for (const Span& chunk : source.chunks) {
-      const Grouping grouping = match_groups(source.read(chunk, keys.columns), keys);
+      const Grouping grouping = sections.match(chunk);
       without_key += grouping.without_key;
       unknown += grouping.unknown;
       Index next = 0;
-      for (Index group = 0; group < keys.size(); ++group) {
-        const Span rows = grouping.groups[group];
+      for (Index section = 0; section < sections.size(); ++section) {
+        const Span rows = grouping.groups[section];
         if (rows.size() == 0) continue;
-        own[group] += rows.size();
+        own[section] += rows.size();
         in_order = in_order && grouping.order.size() == 0 && rows.begin == next;
-        if (next == 0) ends.push_back(group);
+        if (next == 0) ends.push_back(section);
         next += rows.size();
-        if (next == chunk.size()) ends.push_back(group);
+        if (next == chunk.size()) ends.push_back(section);
       }
     }
   });
@@ -56,6 +56,12 @@ Census::Census(const Source& source, const GroupKeys& keys, const Communicator& 
   without_key = sums[0];
   unknown = sums[1];
   in_order = std::ranges::count(sums, 0) == 3 && std::ranges::is_sorted(ranks.gather_all(ends));
+}
+
+std::vector<Index> Census::starts() const {
+  std::vector<Index> places(sizes.size() + 1);
+  std::partial_sum(sizes.begin(), sizes.end(), places.begin() + 1);
+  return places;
 }
 
 }  // namespace tamarack::internal

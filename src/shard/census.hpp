@@ -1,21 +1,23 @@
 // What all ranks learn of the groups from the key columns alone.
 #pragma once
 
-#include "shard/source.hpp"
-#include "table/grouping.hpp"
+#include "shard/sections.hpp"
 
 namespace tamarack::internal {
 
 GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, const Communicator& ranks);
 
 struct Census {
-  Census(const Source& source, const GroupKeys& keys, const Communicator& ranks);
+  Census(const Source& source, const Sections& sections, const Communicator& ranks);
 
-  std::vector<Index> sizes;  ///< each group's rows, on all ranks
+  /// Each section's first place, were all rows in order; then their number.
+  [[nodiscard]] std::vector<Index> starts() const;
+
+  std::vector<Index> sizes;  ///< each section's rows, on all ranks
   std::vector<Index> own;    ///< those in this rank's chunks
   Index without_key = 0;
   Index unknown = 0;
-  bool in_order = true;  ///< every row has a group, and the groups follow each other
+  bool in_order = true;  ///< every row has a group, and the sections follow each other
 };
 
 /// Joins every rank's table, and gives all the result. `reduce` may drop rows after each step.

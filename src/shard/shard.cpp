@@ -1,7 +1,5 @@
 #include "shard/shard.hpp"
 
-#include <numeric>
-
 #include "core/text.hpp"
 #include "shard/shuffle.hpp"
 #include "table/derive.hpp"
@@ -32,17 +30,37 @@ Shard::Shard(Source source, const ShardRequest& request, const Communicator& ran
     return;
   }
   keys_ = request.keys != nullptr ? *request.keys : discover_keys(source_, request.key_columns, ranks);
-  Census census(source_, keys_, ranks);
+  Sections sections(source_, keys_);
+  Census census(source_, sections, ranks);
   without_key_ = census.without_key;
   unknown_ = census.unknown;
-  starts_.resize(keys_.size() + 1);
-  std::partial_sum(census.sizes.begin(), census.sizes.end(), starts_.begin() + 1);
-  if (teams_.empty()) teams_ = form_teams(census.sizes, request.cost, ranks.size());
+  starts_ = census.starts();
+  if (teams_.empty()) teams_ = form_teams(census.sizes, request.solve_cost, ranks.size());
   const auto team = std::ranges::find_if(teams_, [&](const Team& own) { return own.ranks.holds(ranks.rank()); });
   groups_ = team->groups;
   if (std::ssize(teams_) < ranks.size()) team_ = ranks.split(static_cast<int>(team - teams_.begin()));
-  ranks.together([&] { cut_blocks(*team, request.cost.can_split); });
-  if (!census.in_order || !source_.reads_any_rows) shuffle(std::move(census.own));
+  if (const auto counts = request.cuts == Cuts::by_time ? sections_needed(census.sizes) : std::map<Index, Index>();
+      !counts.empty()) {
+    sections.cut(counts, census.sizes, ranks);
+    census = Census(source_, sections, ranks);
+  }
+  ranks.together([&] { cut_blocks(*team, request.cuts == Cuts::anywhere ? std::vector<Index>() : census.starts()); });
+  if (!census.in_order || !source_.reads_any_rows) shuffle(sections, std::move(census));
+}
+
+std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) const {
+  constexpr Index per_block = 8;
+  constexpr Index per_rank = 32;
+  const auto block_rows = static_cast<Index>(ranks_.least(static_cast<double>(source_.budget.block_rows())));
+  std::map<Index, Index> counts;
+  for (const Team& team : teams_) {
+    const Index share = (starts_[team.groups.end] - starts_[team.groups.begin]) / team.ranks.size();
+    const Index longest = team.ranks.size() == 1 ? block_rows : std::min(block_rows, 1 + share / per_rank);
+    for (Index group = team.groups.begin; group < team.groups.end; ++group) {
+      if (sizes[group] > longest) counts[group] = divide_up(sizes[group], std::min(longest, block_rows / per_block));
+    }
+  }
+  return counts;
 }
 
 void Shard::hold_whole(const ShardRequest& request) {
@@ -63,17 +81,16 @@ void Shard::hold_whole(const ShardRequest& request) {
   whole_ = {block_groups_[0], std::move(table), std::move(grouping)};
 }
 
-void Shard::cut_blocks(const Team& team, bool can_split) {
+void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges) {
   const RowBudget& budget = source_.budget;
-  const Span own = Span{starts_[groups_.begin], starts_[groups_.end]}.part(team_.rank(), team.ranks.size());
+  const auto edge_from = [&](Index place) { return edges.empty() ? place : *std::ranges::lower_bound(edges, place); };
+  const Span share = Span{starts_[groups_.begin], starts_[groups_.end]}.part(team_.rank(), team.ranks.size());
+  const Span own{edge_from(share.begin), edge_from(share.end)};
   const auto group_at = [&](Index place) { return std::ranges::upper_bound(starts_, place) - starts_.begin() - 1; };
   for (Index begin = own.begin; begin < own.end; begin = places_.back().end) {
     Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, budget.block_rows()));
-    if (!can_split && end < own.end) {
-      const Index group = group_at(end);
-      end = starts_[group] > begin ? starts_[group] : starts_[group + 1];
-    }
-    if (!can_split) {
+    if (!edges.empty()) {
+      end = std::max(*(std::ranges::upper_bound(edges, end) - 1), edge_from(begin + 1));
       require_memory("putting the rows of group " + in_quotes(keys_.name(group_at(begin))) + " in time order",
                      2 * budget.bytes_of(end - begin),
                      std::max(budget.memory, 2 * budget.bytes_of(budget.block_rows())));
@@ -84,18 +101,15 @@ void Shard::cut_blocks(const Team& team, bool can_split) {
   bytes_ = std::min(budget.bytes_of(own.size()), 2 * budget.spool_bytes());
 }
 
-void Shard::shuffle(std::vector<Index> own_sizes) {
-  std::vector<Index> next = ranks_.sum_before(std::move(own_sizes));
+void Shard::shuffle(const Sections& sections, Census census) {
+  const std::vector<Index> starts = census.starts();
+  std::vector<Index> next = ranks_.sum_before(std::move(census.own));
   Shuffle shuffle(places_, source_.budget.spool_bytes(), ranks_);
   shuffle.send(std::ssize(source_.chunks), [&](Index number) {
     const Span chunk = source_.chunks[number];
-    const Grouping grouping = match_groups(source_.read(chunk, keys_.columns), keys_);
+    const Grouping grouping = sections.match(chunk);
     Shuffle::Load load{select_columns(source_.read(chunk, columns_), columns_), std::vector<Index>(chunk.size(), -1)};
-    for (Index group = 0; group < keys_.size(); ++group) {
-      for (Index at = grouping.groups[group].begin; at < grouping.groups[group].end; ++at) {
-        load.places[grouping.row(at)] = starts_[group] + next[group]++;
-      }
-    }
+    grouping.for_rows([&](Index section, Index row) { load.places[row] = starts[section] + next[section]++; });
     load.table.add(origin_column, Column(list_of(chunk)));
     return load;
   });

@@ -22,15 +22,24 @@ struct Block {
   [[nodiscard]] Span positions_of(Index group) const {
     return groups.holds(group) ? grouping.groups[group - groups.begin] : Span{};
   }
+
+  /// The same table, with the rows of one group alone.
+  [[nodiscard]] Block last_group() const {
+    return {{groups.end - 1, groups.end}, table, {{grouping.groups.back()}, grouping.order}};
+  }
 };
+
+/// Where a group may be divided between ranks or blocks.
+enum class Cuts : std::uint8_t { anywhere, by_time, nowhere };
 
 struct ShardRequest {
   std::vector<std::string> key_columns;
   std::vector<std::string> columns;  ///< those that blocks hold, if the source has them
-  GroupCost cost;                    ///< a group that cannot be split also stays in one block
-  const GroupKeys* keys = nullptr;   ///< without them, the table's own are found
-  std::vector<Team> teams{};         ///< without them, the groups are balanced
-  std::string time{};                ///< the time column, if there is one
+  double solve_cost = 0;             ///< of a group, in rows
+  Cuts cuts = Cuts::anywhere;
+  const GroupKeys* keys = nullptr;  ///< without them, the table's own are found
+  std::vector<Team> teams{};        ///< without them, the groups are balanced
+  std::string time{};               ///< the time column, if there is one
   std::optional<UnitsByColumn> trained_units{};
 };
 
@@ -41,6 +50,8 @@ class Shard {
 
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] const Clocks& clocks() const { return source_.clocks; }
+  /// Those that every block has.
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
   [[nodiscard]] const GroupKeys& keys() const { return keys_; }
   [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
@@ -62,15 +73,26 @@ class Shard {
 
   [[nodiscard]] Index blocks() const { return std::ssize(block_groups_); }
   [[nodiscard]] const std::vector<Span>& block_groups() const { return block_groups_; }
+  /// The same, counted among all of the table's groups.
+  [[nodiscard]] Span groups_of(Index block) const {
+    return {groups_.begin + block_groups_[block].begin, groups_.begin + block_groups_[block].end};
+  }
   [[nodiscard]] Block load(Index block) const;
+
+  /// Whether the block's last group has more rows after it, here or on another rank.
+  [[nodiscard]] bool is_continued(Index block) const {
+    return !whole_ && !std::ranges::binary_search(starts_, places_[block].end);
+  }
 
   /// Unless the rows were shuffled, each block's rows of the source.
   [[nodiscard]] const std::vector<Span>* rows_in_place() const { return shuffled_ ? nullptr : &places_; }
 
  private:
   void hold_whole(const ShardRequest& request);
-  void cut_blocks(const Team& team, bool can_split);
-  void shuffle(std::vector<Index> own_sizes);
+  [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
+  /// Blocks begin only at `edges`, unless there are none.
+  void cut_blocks(const Team& team, const std::vector<Index>& edges);
+  void shuffle(const Sections& sections, Census census);
 
   Source source_;
   std::vector<std::string> columns_;

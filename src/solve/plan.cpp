@@ -56,9 +56,12 @@ struct Sizes {
     return member_bytes() + worker + rotation_bytes + 2 * tile_bytes;
   }
 
+  [[nodiscard]] double row_flops() const {
+    return dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots);
+  }
+
   [[nodiscard]] double dense_flops(double rows) const {
-    return rows * (dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots)) +
-           (knobs > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
+    return rows * row_flops() + (knobs > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
   }
 
   [[nodiscard]] double pass_flops(double rows) const {
@@ -79,7 +82,8 @@ std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, doub
   const double spare = job.workers == 1 ? 0 : (small ? 4.0 : 1.0) * job.workers;
   return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices * matrix / sizes.member_bytes())),
                               Index{1}, std::max<Index>(job.groups, 1)),
-                   static_cast<Index>(std::min(spare, extra_matrices / (keeps_grams ? 4 : 1))), keeps_grams};
+                   static_cast<Index>(std::min(spare, extra_matrices / (keeps_grams ? 4 : 1))), keeps_grams,
+                   sizes.row_flops()};
 }
 
 /// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
@@ -169,6 +173,16 @@ double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double row
 }
 
 }  // namespace
+
+Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double workers, double seconds) {
+  constexpr double worker_speed = 2e10;
+  // Each step reads every row again, and joins every worker's sums. Both must stay a small part of it.
+  constexpr double flops_per_reading = 2e4;
+  constexpr double flops_per_joined_entry = 2e3;
+  const double flops = static_cast<double>(rows) * plan.row_flops / workers;
+  const double least_flops = std::max(worker_speed * seconds, flops_per_joined_entry * coefficients * coefficients);
+  return static_cast<Index>(std::clamp(std::min(flops / least_flops, plan.row_flops / flops_per_reading), 1.0, 256.0));
+}
 
 Plan plan_from_grams(const Basis& basis, const JobSize& job) {
   const Sizes sizes(basis, job);

@@ -15,6 +15,7 @@ struct DensePlan {
   Index batch_groups = 1;    ///< groups whose systems exist at one time
   Index spare_segments = 0;  ///< Gram matrices for the parts of groups that are split by rows
   bool keeps_grams = false;  ///< of all groups, for the next penalties
+  double row_flops = 0;      ///< of adding one row to a Gram matrix
 };
 
 /// A term's part in the preconditioner. One with no grid that is not small is sketched.
@@ -56,5 +57,8 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
 
 /// The same, where only the dense route will do.
 Plan plan_from_grams(const Basis& basis, const JobSize& job);
+
+/// In how many steps a group's Gram matrix is summed, so that each takes about `seconds` or more.
+Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double workers, double seconds);
 
 }  // namespace tamarack::internal

@@ -3,24 +3,29 @@
 #include <utility>
 #include <vector>
 
+#include "core/bytes.hpp"
 #include "tune/descent.hpp"
 
 namespace tamarack::internal {
 
 /// The memory of one Descent on the host.
-class HostDescent {
- public:
-  explicit HostDescent(std::vector<Bracket> brackets)
-      : brackets_(std::move(brackets)), numbers_(Descent::length(size())) {}
+struct HostDescent {
+  explicit HostDescent(std::vector<Bracket> bounds) : brackets(std::move(bounds)), numbers(Descent::length(size())) {}
 
-  [[nodiscard]] int size() const { return static_cast<int>(brackets_.size()); }
-  [[nodiscard]] bool is_finished() const { return state_.finished; }
-  [[nodiscard]] Descent view() { return {size(), brackets_.data(), numbers_.data(), state_}; }
+  /// From what `packed` gave.
+  explicit HostDescent(Unpacker& earlier)
+      : brackets(earlier.get<std::vector<Bracket>>()),
+        numbers(earlier.get<std::vector<double>>()),
+        state(earlier.get<DescentState>()) {}
+  [[nodiscard]] Bytes packed() const { return pack(brackets, numbers, state); }
 
- private:
-  std::vector<Bracket> brackets_;
-  std::vector<double> numbers_;
-  DescentState state_;
+  [[nodiscard]] int size() const { return static_cast<int>(brackets.size()); }
+  [[nodiscard]] bool is_finished() const { return state.finished; }
+  [[nodiscard]] Descent view() { return {size(), brackets.data(), numbers.data(), state}; }
+
+  std::vector<Bracket> brackets;
+  std::vector<double> numbers;
+  DescentState state;
 };
 
 }  // namespace tamarack::internal

@@ -22,6 +22,7 @@ AppliedModel::AppliedModel(const ModelFile& file, const DataFile& table, const M
   const RowBudget budget{memory_budget(use.memory, ranks),
                          8.0 * static_cast<double>(result_names(outline, options).size()) + derived_row_bytes(formula)};
   data = table.open({requests, time, text_for(outline, use.text), budget}, ranks);
+  data.require_trained_axes(outline.keys);
   shard = std::make_unique<Shard>(data.source, shard_to_predict(outline, options, more), ranks);
   options.selector = rows_between(shard->clocks(), use.from, use.until);
   ranks.together([&] {
@@ -32,8 +33,8 @@ AppliedModel::AppliedModel(const ModelFile& file, const DataFile& table, const M
                    shard->bytes() + static_cast<double>(groups) * bytes_per_group(outline.basis, loaded),
                    budget.memory);
     model = std::make_unique<Model>(file.load(shard->groups(), loaded.covariance));
-    predictor = std::make_unique<Predictor>(ExecutionSpace(), *model, *shard, options);
   });
+  ranks.together([&] { predictor = std::make_unique<Predictor>(ExecutionSpace(), *model, *shard, options); });
 }
 
 std::unique_ptr<const ModelFile> open_model(const std::string& path, const Communicator& ranks) {

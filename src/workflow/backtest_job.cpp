@@ -3,7 +3,9 @@
 #include "core/text.hpp"
 #include "model/fit.hpp"
 #include "model/forecast.hpp"
+#include "workflow/forecast_store.hpp"
 #include "workflow/jobs.hpp"
+#include "workflow/long_job.hpp"
 #include "workflow/origins.hpp"
 #include "workflow/progress_line.hpp"
 #include "workflow/result_file.hpp"
@@ -13,99 +15,135 @@
 namespace tamarack::internal {
 namespace {
 
+/// Over the origins that are done, on all ranks.
+struct BacktestCounts {
+  Index origins = 0;
+  Index unfitted_origins = 0;
+  Index failed_fits = 0;
+  Unpredicted unpredicted;
+};
+
 class Backtest {
  public:
-  Backtest(const Shard& shard, const Formula& formula, FitOptions options, bool one_step)
+  Backtest(const Shard& shard, const Origins& origins, const Formula& formula, FitOptions options, bool one_step,
+           LongJob& job)
       : scores(shard, formula.target),
         shard_(shard),
+        origins_(origins),
         formula_(formula),
         options_(std::move(options)),
         hides_targets_(!one_step && reads_own_target(formula)),
-        spool_(shard.source().budget.spool_bytes()),
-        spooled_(shard.blocks()) {
+        job_(job),
+        store_(shard) {
     options_.from.clear();
     options_.until.clear();
+    Unpacker earlier(job.recall());
+    const BacktestCounts kept = earlier.at_end() ? counts : earlier.get<BacktestCounts>();
+    const auto score = [&](const Block& block, const double* predictions) { scores.add(block, predictions); };
+    if (kept.origins > 0 && store_.restore(job.checkpoint(), origins.forecasts(kept.origins), score)) counts = kept;
   }
 
-  void run(const Origins& origins, Index origin) {
+  void run_next_origin() {
+    const Index origin = counts.origins;
     try {
-      if (trainer_) trainer_->move_to(origins.training(origin), origins.added(origin));
-      if (!trainer_)
-        trainer_ = std::make_unique<Trainer>(ExecutionSpace(), shard_, formula_, options_, origins.training(origin),
-                                             origins.grows());
-    } catch (const NoUsableRow&) {
-      if (++unfitted_origins == origins.size()) throw;
-      return pass_over(origins.forecast(origin));
+      const Unpredicted own = prepare(origin) ? predict(origin) : pass_over(origin);
+      const std::vector<Index> sums = shard_.ranks().sum({own.missing_input, own.unseen_level, own.unfitted_group});
+      counts.unpredicted.add({sums[0], sums[1], 0, sums[2]});
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      if (job_.is_stopping()) job_.stop([&] { return progress(); });
+      throw Error("at the origin " + origins_.name(origin) + ": " + error.what());
     }
-    const Model model = trainer_->fit(formula_);
-    failed_fits += Tally(model, shard_.ranks()).failed();
-    shard_.ranks().together([&] {
-      BlockPredictor predictor(ExecutionSpace(), model, {});
-      trainer_->blocks().select(origins.forecast(origin));
-      for (Index number = 0; number < shard_.blocks(); ++number) {
-        const LoadedBlock& block = trainer_->blocks().load(number);
-        hides_targets_ ? keep(number, block, forecast(predictor, model, shard_, block).data())
-                       : keep(number, block, predictor.predict(block).data());
-      }
-      unpredicted.missing_input += predictor.unpredicted().missing_input;
-      unpredicted.unseen_level += predictor.unpredicted().unseen_level;
-      unpredicted.unfitted_group += predictor.unpredicted().unfitted_group;
-    });
+    ++counts.origins;
+    job_.finish_step([&] { return progress(); });
+  }
+
+  void finish() {
+    trainer_.reset();
+    job_.finish_steps([&] { return progress(); });
+    scores.finish();
   }
 
   /// `actual` and `prediction`, for a block's rows.
   Table results_of(Index number) {
-    trainer_.reset();
     const Table table = shard_.load(number).table;
-    std::vector<double> predictions(table.rows(), missing);
-    for (const Index entry : spooled_[number]) {
-      const Table kept = spool_.take(entry);
-      const Column& rows = kept["row"];
-      const Column& values = kept["prediction"];
-      for (Index i = 0; i < kept.rows(); ++i) predictions[static_cast<std::size_t>(rows.value(i))] = values.value(i);
-    }
     Table results;
     results.add("actual", map_values(table[formula_.target].as_numbers(formula_.target), std::identity()));
-    results.add("prediction", Column(std::move(predictions)));
+    results.add("prediction", Column(store_.take(number, table.rows())));
     results.set_origin(table.origin());
     return results;
   }
 
   Scores scores;
-  Unpredicted unpredicted;
-  Index failed_fits = 0;
-  Index unfitted_origins = 0;
+  BacktestCounts counts;
 
  private:
-  void pass_over(const RowSelector& selector) {
-    trainer_.reset();
-    shard_.ranks().together([&] {
+  Bytes progress() {
+    store_.write(job_.checkpoint());
+    return pack(counts);
+  }
+
+  /// False if there is nothing to fit.
+  bool prepare(Index origin) {
+    try {
+      if (trainer_) trainer_->move_to(origins_.training(origin), origins_.added(origin));
+      if (!trainer_)
+        trainer_ = std::make_unique<Trainer>(ExecutionSpace(), shard_, formula_, options_, origins_.training(origin),
+                                             origins_.grows());
+      return true;
+    } catch (const NoUsableRow&) {
+      if (++counts.unfitted_origins == origins_.size()) throw;
+      trainer_.reset();
+      return false;
+    }
+  }
+
+  Unpredicted predict(Index origin) {
+    const Communicator& ranks = shard_.ranks();
+    const Model model = job_.fit(*trainer_, formula_, origin);
+    Blocks& blocks = trainer_->blocks();
+    ranks.together([&] { blocks.select(origins_.forecast(origin)); });
+    const Unpredicted unpredicted = ranks.make_together([&] {
+      const auto forecaster = hides_targets_ ? std::make_unique<Forecaster>(ExecutionSpace(), model, blocks) : nullptr;
+      BlockPredictor predictor(ExecutionSpace(), model, {});
+      for (Index number = 0; number < shard_.blocks(); ++number) {
+        const LoadedBlock& block = blocks.load(number);
+        forecaster ? keep(number, block, forecaster->forecast(predictor, number).data())
+                   : keep(number, block, predictor.predict(block).data());
+      }
+      return predictor.unpredicted();
+    });
+    counts.failed_fits += Tally(model, ranks).failed();
+    return unpredicted;
+  }
+
+  Unpredicted pass_over(Index origin) {
+    return shard_.ranks().make_together([&] {
+      Unpredicted unpredicted;
       for (Index number = 0; number < shard_.blocks(); ++number) {
         Block block = shard_.load(number);
-        block.grouping = block.grouping.only(selector(block.table));
-        scores.add(block, std::vector(block.table.rows(), missing).data());
+        block.grouping = block.grouping.only(origins_.forecast(origin)(block.table));
+        keep(number, block, std::vector(block.table.rows(), missing).data());
         for (const Span& rows : block.grouping.groups) unpredicted.unfitted_group += rows.size();
       }
+      return unpredicted;
     });
   }
 
   void keep(Index number, const Block& block, const double* predictions) {
     scores.add(block, predictions);
-    std::vector<Index> rows;
-    block.grouping.for_rows([&](Index /*group*/, Index row) { rows.push_back(row); });
-    Table kept;
-    kept.add("prediction", take_rows(Column(predictions, block.table.rows(), nullptr), rows));
-    kept.add("row", Column(std::move(rows)));
-    spooled_[number].push_back(spool_.add(kept));
+    store_.add(number, block, predictions);
   }
 
   const Shard& shard_;
+  const Origins& origins_;
   const Formula& formula_;
   FitOptions options_;
   bool hides_targets_;
+  LongJob& job_;
+  ForecastStore store_;
   std::unique_ptr<Trainer> trainer_;
-  Spool spool_;
-  std::vector<std::vector<Index>> spooled_;  ///< by block
 };
 
 }  // namespace
@@ -128,22 +166,23 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   std::vector<std::string> copied = identifying_columns(options, shard.source(), {"origin", "actual", "prediction"});
 
   const Origins origins(shard, options.from, options.until, every, window);
-  Backtest backtest(shard, formula, options, job.one_step);
+  LongJob long_job(fit, options, pack(job.every, job.window, job.one_step), {&shard});
+  Backtest backtest(shard, origins, formula, options, job.one_step, long_job);
+  const BacktestCounts& counts = backtest.counts;
+  const Index restored = counts.origins;
   ProgressLine progress;
-  for (Index origin = 0; origin < origins.size(); ++origin) {
-    try {
-      backtest.run(origins, origin);
-    } catch (const UsageError&) {
-      throw;
-    } catch (const Error& error) {
-      progress.end();
-      throw Error("at the origin " + origins.name(origin) + ": " + error.what());
+  try {
+    while (counts.origins < origins.size()) {
+      backtest.run_next_origin();
+      if (fit.shows_progress && ranks.is_root())
+        progress.show(static_cast<double>(counts.origins - restored) / static_cast<double>(origins.size() - restored));
     }
-    if (fit.shows_progress && ranks.is_root())
-      progress.show(static_cast<double>(origin + 1) / static_cast<double>(origins.size()));
+  } catch (const Error&) {
+    progress.end();
+    throw;
   }
   progress.end();
-  backtest.scores.finish();
+  backtest.finish();
 
   const std::vector<std::string> names{"actual", "prediction"};
   const RowResults results(shard, names, [&](Index block) { return backtest.results_of(block); });
@@ -154,11 +193,14 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   ResultFile{source, copied, &results, names, span}.write(output, fit.output, table, formula.target);
   if (!job.scores.empty()) backtest.scores.write(RootOutput(job.scores, {data.path(), fit.output}, ranks), job.as_json);
 
-  Outcome outcome{describe_omissions(total_unpredicted(backtest.unpredicted, shard, span)), backtest.failed_fits > 0};
-  if (backtest.unfitted_origins > 0)
-    outcome.notes.push_back(counted(backtest.unfitted_origins, "origin") + " had no usable row to fit");
+  Outcome outcome{
+      describe_omissions(total_unpredicted(ranks.is_root() ? counts.unpredicted : Unpredicted(), shard, span)),
+      counts.failed_fits > 0};
+  if (counts.unfitted_origins > 0)
+    outcome.notes.push_back(counted(counts.unfitted_origins, "origin") + " had no usable row to fit");
   if (outcome.some_groups_failed)
-    outcome.notes.push_back(counted(backtest.failed_fits, "fit") + " of a group at an origin failed");
+    outcome.notes.push_back(counted(counts.failed_fits, "fit") + " of a group at an origin failed");
+  long_job.close(restored, "origin", outcome);
   return outcome;
 }
 

@@ -55,6 +55,18 @@ FitOptions OpenData::with_grid_keys(FitOptions options) const {
   return options;
 }
 
+void OpenData::require_trained_axes(const GroupKeys& trained) const {
+  for (std::size_t key = 0; grid() != nullptr && key < trained.columns.size(); ++key) {
+    const auto axis = std::ranges::find(grid()->axes, trained.columns[key], &ArrayGrid::Axis::name);
+    if (!hdf5->is_index(trained.columns[key]) || axis == grid()->axes.begin() + grid()->time_axis) continue;
+    const Labels& labels = trained.labels[key];
+    if (!labels.numbers.empty() && labels.numbers.back() + 1 == static_cast<double>(axis->size)) continue;
+    throw Error("the axis " + in_quotes(axis->name) + " of " + hdf5->group().name() +
+                " is not that of training, and has no coordinates that tell which of the model's cells it holds; add a "
+                "coordinate variable of that name");
+  }
+}
+
 bool DataFile::is_stream() const { return path_ == standard_stream || fs::is_other(status_of(path_)); }
 
 OpenData DataFile::open(const DataRequest& request, const Communicator& ranks) const {

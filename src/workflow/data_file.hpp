@@ -25,6 +25,9 @@ struct OpenData {
   /// For a grid, with its axes other than time before the stated keys.
   [[nodiscard]] FitOptions with_grid_keys(FitOptions options) const;
 
+  /// Throws if an axis with no coordinates is not as long as in training, since its indices may then be other cells'.
+  void require_trained_axes(const GroupKeys& trained) const;
+
   Source source;
   std::shared_ptr<const hdf5::TableReader> hdf5{};  ///< null for CSV
 };

@@ -30,7 +30,9 @@ Outcome run_job(const DesignJob& job, const Communicator& ranks) {
     const Communicator alone;
     const DataRequest request{
         columns_to_predict(model), model.options.time, text_for(model, job.text), {memory_budget({}, alone)}};
-    const Explanation explanation = explain(ExecutionSpace(), model, data.open(request, alone).source, group);
+    const OpenData table = data.open(request, alone);
+    table.require_trained_axes(model.keys);
+    const Explanation explanation = explain(ExecutionSpace(), model, table.source, group);
     root.add("design", explanation.design);
     root.add("penalty", explanation.penalty);
     root.add("coefficients", explanation.coefficients);

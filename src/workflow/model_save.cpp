@@ -98,8 +98,9 @@ void reserve_fits(const OutputGroup& group, const Model& model) {
 void save_model(const Model& model, const RootOutput& output) {
   const std::vector<std::string> history = History::tail_columns(model.basis.formula());
   const std::vector<Column> models = history_models(model, history, output.ranks());
-  const Index history_rows = output.ranks().sum(model.history.rows());
-  const Index history_start = output.ranks().sum_before({model.history.rows()})[0];
+  const Index own_rows = model.is_copy ? 0 : model.history.rows();
+  const Index history_rows = output.ranks().sum(own_rows);
+  const Index history_start = output.ranks().sum_before({own_rows})[0];
   const auto lay_out = [&](const OutputGroup& root) {
     root.set("format_version", model_format_version);
     root.set("formula", model.basis.formula().text);

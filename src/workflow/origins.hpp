@@ -22,6 +22,11 @@ class Origins {
   [[nodiscard]] RowSelector added(Index origin) const;
   [[nodiscard]] RowSelector forecast(Index origin) const;
 
+  /// The rows that the first `count` origins predict.
+  [[nodiscard]] RowSelector forecasts(Index count) const {
+    return between(time_of(steps_[0]), time_of(steps_[count - 1] + 1), true);
+  }
+
   /// The origin of each of a table's rows: a date as text, or a number.
   [[nodiscard]] Column of_rows(const Table& table) const;
 

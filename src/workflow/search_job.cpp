@@ -12,6 +12,7 @@
 #include "workflow/candidates.hpp"
 #include "workflow/data_file.hpp"
 #include "workflow/jobs.hpp"
+#include "workflow/long_job.hpp"
 #include "workflow/model_file.hpp"
 #include "workflow/tally.hpp"
 #include "workflow/validation.hpp"
@@ -19,8 +20,8 @@
 namespace tamarack::internal {
 namespace {
 
-/// What any candidate may read, and one of the formulas. Throws the first candidate's error if none near a start is a
-/// formula.
+/// What any candidate may read, and one of the formulas: one that reads history, if any does. Throws the first
+/// candidate's error if none near a start is a formula.
 std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const SearchJob& job, Formula& formula) {
   std::vector<ColumnRequest> requests;
   std::exception_ptr first_error;
@@ -29,10 +30,10 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
       Choice choice = start;
       for (choice[name] = 0; choice[name] < candidates.values(name); ++choice[name]) {
         try {
-          formula = Formula::parse(candidates.formula(choice));
-          check_options(formula, job.fit.options);
-
-          std::ranges::copy(columns_to_fit(formula, job.fit.options), std::back_inserter(requests));
+          const Formula own = Formula::parse(candidates.formula(choice));
+          check_options(own, job.fit.options);
+          if (!formula.reads_history()) formula = own;
+          std::ranges::copy(columns_to_fit(own, job.fit.options), std::back_inserter(requests));
         } catch (const UsageError&) {
           if (!first_error) first_error = std::current_exception();
         }
@@ -47,13 +48,21 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
 class Search {
  public:
   Search(const Candidates& candidates, const FitOptions& options, const Shard& shard, RowSelector training,
-         const Validation& validation, const RootOutput& log)
+         const Validation& validation, const RootOutput& log, LongJob& job)
       : candidates_(candidates),
         options_(options),
         shard_(shard),
         training_(std::move(training)),
         validation_(validation),
-        log_(log) {}
+        log_(log),
+        job_(job) {
+    for (Unpacker earlier(job.recall()); !earlier.at_end();) {
+      Trial& trial = restored_[earlier.get<Choice>()];
+      trial = {earlier.get<Loss>(), earlier.get<std::string>()};
+    }
+  }
+
+  [[nodiscard]] Index restored() const { return std::ssize(restored_); }
 
   Model run() {
     for (const Choice& start : candidates_.starts()) descend(start);
@@ -61,22 +70,43 @@ class Search {
       if (first_error_) std::rethrow_exception(first_error_);
       throw Error("no candidate predicts any validation row: their groups, levels or inputs are unknown or missing");
     }
-    log_.write_text(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(losses_), "trial"),
-                                candidates_.describe(best_->choice), losses_[best_->choice].rmse,
+    if (!best_->model) best_->model = fit(best_->choice);
+    job_.finish_steps([&] { return progress(); });
+    log_.write_text(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(trials_), "trial"),
+                                candidates_.describe(best_->choice), trials_[best_->choice].loss.rmse,
                                 printable(candidates_.formula(best_->choice))));
-    return std::move(best_->model);
+    return std::move(*best_->model);
   }
 
  private:
+  struct Trial {
+    Loss loss;
+    std::string result;    ///< for the log
+    bool is_final = true;  ///< not after an error, which more memory may mend
+  };
+
   struct Best {
     Choice choice;
-    Model model;
+    std::optional<Model> model;  ///< none if its trial was restored
   };
 
   struct Prepared {
     Choice choice;
     std::shared_ptr<Trainer> trainer;
   };
+
+  [[nodiscard]] Bytes progress() const {
+    std::map<Choice, Trial> all = trials_;
+    all.insert(restored_.begin(), restored_.end());
+    Packer packer;
+    for (const auto& [choice, trial] : all) {
+      if (!trial.is_final) continue;
+      packer.put(choice);
+      packer.put(trial.loss);
+      packer.put(trial.result);
+    }
+    return std::move(packer).finish();
+  }
 
   void descend(Choice current) {
     loss_of(current);
@@ -85,7 +115,7 @@ class Search {
       ++unchanged;
       Choice choice = current;
       for (choice[name] = 0; choice[name] < candidates_.values(name); ++choice[name]) {
-        if (!(loss_of(choice) < losses_[current])) continue;
+        if (!(loss_of(choice) < trials_[current].loss)) continue;
         current = choice;
         leader_ = latest_;
         unchanged = 1;
@@ -103,33 +133,38 @@ class Search {
     return *latest_.trainer;
   }
 
-  Loss loss_of(const Choice& choice) {
-    const auto [entry, is_new] = losses_.try_emplace(choice);
-    if (!is_new) return entry->second;
-    std::string result;
-    try {
-      result = try_out(choice, entry->second);
-    } catch (const Error& error) {
-      if (!first_error_) first_error_ = std::current_exception();
-      const std::string message = error.what();
-      result = "failed: " + message.substr(0, message.find('\n'));
-    }
-    log_.write_text(fmt::format("trial {}: {}  {}\n", losses_.size(), candidates_.describe(choice), result));
-    return entry->second;
+  Model fit(const Choice& choice) {
+    const Formula formula = Formula::parse(candidates_.formula(choice));
+    return job_.fit(trainer_for(choice, formula), formula, checksum(formula.text));
   }
 
-  std::string try_out(const Choice& choice, Loss& loss) {
-    const Formula formula = Formula::parse(candidates_.formula(choice));
-    Trainer& trainer = trainer_for(choice, formula);
-    const bool reuses = trainer.has_grams();
-    Model model = trainer.fit(formula);
-    const Index failed = Tally(model, shard_.ranks()).failed();
-    loss = validation_.loss_of(model);
-    std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
-    if (failed > 0) result += ", " + counted(failed, "group") + " failed";
-    if (loss.unpredicted > 0) result += ", " + counted(loss.unpredicted, "row") + " not predicted";
-    if (std::isfinite(loss.rmse) && (!best_ || loss < losses_[best_->choice])) best_ = {choice, std::move(model)};
-    return result + (reuses ? "  (same Gram matrices)" : "");
+  Loss loss_of(const Choice& choice) {
+    if (const auto known = trials_.find(choice); known != trials_.end()) return known->second.loss;
+    std::optional<Model> model;
+    const bool is_new = !restored_.contains(choice);
+    const Trial trial = trials_[choice] = is_new ? try_out(choice, model) : restored_[choice];
+    if (std::isfinite(trial.loss.rmse) && (!best_ || trial.loss < trials_[best_->choice].loss))
+      best_ = {choice, std::move(model)};
+    log_.write_text(fmt::format("trial {}: {}  {}\n", trials_.size(), candidates_.describe(choice), trial.result));
+    if (is_new) job_.finish_step([&] { return progress(); });
+    return trial.loss;
+  }
+
+  Trial try_out(const Choice& choice, std::optional<Model>& model) {
+    try {
+      const bool reuses = trainer_for(choice, Formula::parse(candidates_.formula(choice))).has_grams();
+      const Index failed = Tally(model.emplace(fit(choice)), shard_.ranks()).failed();
+      const Loss loss = validation_.loss_of(*model);
+      std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
+      if (failed > 0) result += ", " + counted(failed, "group") + " failed";
+      if (loss.unpredicted > 0) result += ", " + counted(loss.unpredicted, "row") + " not predicted";
+      return {loss, result + (reuses ? "  (same Gram matrices)" : "")};
+    } catch (const Error& error) {
+      if (job_.is_stopping()) job_.stop([&] { return progress(); });
+      if (!first_error_) first_error_ = std::current_exception();
+      const std::string message = error.what();
+      return {{}, "failed: " + message.substr(0, message.find('\n')), false};
+    }
   }
 
   const Candidates& candidates_;
@@ -139,7 +174,10 @@ class Search {
   const Validation& validation_;
   const RootOutput& log_;
 
-  std::map<Choice, Loss> losses_;
+  LongJob& job_;
+
+  std::map<Choice, Trial> trials_;
+  std::map<Choice, Trial> restored_;
   Prepared latest_;
   Prepared leader_;  ///< of the point that the descent stands on
   std::optional<Best> best_;
@@ -190,7 +228,11 @@ Outcome run_job(const SearchJob& job, const Communicator& ranks) {
                   ranks);
   }
   const Validation validation(apart ? *apart : shard, validating, example.target, options.weights);
-  Outcome outcome = save_fit(Search(candidates, options, shard, training, validation, log).run(), job.fit.text, output);
+  LongJob long_job(job.fit, options, pack(job.lists, job.validate_from),
+                   apart ? std::vector<const Shard*>{&shard, &*apart} : std::vector{&shard});
+  Search search(candidates, options, shard, training, validation, log, long_job);
+  Outcome outcome = save_fit(search.run(), job.fit.text, output);
+  long_job.close(search.restored(), "trial", outcome);
   if (const Index strays = apart ? apart->strays().without_key + apart->strays().unknown_group : 0; strays > 0) {
     outcome.notes.push_back(counted(strays, "validation row") + " not used: a missing or unknown group");
   }

@@ -1,23 +1,34 @@
-// Lets a signal handler ask a fit to stop at its next step, rather than end the process.
+// Lets a signal handler ask a job to stop at its next step, rather than end the process.
 #pragma once
 
 #include <atomic>
+
+#include <tamarack/error.hpp>
 
 namespace tamarack::internal {
 
 class StopRequest {
  public:
-  /// For a signal handler. False if no fit is listening.
+  /// A job listens for as long as it holds one of these.
+  StopRequest() { ++listeners; }
+  ~StopRequest() { --listeners; }
+  StopRequest(const StopRequest&) = delete;
+  StopRequest(StopRequest&&) = delete;
+  StopRequest& operator=(const StopRequest&) = delete;
+  StopRequest& operator=(StopRequest&&) = delete;
+
+  /// For a signal handler. False if no job is listening.
   static bool raise() noexcept {
     raised = true;
-    return listening;
+    return listeners > 0;
   }
 
-  static void listen(bool on) noexcept { listening = on; }
   static bool is_raised() noexcept { return raised; }
 
+  static Error error() { return Error{"stopped by SIGTERM; add --resume to the same command to go on"}; }
+
  private:
-  static inline std::atomic<bool> listening = false;
+  static inline std::atomic<int> listeners = 0;
   static inline std::atomic<bool> raised = false;
 };
 

@@ -96,7 +96,7 @@ def test_every_solver_sums_over_blocks_and_ranks(formula, extra, tolerance, rank
 
 
 @pytest.mark.parametrize("ranks", [None, pytest.param(3, marks=needs_mpi)])
-def test_history_keeps_groups_whole(ranks):
+def test_history_of_many_groups_is_that_of_one_process(ranks):
     columns = grouped_columns([900, 30, 700, 500, 800], shuffled=True)
     write_hdf5("data.h5", columns)
     write_hdf5("later.h5", columns | {"t": columns["t"] + 5000})

@@ -107,6 +107,16 @@ def test_plain_arrays_are_matched_by_their_shapes():
     assert "does not fit the grid" in fit("grid.h5", *OPTIONS, formula="sst ~ l(index)", group=None, status=1).stderr
 
 
+def test_part_of_an_axis_with_no_coordinates_is_refused():
+    x = np.random.default_rng(1).random((20, 4))
+    write_hdf5("grid.h5", {"time": np.arange(20), "x": x, "y": x * np.arange(4)})
+    fit("grid.h5", "--time", "time", formula="y ~ l(x)", group=None)
+    write_hdf5("part.h5", {"time": np.arange(20), "x": x[:, 2:]})
+    assert "is not that of training" in run("predict", "model.h5", "part.h5", "-o", "out.h5", status=1).stderr
+    write_hdf5("part.h5", {"time": np.arange(20), "x": x[:, 2:], "dim_1": [2, 3]})
+    assert_allclose(predict("part.h5")["prediction"], x[:, 2:] * [2, 3], atol=1e-4)
+
+
 def test_a_backtest_keeps_the_grid():
     write_grid("grid.nc")
     run(

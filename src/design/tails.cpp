@@ -1,0 +1,113 @@
+#include "design/tails.hpp"
+
+#include "core/text.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// The first row whose group is not before `group`.
+Index first_of_group(const Column& groups, Index group) {
+  Index row = 0;
+  for (Index end = groups.size(); row < end;) {
+    const Index middle = row + (end - row) / 2;
+    groups.value(middle) < static_cast<double>(group) ? row = middle + 1 : end = middle;
+  }
+  return row;
+}
+
+Index group_in(const Table& tail, Index row) { return static_cast<Index>(tail["group"].value(row)); }
+
+/// A piece whose first group has trained rows replaces what the earlier ones have of that group. Another adds to it.
+Table join_pieces(const std::vector<Table>& pieces) {
+  std::vector<Table> kept;
+  for (const Table& piece : pieces) {
+    const bool replaces = piece.rows() > 0 && piece["trained"].value(0) != 0;
+    for (auto earlier = kept.rbegin(); replaces && earlier != kept.rend(); ++earlier) {
+      const Span others = rows_of_groups(*earlier, {0, group_in(piece, 0)});
+      if (others.size() < earlier->rows()) *earlier = take_rows(*earlier, list_of(others));
+      if (others.size() > 0) break;
+    }
+    while (!kept.empty() && kept.back().rows() == 0) kept.pop_back();
+    kept.push_back(piece);
+  }
+  return concatenate(kept);
+}
+
+}  // namespace
+
+Span rows_of_groups(const Table& tail, Span groups) {
+  if (tail.rows() == 0) return {};
+  return {first_of_group(tail["group"], groups.begin), first_of_group(tail["group"], groups.end)};
+}
+
+Table join_tails(const std::vector<Table>& by_block, const Communicator& team) {
+  Table tail;
+  team.together([&] { tail = join_pieces(by_block); });
+  if (team.size() > 1) {
+    tail = unpack_table(team.merge_all(pack_table(tail), [](Bytes earlier, Bytes later) {
+      return pack_table(join_pieces({unpack_table(std::move(earlier)), unpack_table(std::move(later))}));
+    }));
+  }
+  // A group that was never trained has no tail.
+  RowSelection kept(tail.rows());
+  for (Index row = 0; row < tail.rows();) {
+    const Span own = rows_of_groups(tail, {group_in(tail, row), group_in(tail, row) + 1});
+    std::fill_n(kept.begin() + row, own.size(), tail["trained"].value(row) != 0);
+    row = own.end;
+  }
+  return std::ranges::count(kept, false) == 0 ? tail : take_rows(tail, rows_in(kept));
+}
+
+// Waiting for the rank before would take as long as one rank alone. So all start from a guess, and go on in rounds
+// until no tail changes. Lags settle in two rounds, and an ewm as soon as its start no longer shows.
+Tails::Tails(const Shard& shard, Table base, const Step& step)
+    : shard_(shard), base_(std::move(base)), spool_(shard.source().budget.spool_bytes()), handed_(shard.blocks(), -1) {
+  if (!step) return;
+  const Communicator& team = shard.team();
+  const std::vector<Index> counts = team.gather_all(std::vector{shard.blocks()});
+  const Index next_rank =
+      std::find_if(counts.begin() + team.rank() + 1, counts.end(), [](Index count) { return count > 0; }) -
+      counts.begin();
+  std::vector<bool> stale(shard.blocks(), true);
+  do {
+    std::vector<Bytes> parcels(team.size());
+    team.together([&] {
+      for (Index block = 0; block < shard.blocks(); ++block) {
+        if (!stale[block] || !shard.is_continued(block)) continue;
+        const Table tail = step(block, of(block));
+        require_memory("the history of group " + in_quotes(shard.keys().name(shard_.groups_of(block).end - 1)),
+                       4 * bytes_of(tail), std::max(shard.source().budget.memory, 1e6));
+        if (block + 1 == shard.blocks()) {
+          parcels[next_rank] = pack_table(tail);
+        } else if (hand_to(block + 1, tail)) {
+          stale[block + 1] = true;
+        }
+      }
+    });
+    stale.assign(stale.size(), false);
+    team.exchange(std::move(parcels), [&](Bytes parcel) {
+      if (!parcel.empty()) stale[0] = hand_to(0, unpack_table(std::move(parcel)));
+    });
+  } while (team.sum(std::ranges::count(stale, true)) > 0);
+}
+
+Table Tails::base_of(Span groups) const { return take_rows(base_, list_of(rows_of_groups(base_, groups))); }
+
+bool Tails::hand_to(Index block, const Table& tail) {
+  const Index group = shard_.groups_of(block).begin;
+  if (pack_table(tail) == pack_table(handed_[block] < 0 ? base_of({group, group + 1}) : spool_.read(handed_[block])))
+    return false;
+  handed_[block] = spool_.add(tail);
+  return true;
+}
+
+Table Tails::of(Index block) const {
+  if (handed_[block] < 0) return base_;
+  const Span groups = shard_.groups_of(block);
+  const Table others = base_of({groups.begin + 1, groups.end});
+  const Table own = spool_.read(handed_[block]);
+  if (own.rows() == 0 || others.rows() == 0) return own.rows() == 0 ? others : own;
+  return concatenate({own, others});
+}
+
+}  // namespace tamarack::internal

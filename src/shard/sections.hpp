@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "shard/source.hpp"
+#include "table/grouping.hpp"
+
+namespace tamarack::internal {
+
+/// The groups in order, with some of them cut into spans of time that follow each other.
+class Sections {
+ public:
+  /// Each group is one section.
+  Sections(const Source& source, const GroupKeys& keys) : source_(source), keys_(keys) {}
+
+  /// Cuts a group of `sizes[group]` rows into about `counts[group]` equal sections. Every rank takes part.
+  void cut(const std::map<Index, Index>& counts, const std::vector<Index>& sizes, const Communicator& ranks);
+
+  [[nodiscard]] Index size() const { return keys_.size() + cuts_; }
+
+  /// Sorts a chunk of the source's rows into sections.
+  [[nodiscard]] Grouping match(Span chunk) const;
+
+ private:
+  [[nodiscard]] Column times_of(Span chunk) const;
+
+  const Source& source_;
+  const GroupKeys& keys_;
+  std::map<Index, std::vector<double>> ends_;  ///< by group, the last time of each section but its last
+  Index cuts_ = 0;
+};
+
+}  // namespace tamarack::internal

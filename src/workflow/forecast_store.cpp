@@ -1,0 +1,123 @@
+#include "workflow/forecast_store.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// Starts each record. The rows' places in the table follow, and then their forecasts.
+struct Cover {
+  Span groups;
+  Span places;
+
+  [[nodiscard]] bool meets(const Cover& other) const {
+    return groups.begin < other.groups.end && other.groups.begin < groups.end && places.begin < other.places.end &&
+           other.places.begin < places.end;
+  }
+};
+
+/// Fills in the forecasts of a block's grouping. False if the records lack any.
+bool find_forecasts(const Block& block, Span groups, const std::vector<std::pair<Cover, Checkpoint::Place>>& records,
+                    std::vector<double>& predictions) {
+  std::vector<std::pair<Index, Index>> rows;  // by their places
+  block.grouping.for_rows([&](Index /*group*/, Index row) { rows.emplace_back(block.table.origin().of(row), row); });
+  if (rows.empty()) return true;
+  std::ranges::sort(rows);
+  std::vector<bool> found(rows.size());
+  for (const auto& [cover, where] : records) {
+    if (!cover.meets({groups, {rows.front().first, rows.back().first + 1}})) continue;
+    Unpacker record(Checkpoint::read_record(where));
+    if (record.at_end()) return false;
+    record.get<Cover>();
+    const auto places = record.get<std::vector<Index>>();
+    const auto* values = record.view_array<double>(std::ssize(places));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const auto row = std::ranges::lower_bound(rows, std::pair(places[i], Index{0}));
+      if (row == rows.end() || row->first != places[i]) continue;
+      predictions[row->second] = values[i];
+      found[row - rows.begin()] = true;
+    }
+  }
+  return std::ranges::count(found, false) == 0;
+}
+
+template <class T>
+const T* values_in(const Table& table, const std::string& column) {
+  return static_cast<const T*>(table[column].view().data);
+}
+
+}  // namespace
+
+void ForecastStore::add(Index number, const Block& block, const double* predictions) {
+  std::vector<Index> rows;
+  std::vector<Index> places;
+  block.grouping.for_rows([&](Index /*group*/, Index row) {
+    rows.push_back(row);
+    places.push_back(block.table.origin().of(row));
+  });
+  if (rows.empty()) return;
+  Table kept;
+  kept.add("prediction", take_rows(Column(predictions, block.table.rows(), nullptr), rows));
+  kept.add("row", Column(std::move(rows)));
+  kept.add("place", Column(std::move(places)));
+  unwritten_.emplace_back(number, entries_[number].emplace_back(spool_.add(kept)));
+}
+
+std::vector<double> ForecastStore::take(Index number, Index rows) {
+  std::vector<double> predictions(rows, missing);
+  for (const Index entry : entries_[number]) {
+    const Table kept = spool_.take(entry);
+    const auto* own = values_in<Index>(kept, "row");
+    const auto* values = values_in<double>(kept, "prediction");
+    for (Index i = 0; i < kept.rows(); ++i) predictions[own[i]] = values[i];
+  }
+  return predictions;
+}
+
+void ForecastStore::write(Checkpoint& checkpoint) {
+  for (const auto& [block, entry] : std::exchange(unwritten_, {})) {
+    const Table kept = spool_.read(entry);
+    const auto* first = values_in<Index>(kept, "place");
+    const std::vector places(first, first + kept.rows());
+    Packer packer;
+    packer.put(Cover{shard_.groups_of(block), {std::ranges::min(places), std::ranges::max(places) + 1}});
+    packer.put(places);
+    packer.put_array(values_in<double>(kept, "prediction"), kept.rows());
+    checkpoint.append(std::move(packer).finish());
+  }
+}
+
+bool ForecastStore::restore(const Checkpoint& checkpoint, const RowSelector& selector, const Visitor& visit) {
+  const auto load = [&](Index number) {
+    Block block = shard_.load(number);
+    block.grouping = block.grouping.only(selector(block.table));
+    return block;
+  };
+  Spool found(shard_.source().budget.spool_bytes());
+  bool is_whole = true;
+  shard_.ranks().together([&] {
+    std::vector<std::pair<Cover, Checkpoint::Place>> records;
+    checkpoint.visit_records(shard_.groups(), [&](Bytes record, const Checkpoint::Place& place) {
+      records.emplace_back(Unpacker(std::move(record)).get<Cover>(), place);
+    });
+    for (Index number = 0; is_whole && number < shard_.blocks(); ++number) {
+      const Block block = load(number);
+      std::vector<double> predictions(block.table.rows(), missing);
+      is_whole = find_forecasts(block, shard_.groups_of(number), records, predictions);
+      Table table;
+      table.add("prediction", Column(std::move(predictions)));
+      found.add(table);
+    }
+  });
+  if (shard_.ranks().sum(is_whole ? 0 : 1) > 0) return false;
+  shard_.ranks().together([&] {
+    for (Index number = 0; number < shard_.blocks(); ++number) {
+      const Block block = load(number);
+      const Table table = found.take(number);
+      add(number, block, values_in<double>(table, "prediction"));
+      visit(block, values_in<double>(table, "prediction"));
+    }
+  });
+  unwritten_.clear();
+  return true;
+}
+
+}  // namespace tamarack::internal

@@ -1,0 +1,111 @@
+#include "workflow/long_job.hpp"
+
+#include <bit>
+
+#include "core/text.hpp"
+#include "workflow/long_fit.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+constexpr Index whole_job = -1;
+
+/// Of every row's values, its group and its place in the table. It does not depend on how the rows are divided.
+std::uint64_t checksum_of(const Shard& shard) {
+  constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
+  std::uint64_t total = 0;
+  shard.ranks().together([&] {
+    for (Index number = 0; number < shard.blocks(); ++number) {
+      const Block block = shard.load(number);
+      std::vector<std::uint64_t> hashes(block.table.rows());
+      for (const std::string& name : shard.columns()) {
+        const Column column = block.table[name].as_labels();
+        const std::vector<double> stand_ins = stand_ins_of(column);
+        for_host_parts("checksum", column.size(), [&](int /*part*/, Span rows) {
+          for (Index row = rows.begin; row < rows.end; ++row) {
+            const double value = column.value(row);
+            const double own =
+                column.is_text() && !std::isnan(value) ? stand_ins[static_cast<std::size_t>(value)] : value + 0.0;
+            hashes[row] = mix_bits(hashes[row], std::isnan(own) ? 1 : std::bit_cast<std::uint64_t>(own));
+          }
+        });
+      }
+      block.grouping.for_rows([&](Index group, Index row) {
+        total += mix_bits(mix_bits(hashes[row], shard.groups().begin + block.groups.begin + group),
+                          block.table.origin().of(row));
+      });
+    }
+  });
+  return static_cast<std::uint64_t>(shard.ranks().sum(static_cast<Index>(total & mask))) & mask;
+}
+
+}  // namespace
+
+LongJob::LongJob(const FitJob& job, const FitOptions& options, const Bytes& more,
+                 const std::vector<const Shard*>& shards)
+    : ranks_(shards[0]->ranks()), checkpoint_(job), timer_(checkpoint_.interval()) {
+  if (checkpoint_.interval() == infinity && !job.resume) return;
+  std::uint64_t checksum = 0;
+  for (const Shard* shard : shards) {
+    checksum = mix_bits(checksum, checksum_of(*shard));
+    for (const auto& [column, own] : shard->clocks().own)
+      checksum += internal::checksum(pack(column, own.units, own.calendar));
+  }
+  ranks_.together(
+      [&] { checkpoint_.open(job.formula, options, more, shards[0]->keys(), checksum, shards[0]->groups()); });
+  if (checkpoint_.interval() < infinity) listening_.emplace();
+}
+
+Bytes LongJob::recall() const {
+  Bytes state;
+  ranks_.together([&] {
+    if (ranks_.is_root()) state = checkpoint_.recall_state(whole_job, 0);
+  });
+  ranks_.broadcast(state);
+  return state;
+}
+
+Model LongJob::fit(Trainer& trainer, const Formula& formula, std::uint64_t name) const {
+  LongFit monitor(checkpoint_.part(name), false);
+  return trainer.fit(formula, monitor);
+}
+
+void LongJob::write(const std::function<Bytes()>& progress) {
+  timer_.write([&] {
+    Bytes state;
+    ranks_.together([&] { state = progress(); });
+    // The state vouches for every rank's records.
+    if (ranks_.sum(checkpoint_.trouble().empty() ? 0 : 1) == 0 && ranks_.is_root())
+      checkpoint_.keep_state(whole_job, 0, state);
+  });
+}
+
+bool LongJob::is_stopping() const { return ranks_.sum(listening_ && StopRequest::is_raised() ? 1 : 0) > 0; }
+
+void LongJob::stop(const std::function<Bytes()>& progress) {
+  write(progress);
+  throw StopRequest::error();
+}
+
+void LongJob::finish_step(const std::function<Bytes()>& progress) {
+  if (is_stopping()) stop(progress);
+  if (ranks_.sum(timer_.is_due() ? 1 : 0) == 0) return;
+  write(progress);
+  ranks_.together([&] {
+    if (ranks_.is_root() && checkpoint_.trouble().empty()) checkpoint_.remove_parts();
+  });
+}
+
+void LongJob::finish_steps(const std::function<Bytes()>& progress) {
+  // Writing the output may yet fail.
+  if (ranks_.sum(checkpoint_.is_in_use() ? 1 : 0) > 0) write(progress);
+  listening_.reset();
+}
+
+void LongJob::close(Index restored, const std::string& step_name, Outcome& outcome) const {
+  if (ranks_.is_root()) checkpoint_.remove();
+  if (checkpoint_.resumes()) outcome.notes.push_back(counted(restored, step_name) + " restored from the checkpoint");
+  if (!checkpoint_.trouble().empty()) outcome.notes.push_back(checkpoint_.trouble());
+}
+
+}  // namespace tamarack::internal
