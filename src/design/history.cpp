@@ -38,11 +38,16 @@ std::map<std::string, Reach> reaches_of(const Formula& formula) {
   return reaches;
 }
 
-/// Where the moments start that hold a series' last `count` values.
-Index start_of_values(Moments moments, const Column& series, Index count) {
-  Index at = std::ssize(moments);
-  while (at > 0 && count > 0) count -= std::isfinite(series.value(moments[--at].row)) ? 1 : 0;
-  return at;
+/// The moments that hold a series' last `count` finite values, and its last value, which an ewm keeps if it is
+/// infinite.
+std::vector<Index> last_values(Moments moments, const Column& series, Index count) {
+  std::vector<Index> found;
+  for (Index at = std::ssize(moments) - 1; at >= 0 && count > 0; --at) {
+    const double value = series.value(moments[at].row);
+    if (std::isfinite(value) || (found.empty() && std::isinf(value))) found.push_back(at);
+    count -= std::isfinite(value) ? 1 : 0;
+  }
+  return found;
 }
 
 /// With room for rounding, for longer months and for clocks that change.
@@ -53,12 +58,12 @@ double time_to_keep(const Times& times, Duration by) {
 
 /// A sum with so many digits that it is nearly always exact, and so does not depend on where the series was cut.
 struct LongSum {
-  long double high = 0;
-  long double low = 0;
+  double high = 0;
+  double low = 0;
 
   LongSum operator+(const LongSum& other) const {
-    const long double sum = high + other.high;
-    const long double taken = sum - high;
+    const double sum = high + other.high;
+    const double taken = sum - high;
     return {sum, low + other.low + ((high - (sum - taken)) + (other.high - taken))};
   }
 };
@@ -66,17 +71,20 @@ struct LongSum {
 /// Each window is the end of one block of `window` values and the start of the next. Nothing is ever subtracted, so an
 /// outlier leaves no trace once it has passed.
 std::vector<double> recent_means(const std::vector<double>& values, Index window) {
+  // A power of two, so that no sum overflows and no digit is lost.
+  const double scale = std::ldexp(1.0, -1 - std::ilogb(static_cast<double>(window)));
   std::vector<double> means(values.size());
   std::vector<LongSum> block_ends(std::min(window, std::ssize(values)) + 1);
   LongSum block_start;
   for (Index i = 0; i < std::ssize(values); ++i) {
     if (i >= window && i % window == 0) {
       block_start = {};
-      for (Index j = window - 1; j >= 0; --j) block_ends[j] = block_ends[j + 1] + LongSum{values[i - window + j]};
+      for (Index j = window - 1; j >= 0; --j)
+        block_ends[j] = block_ends[j + 1] + LongSum{scale * values[i - window + j]};
     }
-    block_start = block_start + LongSum{values[i]};
+    block_start = block_start + LongSum{scale * values[i]};
     const LongSum sum = block_ends[i % window + 1] + block_start;
-    means[i] = static_cast<double>((sum.high + sum.low) / std::min(i + 1, window));
+    means[i] = (sum.high + sum.low) / (scale * static_cast<double>(std::min(i + 1, window)));
   }
   return means;
 }
@@ -198,11 +206,8 @@ Table History::tail(const Formula& formula, const std::vector<Part>& parts) cons
                         : std::ranges::lower_bound(trained, trained.back().time - reach, {}, &Timeline::Moment::time) -
                               trained.begin();
     std::vector<Index> kept = list_of({first, std::max(first, end_of(Part::selected))});
-    for (const auto& [values, count] : series) {
-      for (Index at = trained.empty() ? first : start_of_values(trained, values, count); at < first; ++at) {
-        if (!std::isnan(values.value(own[at].row))) kept.push_back(at);
-      }
-    }
+    for (const auto& [values, count] : series)
+      std::ranges::copy(last_values(trained, values, count), std::back_inserter(kept));
     if (!std::ranges::is_sorted(kept)) std::ranges::sort(kept);
     drop_repeats(kept);
     for (const Index at : kept) {

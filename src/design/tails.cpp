@@ -17,22 +17,6 @@ Index first_of_group(const Column& groups, Index group) {
 
 Index group_in(const Table& tail, Index row) { return static_cast<Index>(tail["group"].value(row)); }
 
-/// A piece whose first group has trained rows replaces what the earlier ones have of that group. Another adds to it.
-Table join_pieces(const std::vector<Table>& pieces) {
-  std::vector<Table> kept;
-  for (const Table& piece : pieces) {
-    const bool replaces = piece.rows() > 0 && piece["trained"].value(0) != 0;
-    for (auto earlier = kept.rbegin(); replaces && earlier != kept.rend(); ++earlier) {
-      const Span others = rows_of_groups(*earlier, {0, group_in(piece, 0)});
-      if (others.size() < earlier->rows()) *earlier = take_rows(*earlier, list_of(others));
-      if (others.size() > 0) break;
-    }
-    while (!kept.empty() && kept.back().rows() == 0) kept.pop_back();
-    kept.push_back(piece);
-  }
-  return concatenate(kept);
-}
-
 }  // namespace
 
 Span rows_of_groups(const Table& tail, Span groups) {
@@ -40,12 +24,33 @@ Span rows_of_groups(const Table& tail, Span groups) {
   return {first_of_group(tail["group"], groups.begin), first_of_group(tail["group"], groups.end)};
 }
 
-Table join_tails(const std::vector<Table>& by_block, const Communicator& team) {
-  Table tail;
-  team.together([&] { tail = join_pieces(by_block); });
+void TailCollector::add(const Table& piece) {
+  const bool replaces = piece.rows() > 0 && piece["trained"].value(0) != 0;
+  while (!pieces_.empty()) {
+    Table& last = pieces_.back();
+    if (last.rows() > 0 && (!replaces || group_in(last, last.rows() - 1) != group_in(piece, 0))) break;
+    bytes_ -= bytes_of(last);
+    if (last.rows() > 0) last = take_rows(last, list_of(rows_of_groups(last, {0, group_in(piece, 0)})));
+    if (last.rows() == 0) {
+      pieces_.pop_back();
+    } else {
+      bytes_ += bytes_of(last);
+    }
+  }
+  bytes_ += bytes_of(pieces_.emplace_back(piece));
+  require_memory(
+      "the history that the model keeps, with all rows after a group's last target unless --until ends them,", bytes_,
+      memory_);
+}
+
+Table TailCollector::finish(const Communicator& team) const {
+  Table tail = team.make_together([&] { return concatenate(pieces_); });
   if (team.size() > 1) {
-    tail = unpack_table(team.merge_all(pack_table(tail), [](Bytes earlier, Bytes later) {
-      return pack_table(join_pieces({unpack_table(std::move(earlier)), unpack_table(std::move(later))}));
+    tail = unpack_table(team.merge_all(pack_table(tail), [&](Bytes earlier, Bytes later) {
+      TailCollector both(memory_);
+      both.add(unpack_table(std::move(earlier)));
+      both.add(unpack_table(std::move(later)));
+      return pack_table(concatenate(both.pieces_));
     }));
   }
   // A group that was never trained has no tail.
@@ -95,8 +100,10 @@ Table Tails::base_of(Span groups) const { return take_rows(base_, list_of(rows_o
 
 bool Tails::hand_to(Index block, const Table& tail) {
   const Index group = shard_.groups_of(block).begin;
-  if (pack_table(tail) == pack_table(handed_[block] < 0 ? base_of({group, group + 1}) : spool_.read(handed_[block])))
-    return false;
+  if (handed_[block] >= 0 || rows_of_groups(base_, {group, group + 1}).size() == tail.rows()) {
+    const Table before = handed_[block] < 0 ? base_of({group, group + 1}) : spool_.read(handed_[block]);
+    if (pack_table(tail) == pack_table(before)) return false;
+  }
   handed_[block] = spool_.add(tail);
   return true;
 }

@@ -8,8 +8,22 @@ namespace tamarack::internal {
 /// Which of a tail's rows these groups have.
 Span rows_of_groups(const Table& tail, Span groups);
 
-/// The tail of a fit, from those of this rank's blocks in order. The whole team takes part, and each gets all of it.
-Table join_tails(const std::vector<Table>& by_block, const Communicator& team);
+/// Joins the tails of a fit's blocks, which come in order.
+class TailCollector {
+ public:
+  explicit TailCollector(double memory) : memory_(memory) {}
+
+  /// One whose first group has trained rows replaces what came before of that group. Another adds to it.
+  void add(const Table& piece);
+
+  /// The whole team takes part, and each gets all of it.
+  [[nodiscard]] Table finish(const Communicator& team) const;
+
+ private:
+  double memory_;
+  double bytes_ = 0;
+  std::vector<Table> pieces_;
+};
 
 /// The tail that each of a shard's blocks goes on from. A group that is cut by time takes it from the block before.
 class Tails {

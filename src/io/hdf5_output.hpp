@@ -27,7 +27,7 @@ class OutputGroup {
 
   template <class T>
   void add(const std::string& name, const std::vector<T>& values) const {
-    add_dataset(name, native_type<T>(), values.data(), {values.size()});
+    add_dataset(name, native_type<T>(), values.data(), std::vector<hsize_t>(1, values.size()));
   }
 
   template <class T>

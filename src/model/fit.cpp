@@ -121,17 +121,17 @@ void Trainer::survey_rows() {
   const Communicator& ranks = shard_.ranks();
   FactFinder facts(formula_, memory_ / 2);
 
-  std::vector<Table> tails;
+  TailCollector tails(memory_);
   ranks.together([&] {
     Workers workers(space_);
     survey_ =
         survey_groups(workers, blocks_, std::ssize(formula_.inputs), [&](const LoadedBlock& block, const auto& usable) {
           facts.see(block.rows, usable);
 
-          if (block.history) tails.push_back(tail_of(block, *block.history, formula_, on_host(space_, usable)));
+          if (block.history) tails.add(tail_of(block, *block.history, formula_, on_host(space_, usable)));
         });
   });
-  if (formula_.reads_history()) ranks.together([&] { blank_.history = join_tails(tails, shard_.team()); });
+  if (formula_.reads_history()) ranks.together([&] { blank_.history = tails.finish(shard_.team()); });
   sum_up_survey();
   if (usable_rows_ == 0) {
     const bool lags =

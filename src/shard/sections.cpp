@@ -1,5 +1,7 @@
 #include "shard/sections.hpp"
 
+#include <array>
+
 #include "core/random.hpp"
 
 namespace tamarack::internal {
@@ -8,20 +10,38 @@ namespace {
 struct SampledTime {
   Index group;
   double time;
+  Index row;
 };
 
+constexpr Index samples_each = 16;
+
+/// The ends of sections that have so many samples each.
+std::vector<double> ends_among(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  std::vector<double> ends;
+  for (Index at = samples_each - 1; at + 1 < std::ssize(samples); at += samples_each) ends.push_back(samples[at]);
+  drop_repeats(ends);
+  return ends;
+}
+
+Index section_of(const std::vector<double>& ends, double value) {
+  return std::ranges::lower_bound(ends, value) - ends.begin();
+}
+
 /// Splits a group's positions among the sections that end at `ends`, and appends those to `sections`.
-void split_group(Grouping& grouping, Span positions, const Column& times, const std::vector<double>& ends,
+void split_group(Grouping& grouping, Span positions, const Column& times, Index first_row, const Sections::Ends& ends,
                  std::vector<Span>& sections) {
   std::vector<Index> places(positions.size());
-  std::vector<Index> next(ends.size() + 1);
+  std::vector<Index> next(ends.sections());
   Index section = 0;
   for (Index i = 0; i < positions.size(); ++i) {
-    // A row with no time stays with the one before, so that it does not spoil an order.
-    const double time = times.value(grouping.row(positions.begin + i));
-    const bool stays = std::isnan(time) || ((section == 0 || time > ends[section - 1]) &&
-                                            (section == std::ssize(ends) || time <= ends[section]));
-    if (!stays) section = std::ranges::lower_bound(ends, time) - ends.begin();
+    const Index row = grouping.row(positions.begin + i);
+    // A few rows with no time stay with those before them, so that they do not spoil an order.
+    if (const double time = times.value(row); !std::isnan(time)) {
+      section = section_of(ends.times, time);
+    } else if (ends.rows) {
+      section = std::ssize(ends.times) + 1 + section_of(*ends.rows, static_cast<double>(first_row + row));
+    }
     ++next[places[i] = section];
   }
   for (Index end = positions.begin; Index & count : next) {
@@ -45,7 +65,6 @@ Column Sections::times_of(Span chunk) const {
 }
 
 void Sections::cut(const std::map<Index, Index>& counts, const std::vector<Index>& sizes, const Communicator& ranks) {
-  constexpr Index samples_each = 16;
   std::vector<SampledTime> samples;
   ranks.together([&] {
     for (const Span& chunk : source_.chunks) {
@@ -58,20 +77,21 @@ void Sections::cut(const std::map<Index, Index>& counts, const std::vector<Index
         const Span positions = grouping.groups[group];
         for (Index first = positions.begin; first < positions.end; first += every) {
           const Index position = first + static_cast<Index>(stream.bits(first) % every);
-          const double time = position < positions.end ? times.value(grouping.row(position)) : missing;
-          if (!std::isnan(time)) samples.push_back({group, time});
+          if (position >= positions.end) continue;
+          samples.push_back({group, times.value(grouping.row(position)), chunk.begin + grouping.row(position)});
         }
       }
     }
   });
-  for (const SampledTime& sample : ranks.gather_all(samples)) ends_[sample.group].push_back(sample.time);
-  for (auto& [group, ends] : ends_) {
-    std::vector<double> times = std::exchange(ends, {});
-    std::ranges::sort(times);
-    const Index count = counts.at(group);
-    for (Index section = 1; section < count; ++section) ends.push_back(times[section * std::ssize(times) / count]);
-    drop_repeats(ends);
-    cuts_ += std::ssize(ends);
+  std::map<Index, std::array<std::vector<double>, 2>> by_group;  // times, and rows that have none
+  for (const SampledTime& sample : ranks.gather_all(samples)) {
+    auto& [times, rows] = by_group[sample.group];
+    std::isnan(sample.time) ? rows.push_back(static_cast<double>(sample.row)) : times.push_back(sample.time);
+  }
+  for (const auto& [group, own] : by_group) {
+    Ends& ends = ends_[group] = {ends_among(own[0]), std::nullopt};
+    if (std::ssize(own[1]) >= samples_each) ends.rows = ends_among(own[1]);
+    cuts_ += ends.sections() - 1;
   }
 }
 
@@ -83,7 +103,7 @@ Grouping Sections::match(Span chunk) const {
   auto next = grouping.groups.begin();
   for (const auto& [group, ends] : ends_) {
     sections.insert(sections.end(), next, grouping.groups.begin() + group);
-    split_group(grouping, grouping.groups[group], times, ends, sections);
+    split_group(grouping, grouping.groups[group], times, chunk.begin, ends, sections);
     next = grouping.groups.begin() + group + 1;
   }
   sections.insert(sections.end(), next, grouping.groups.end());

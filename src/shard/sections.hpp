@@ -7,7 +7,8 @@
 
 namespace tamarack::internal {
 
-/// The groups in order, with some of them cut into spans of time that follow each other.
+/// The groups in order, with some of them cut into spans of time that follow each other. Where such a group has many
+/// rows with no time, those come last.
 class Sections {
  public:
   /// Each group is one section.
@@ -21,12 +22,20 @@ class Sections {
   /// Sorts a chunk of the source's rows into sections.
   [[nodiscard]] Grouping match(Span chunk) const;
 
+  /// One group's. Each list has the end of every section of its kind but the last.
+  struct Ends {
+    std::vector<double> times;
+    std::optional<std::vector<double>> rows;  ///< of the table, if those with no time have sections of their own
+
+    [[nodiscard]] Index sections() const { return 1 + std::ssize(times) + (rows ? 1 + std::ssize(*rows) : 0); }
+  };
+
  private:
   [[nodiscard]] Column times_of(Span chunk) const;
 
   const Source& source_;
   const GroupKeys& keys_;
-  std::map<Index, std::vector<double>> ends_;  ///< by group, the last time of each section but its last
+  std::map<Index, Ends> ends_;  ///< by group
   Index cuts_ = 0;
 };
 

@@ -220,6 +220,14 @@ Times Clocks::times_as_trained(const Column& column, const std::string& name) co
   return times;
 }
 
+std::optional<Times> Clocks::times_if_any(const Column& column, const std::string& name) const {
+  try {
+    return times(column, name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Column Clocks::numbers(const Column& column, const std::string& name) const {
   const TimeUnits* units = trained_units(*this, name);
   const bool restated = units != nullptr && (units->is_text() || *units != *units_in_force(*this, name));

@@ -63,7 +63,10 @@ struct Clocks {
   /// An error names the row of a value that is no time.
   [[nodiscard]] Times times(const Column& column, const std::string& name) const;
 
-  /// The same, to be set beside those of training. Throws if they cannot be.
+  /// None where the values are mere labels.
+  [[nodiscard]] std::optional<Times> times_if_any(const Column& column, const std::string& name) const;
+
+  /// The times, to be set beside those of training. Throws if they cannot be.
   [[nodiscard]] Times times_as_trained(const Column& column, const std::string& name) const;
 
   /// A numeric input. Times come in the units of training.

@@ -34,7 +34,7 @@ class Backtest {
         options_(std::move(options)),
         hides_targets_(!one_step && reads_own_target(formula)),
         job_(job),
-        store_(shard) {
+        store_(shard, origins) {
     options_.from.clear();
     options_.until.clear();
     Unpacker earlier(job.recall());

@@ -1,32 +1,20 @@
+// A record has a Cover, its rows' places in the table, and then their forecasts.
 #include "workflow/forecast_store.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-/// Starts each record. The rows' places in the table follow, and then their forecasts.
-struct Cover {
-  Span groups;
-  Span places;
-
-  [[nodiscard]] bool meets(const Cover& other) const {
-    return groups.begin < other.groups.end && other.groups.begin < groups.end && places.begin < other.places.end &&
-           other.places.begin < places.end;
-  }
-};
-
-/// Fills in the forecasts of a block's grouping. False if the records lack any.
-bool find_forecasts(const Block& block, Span groups, const std::vector<std::pair<Cover, Checkpoint::Place>>& records,
+/// Fills in the forecasts of a block's grouping. False if the records lack any. One that is of no use opens empty.
+bool find_forecasts(const Block& block, const std::function<Unpacker(std::size_t)>& open, std::size_t records,
                     std::vector<double>& predictions) {
   std::vector<std::pair<Index, Index>> rows;  // by their places
   block.grouping.for_rows([&](Index /*group*/, Index row) { rows.emplace_back(block.table.origin().of(row), row); });
-  if (rows.empty()) return true;
+
   std::ranges::sort(rows);
   std::vector<bool> found(rows.size());
-  for (const auto& [cover, where] : records) {
-    if (!cover.meets({groups, {rows.front().first, rows.back().first + 1}})) continue;
-    Unpacker record(Checkpoint::read_record(where));
-    if (record.at_end()) return false;
-    record.get<Cover>();
+  for (std::size_t number = 0; number < records; ++number) {
+    Unpacker record = open(number);
+    if (record.at_end()) continue;
     const auto places = record.get<std::vector<Index>>();
     const auto* values = record.view_array<double>(std::ssize(places));
     for (std::size_t i = 0; i < places.size(); ++i) {
@@ -46,6 +34,18 @@ const T* values_in(const Table& table, const std::string& column) {
 
 }  // namespace
 
+ForecastStore::Cover ForecastStore::cover_of(Index number, const Block& block) const {
+  const Column& times = origins_.times_of(block.table).instants;
+  Cover cover{shard_.groups_of(number)};
+  block.grouping.for_rows([&](Index /*group*/, Index row) {
+    const Index place = block.table.origin().of(row);
+    cover.places = {std::min(cover.places.begin, place), std::max(cover.places.end, place + 1)};
+    cover.earliest = std::min(cover.earliest, times.value(row));
+    cover.latest = std::max(cover.latest, times.value(row));
+  });
+  return cover;
+}
+
 void ForecastStore::add(Index number, const Block& block, const double* predictions) {
   std::vector<Index> rows;
   std::vector<Index> places;
@@ -58,7 +58,7 @@ void ForecastStore::add(Index number, const Block& block, const double* predicti
   kept.add("prediction", take_rows(Column(predictions, block.table.rows(), nullptr), rows));
   kept.add("row", Column(std::move(rows)));
   kept.add("place", Column(std::move(places)));
-  unwritten_.emplace_back(number, entries_[number].emplace_back(spool_.add(kept)));
+  unwritten_.emplace_back(cover_of(number, block), entries_[number].emplace_back(spool_.add(kept)));
 }
 
 std::vector<double> ForecastStore::take(Index number, Index rows) {
@@ -73,13 +73,12 @@ std::vector<double> ForecastStore::take(Index number, Index rows) {
 }
 
 void ForecastStore::write(Checkpoint& checkpoint) {
-  for (const auto& [block, entry] : std::exchange(unwritten_, {})) {
+  for (const auto& [cover, entry] : std::exchange(unwritten_, {})) {
     const Table kept = spool_.read(entry);
-    const auto* first = values_in<Index>(kept, "place");
-    const std::vector places(first, first + kept.rows());
     Packer packer;
-    packer.put(Cover{shard_.groups_of(block), {std::ranges::min(places), std::ranges::max(places) + 1}});
-    packer.put(places);
+    packer.put(cover);
+    packer.put(kept.rows());
+    packer.put_array(values_in<Index>(kept, "place"), kept.rows());
     packer.put_array(values_in<double>(kept, "prediction"), kept.rows());
     checkpoint.append(std::move(packer).finish());
   }
@@ -101,7 +100,13 @@ bool ForecastStore::restore(const Checkpoint& checkpoint, const RowSelector& sel
     for (Index number = 0; is_whole && number < shard_.blocks(); ++number) {
       const Block block = load(number);
       std::vector<double> predictions(block.table.rows(), missing);
-      is_whole = find_forecasts(block, shard_.groups_of(number), records, predictions);
+      const Cover cover = cover_of(number, block);
+      const auto open = [&](std::size_t i) {
+        Unpacker record(records[i].first.meets(cover) ? Checkpoint::read_record(records[i].second) : Bytes());
+        if (!record.at_end()) record.get<Cover>();
+        return record;
+      };
+      is_whole = find_forecasts(block, open, records.size(), predictions);
       Table table;
       table.add("prediction", Column(std::move(predictions)));
       found.add(table);

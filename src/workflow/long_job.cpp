@@ -10,6 +10,21 @@ namespace {
 
 constexpr Index whole_job = -1;
 
+/// A column as numbers that do not depend on how a file spells them.
+std::vector<Column> as_any_format_has(const Column& stored, const std::string& name, const Clocks& clocks) {
+  if (name == clocks.time || clocks.own.contains(name)) {
+    if (const std::optional<Times> times = clocks.times_if_any(stored, name)) return {times->instants, times->wall};
+  }
+  const Column column = stored.as_labels();
+  if (!column.is_text()) return {column};
+  std::vector<double> numbers = stand_ins_of(column);
+  for (std::size_t code = 0; code < numbers.size(); ++code) {
+    const double value = parse_value(column.texts()[code]).value_or(missing);
+    if (std::fabs(value) < exact_integers) numbers[code] = value;
+  }
+  return {map_values(column, [&](double code) { return numbers[static_cast<std::size_t>(code)]; })};
+}
+
 /// Of every row's values, its group and its place in the table. It does not depend on how the rows are divided.
 std::uint64_t checksum_of(const Shard& shard) {
   constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
@@ -19,16 +34,14 @@ std::uint64_t checksum_of(const Shard& shard) {
       const Block block = shard.load(number);
       std::vector<std::uint64_t> hashes(block.table.rows());
       for (const std::string& name : shard.columns()) {
-        const Column column = block.table[name].as_labels();
-        const std::vector<double> stand_ins = stand_ins_of(column);
-        for_host_parts("checksum", column.size(), [&](int /*part*/, Span rows) {
-          for (Index row = rows.begin; row < rows.end; ++row) {
-            const double value = column.value(row);
-            const double own =
-                column.is_text() && !std::isnan(value) ? stand_ins[static_cast<std::size_t>(value)] : value + 0.0;
-            hashes[row] = mix_bits(hashes[row], std::isnan(own) ? 1 : std::bit_cast<std::uint64_t>(own));
-          }
-        });
+        for (const Column& column : as_any_format_has(block.table[name], name, shard.clocks())) {
+          for_host_parts("checksum", column.size(), [&](int /*part*/, Span rows) {
+            for (Index row = rows.begin; row < rows.end; ++row) {
+              const double value = column.value(row) + 0.0;
+              hashes[row] = mix_bits(hashes[row], std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value));
+            }
+          });
+        }
       }
       block.grouping.for_rows([&](Index group, Index row) {
         total += mix_bits(mix_bits(hashes[row], shard.groups().begin + block.groups.begin + group),
@@ -46,11 +59,7 @@ LongJob::LongJob(const FitJob& job, const FitOptions& options, const Bytes& more
     : ranks_(shards[0]->ranks()), checkpoint_(job), timer_(checkpoint_.interval()) {
   if (checkpoint_.interval() == infinity && !job.resume) return;
   std::uint64_t checksum = 0;
-  for (const Shard* shard : shards) {
-    checksum = mix_bits(checksum, checksum_of(*shard));
-    for (const auto& [column, own] : shard->clocks().own)
-      checksum += internal::checksum(pack(column, own.units, own.calendar));
-  }
+  for (const Shard* shard : shards) checksum = mix_bits(checksum, checksum_of(*shard));
   ranks_.together(
       [&] { checkpoint_.open(job.formula, options, more, shards[0]->keys(), checksum, shards[0]->groups()); });
   if (checkpoint_.interval() < infinity) listening_.emplace();

@@ -30,13 +30,14 @@ class Origins {
   /// The origin of each of a table's rows: a date as text, or a number.
   [[nodiscard]] Column of_rows(const Table& table) const;
 
+  /// The last table's times are kept, since every origin asks for them.
+  [[nodiscard]] const Times& times_of(const Table& table) const;
+
  private:
   void find_start(const std::string& from);
   void find_steps();
   void for_chunks(const std::function<void(const Times&)>& visit) const;
 
-  /// The last table's times are kept, since every origin asks for them.
-  [[nodiscard]] const Times& times_of(const Table& table) const;
   [[nodiscard]] RowSelector between(double from, double until, bool bounded) const;
   [[nodiscard]] double moved(double time, Duration by, double steps) const;
   [[nodiscard]] double time_of(Index step) const { return moved(start_.value, every_, static_cast<double>(step)); }

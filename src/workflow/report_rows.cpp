@@ -1,7 +1,5 @@
 #include "workflow/report_rows.hpp"
 
-#include <tamarack/error.hpp>
-
 namespace tamarack::internal {
 namespace {
 
@@ -60,12 +58,7 @@ double sample_key(Index place) { return static_cast<double>(static_cast<std::uin
 
 /// Empty where the time column is absent, or is mere labels.
 std::optional<Times> times_in(const Table& table, const Clocks& clocks) {
-  if (!table.has(clocks.time)) return std::nullopt;
-  try {
-    return clocks.times(table[clocks.time], clocks.time);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return table.has(clocks.time) ? clocks.times_if_any(table[clocks.time], clocks.time) : std::nullopt;
 }
 
 }  // namespace

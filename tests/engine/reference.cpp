@@ -3,7 +3,9 @@
 namespace tamarack::internal::test {
 namespace {
 
-#ifdef __SIZEOF_FLOAT128__
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+using Quad = double;  // the pass for the device only parses this file, and has no wider type
+#elif defined(__SIZEOF_FLOAT128__)
 using Quad = __float128;
 #else
 using Quad = long double;

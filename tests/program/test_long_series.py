@@ -98,6 +98,28 @@ def test_forecasts_go_on_from_part_to_part(memory, ranks):
 
 
 @WAYS
+@pytest.mark.parametrize("oddity", ["no times", "infinite mean"])
+def test_odd_rows_outside_the_fit_need_no_memory(oddity, memory, ranks):
+    times = np.arange(60000.0)
+    x = np.sin(times)
+    columns = {"site": np.ones(len(x)), "t": times, "x": x, "y": np.roll(x, 1)}
+    if oddity == "no times":
+        times[5000:50000] = np.nan
+    else:
+        x[5000] = np.inf
+    write_hdf5("data.h5", columns)
+    fit("data.h5", "--time", "t", "--until", 4000, "--ap=-30", *memory, formula="y ~ l(lag(ewm(x, 1), 1))", ranks=ranks)
+    found = predict("data.h5", "--until", 4000, *memory, ranks=ranks)["prediction"]
+    assert_allclose(found[1:], columns["y"][1:4000], rtol=0, atol=1e-9)
+
+
+def test_a_history_that_the_model_cannot_keep_is_refused():
+    times = np.arange(60000)
+    write_hdf5("data.h5", {"site": 0 * times, "t": times, "x": np.sin(times), "y": np.where(times < 99, 1, np.nan)})
+    assert "--until" in fit("data.h5", *OPTIONS, *SMALL, formula="y ~ l(lag(x, 1))", status=1).stderr
+
+
+@WAYS
 def test_equal_times_far_apart_in_the_file_are_found(memory, ranks):
     columns = long_columns("sorted")
     columns["t"][[60, 9000]] = 4321.5

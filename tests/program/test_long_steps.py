@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import MPIRUN, PROGRAM, predict, read_hdf5, run, write_hdf5
+from harness import MPIRUN, PROGRAM, predict, read_hdf5, run, write_csv, write_hdf5
 from numpy.testing import assert_allclose, assert_array_equal
 
 FOLDER = Path("result.h5.checkpoint")
@@ -153,7 +153,7 @@ def test_a_backtest_keeps_its_origins(number, damaged):
     # A target that no fit has read yet.
     write_hdf5("data.h5", columns | {"y": np.r_[columns["y"][:-1], 0]})
     assert "other data" in run(*command, "--resume", status=1).stderr
-    write_hdf5("data.h5", columns)
+    write_csv("data.h5", columns | {"t": columns["t"].astype(float)})
     if damaged:
         log = next(FOLDER.glob("*.fits"))
         log.write_bytes(log.read_bytes()[:40])
