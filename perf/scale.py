@@ -1,6 +1,6 @@
 """Measure how Tamarack scales: with ranks, past its memory budget, in groups and in coefficients.
 
-    python scale.py PATH/TO/tamarack [ranks|memory|groups|coefficients|traffic ...]
+    python scale.py PATH/TO/tamarack [ranks|memory|history|groups|coefficients|traffic ...]
 
 The tables take up to 3 GB of TMPDIR. `traffic` needs Open MPI.
 """
@@ -57,15 +57,18 @@ def fit(formula: str) -> list[str]:
     return ["fit", "data.h5", "--formula", formula, "--group", "g", "-o", "model.h5"]
 
 
+def compare_ranks(program: Path, title: str, command: list[str]) -> None:
+    one, two = (
+        measure(*MPIRUN, "-n", count, program, *command)[0] - measure(*MPIRUN, "-n", count, program, "--version")[0]
+        for count in "12"
+    )
+    print(f"{title}: {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f}x")
+
+
 def ranks(program: Path) -> None:
     for name in ("meters", "long"):
         generate(WORKLOADS[name], 10)
-        one, two = (
-            measure(*MPIRUN, "-n", count, program, *fit(WORKLOADS[name].formula))[0]
-            - measure(*MPIRUN, "-n", count, program, "--version")[0]
-            for count in "12"
-        )
-        print(f"{name} x10: {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f}x")
+        compare_ranks(program, f"{name} x10", fit(WORKLOADS[name].formula))
 
 
 def memory(program: Path) -> None:
@@ -74,6 +77,14 @@ def memory(program: Path) -> None:
         for budget in ([], ["--memory", "200M"]):
             seconds, peak = measure(program, *command, *budget)
             print(f"long x10, {' '.join([command[0], *budget])}: {seconds:.2f} s, {peak:.0f} MB")
+
+
+def history(program: Path) -> None:
+    generate(WORKLOADS["long"], 10)
+    command = [*fit(WORKLOADS["long"].formula + " + l(lag(y, 1), ap=-5) + l(ewm(x0, 0.01), ap=-5)"), "--time", "t"]
+    compare_ranks(program, "long x10 with history", command)
+    seconds, peak = measure(program, *command, "--memory", "200M")
+    print(f"long x10 with history, --memory 200M: {seconds:.2f} s, {peak:.0f} MB")
 
 
 def groups(program: Path) -> None:
@@ -107,7 +118,7 @@ def traffic(program: Path) -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (ranks, memory, groups, coefficients, traffic)}
+    studies = {study.__name__: study for study in (ranks, memory, history, groups, coefficients, traffic)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", type=Path)
     parser.add_argument("names", nargs="*", default=list(studies))

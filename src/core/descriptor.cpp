@@ -77,6 +77,11 @@ void Descriptor::sync() const {
   if (fsync(number_) != 0) throw_system_error("write", name_);
 }
 
+void Descriptor::drop_cache() const {
+  sync();
+  posix_fadvise(number_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 void Descriptor::close() {
   if (::close(std::exchange(number_, -1)) != 0) throw_system_error("write", name_);
 }

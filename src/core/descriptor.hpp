@@ -42,6 +42,9 @@ class Descriptor {
   /// Waits until what was written is on the disk.
   void sync() const;
 
+  /// Syncs, and has this machine forget the pages.
+  void drop_cache() const;
+
   /// Some file systems report a failed write only now.
   void close();
 

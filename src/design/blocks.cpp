@@ -1,8 +1,29 @@
 #include "design/blocks.hpp"
 
+#include <tamarack/error.hpp>
+
 #include "table/derive.hpp"
 
 namespace tamarack::internal {
+namespace {
+
+/// The tail of a block's last group, from its last rows alone.
+Table guess_tail(const Block& block, const Shard& shard, const Formula& formula) {
+  constexpr Index parts = 16;
+  std::vector<Index> rows = list_of(block.grouping.groups.back().part(parts - 1, parts));
+  for (Index& row : rows) row = block.grouping.row(row);
+  Block end = block.last_group();
+  end.table = take_rows(block.table, rows);
+  end.grouping = {{{0, std::ssize(rows)}}, {}};
+  try {
+    const InputBlock inputs(std::move(end), shard, formula, {});
+    return inputs.history ? inputs.history->tail(formula) : Table();
+  } catch (const Error&) {
+    return {};  // the whole block gives the message, with the right rows
+  }
+}
+
+}  // namespace
 
 InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail)
     : Block(std::move(block)) {
@@ -51,11 +72,17 @@ Blocks::Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula,
       shard_(shard),
       formula_(std::move(formula)),
       reading_(std::move(reading)),
-      tails_(
-          shard, reading_.tail, !formula_.reads_history() ? Tails::Step() : [this](Index block, const Table& tail) {
-            const InputBlock last(shard_.load(block).last_group(), shard_, formula_, tail);
-            return last.history ? last.history->tail(formula_) : Table();
-          }) {}
+      tails_(shard, reading_.tail) {
+  if (!formula_.reads_history()) return;
+  const auto step = [this](Index number, const Table& /*tail*/) {
+    loaded_.reset();
+    const LoadedBlock& block = load(number);
+    const Index end = shard_.groups_of(number).end;
+    return block.history ? tail_of_groups(block.history->tail(formula_), {end - 1, end}) : Table();
+  };
+  tails_.relay(
+      step, [this](Index number, const Table& /*tail*/) { return guess_tail(shard_.load(number), shard_, formula_); });
+}
 
 void Blocks::select(RowSelector selector) {
   reading_.selector = std::move(selector);

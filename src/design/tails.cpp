@@ -19,6 +19,8 @@ Index group_in(const Table& tail, Index row) { return static_cast<Index>(tail["g
 
 }  // namespace
 
+Table tail_of_groups(const Table& tail, Span groups) { return take_rows(tail, list_of(rows_of_groups(tail, groups))); }
+
 Span rows_of_groups(const Table& tail, Span groups) {
   if (tail.rows() == 0) return {};
   return {first_of_group(tail["group"], groups.begin), first_of_group(tail["group"], groups.end)};
@@ -30,7 +32,7 @@ void TailCollector::add(const Table& piece) {
     Table& last = pieces_.back();
     if (last.rows() > 0 && (!replaces || group_in(last, last.rows() - 1) != group_in(piece, 0))) break;
     bytes_ -= bytes_of(last);
-    if (last.rows() > 0) last = take_rows(last, list_of(rows_of_groups(last, {0, group_in(piece, 0)})));
+    if (last.rows() > 0) last = tail_of_groups(last, {0, group_in(piece, 0)});
     if (last.rows() == 0) {
       pieces_.pop_back();
     } else {
@@ -63,45 +65,56 @@ Table TailCollector::finish(const Communicator& team) const {
   return std::ranges::count(kept, false) == 0 ? tail : take_rows(tail, rows_in(kept));
 }
 
+Tails::Tails(const Shard& shard, Table base)
+    : shard_(shard), base_(std::move(base)), spool_(shard.source().budget.spool_bytes()), handed_(shard.blocks(), -1) {}
+
 // Waiting for the rank before would take as long as one rank alone. So all start from a guess, and go on in rounds
-// until no tail changes. Lags settle in two rounds, and an ewm as soon as its start no longer shows.
-Tails::Tails(const Shard& shard, Table base, const Step& step)
-    : shard_(shard), base_(std::move(base)), spool_(shard.source().budget.spool_bytes()), handed_(shard.blocks(), -1) {
-  if (!step) return;
-  const Communicator& team = shard.team();
-  const std::vector<Index> counts = team.gather_all(std::vector{shard.blocks()});
+// until no tail changes. Lags settle at once, and an ewm as soon as its start no longer shows.
+void Tails::relay(const Step& step, const Step& guess) {
+  const Communicator& team = shard_.team();
+  const std::vector<Index> counts = team.gather_all(std::vector{shard_.blocks()});
   const Index next_rank =
       std::find_if(counts.begin() + team.rank() + 1, counts.end(), [](Index count) { return count > 0; }) -
       counts.begin();
-  std::vector<bool> stale(shard.blocks(), true);
+  const bool guesses = guess && team.size() > 1;
+  std::vector<bool> stale(shard_.blocks());
+  if (guesses) {
+    if (!stale.empty()) stale.back() = true;
+    run_round(guess, stale, next_rank, false);
+  }
+  stale.assign(stale.size(), true);
   do {
-    std::vector<Bytes> parcels(team.size());
-    team.together([&] {
-      for (Index block = 0; block < shard.blocks(); ++block) {
-        if (!stale[block] || !shard.is_continued(block)) continue;
-        const Table tail = step(block, of(block));
-        require_memory("the history of group " + in_quotes(shard.keys().name(shard_.groups_of(block).end - 1)),
-                       4 * bytes_of(tail), std::max(shard.source().budget.memory, 1e6));
-        if (block + 1 == shard.blocks()) {
-          parcels[next_rank] = pack_table(tail);
-        } else if (hand_to(block + 1, tail)) {
-          stale[block + 1] = true;
-        }
-      }
-    });
-    stale.assign(stale.size(), false);
-    team.exchange(std::move(parcels), [&](Bytes parcel) {
-      if (!parcel.empty()) stale[0] = hand_to(0, unpack_table(std::move(parcel)));
-    });
+    run_round(step, stale, next_rank, guesses && shard_.blocks() == 1);
   } while (team.sum(std::ranges::count(stale, true)) > 0);
 }
 
-Table Tails::base_of(Span groups) const { return take_rows(base_, list_of(rows_of_groups(base_, groups))); }
+void Tails::run_round(const Step& step, std::vector<bool>& stale, Index next_rank, bool even_if_last) {
+  const Communicator& team = shard_.team();
+  std::vector<Bytes> parcels(team.size());
+  team.together([&] {
+    for (Index block = 0; block < shard_.blocks(); ++block) {
+      if (!stale[block] || !(even_if_last || shard_.is_continued(block))) continue;
+      const Table tail = step(block, of(block));
+      if (!shard_.is_continued(block)) continue;
+      require_memory("the history of group " + in_quotes(shard_.keys().name(shard_.groups_of(block).end - 1)),
+                     4 * bytes_of(tail), std::max(shard_.source().budget.memory, 1e6));
+      if (block + 1 == shard_.blocks()) {
+        parcels[next_rank] = pack_table(tail);
+      } else if (hand_to(block + 1, tail)) {
+        stale[block + 1] = true;
+      }
+    }
+  });
+  stale.assign(stale.size(), false);
+  team.exchange(std::move(parcels), [&](Bytes parcel) {
+    if (!parcel.empty()) stale[0] = hand_to(0, unpack_table(std::move(parcel)));
+  });
+}
 
 bool Tails::hand_to(Index block, const Table& tail) {
   const Index group = shard_.groups_of(block).begin;
   if (handed_[block] >= 0 || rows_of_groups(base_, {group, group + 1}).size() == tail.rows()) {
-    const Table before = handed_[block] < 0 ? base_of({group, group + 1}) : spool_.read(handed_[block]);
+    const Table before = handed_[block] < 0 ? tail_of_groups(base_, {group, group + 1}) : spool_.read(handed_[block]);
     if (pack_table(tail) == pack_table(before)) return false;
   }
   handed_[block] = spool_.add(tail);
@@ -111,7 +124,7 @@ bool Tails::hand_to(Index block, const Table& tail) {
 Table Tails::of(Index block) const {
   if (handed_[block] < 0) return base_;
   const Span groups = shard_.groups_of(block);
-  const Table others = base_of({groups.begin + 1, groups.end});
+  const Table others = tail_of_groups(base_, {groups.begin + 1, groups.end});
   const Table own = spool_.read(handed_[block]);
   if (own.rows() == 0 || others.rows() == 0) return own.rows() == 0 ? others : own;
   return concatenate({own, others});

@@ -7,6 +7,7 @@ namespace tamarack::internal {
 
 /// Which of a tail's rows these groups have.
 Span rows_of_groups(const Table& tail, Span groups);
+Table tail_of_groups(const Table& tail, Span groups);
 
 /// Joins the tails of a fit's blocks, which come in order.
 class TailCollector {
@@ -31,13 +32,18 @@ class Tails {
   /// The tail at the end of a block's last group, given the one that the block goes on from.
   using Step = std::function<Table(Index block, const Table& tail)>;
 
-  /// Groups begin from `base`. With a `step`, the whole team takes part, and an error is thrown on all of it.
-  Tails(const Shard& shard, Table base, const Step& step);
+  /// Groups begin from `base`.
+  Tails(const Shard& shard, Table base);
+
+  /// Finds the tails, with the whole team. An error is thrown on all of it. A `guess` is a quicker step that is often
+  /// right. With one, a rank's only block takes its step even if none goes on from it, in case that readies the block.
+  void relay(const Step& step, const Step& guess = {});
 
   [[nodiscard]] Table of(Index block) const;
 
  private:
-  [[nodiscard]] Table base_of(Span groups) const;
+  /// Takes the step for the stale blocks, and marks those whose tail it changes.
+  void run_round(const Step& step, std::vector<bool>& stale, Index next_rank, bool even_if_last);
 
   /// False if the block has that tail already.
   bool hand_to(Index block, const Table& tail);

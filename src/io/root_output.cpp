@@ -36,6 +36,8 @@ void RootOutput::write_shared(
   write([&](const OutputFile& file) {
     draft = std::make_unique<Draft>(file, true);
     message = pack(std::filesystem::absolute(draft->path()).string(), file.name(), lay_out(draft->path(), file.name()));
+    // An NFS client writes back the whole of a page that it has cached, over what other nodes wrote there.
+    if (ranks_.size() > 1) draft->file().drop_cache();
   });
   ranks_.broadcast(message);
   ranks_.together([&] {

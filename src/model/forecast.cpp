@@ -78,17 +78,18 @@ bool reads_own_target(const Formula& formula) {
 }
 
 Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, Blocks& blocks)
-    : model_(model), blocks_(blocks), tails_(blocks.shard(), model.history, [&](Index number, Table tail) {
-        const LoadedBlock& block = blocks.load(number);
-        const Block last = block.last_group();
-        const Index group = model.held.begin + last.groups.begin;
-        // Outside the span of the forecasts, the end of training is as good a start as any.
-        if (!block.history || last.grouping.groups[0].size() == 0)
-          return take_rows(model.history, list_of(rows_of_groups(model.history, {group, group + 1})));
-        BlockPredictor uncounted(space, model, {});
-        forecast_block(uncounted, model, blocks.shard(), last, block.history->timeline().times(), tail, true);
-        return tail;
-      }) {}
+    : model_(model), blocks_(blocks), tails_(blocks.shard(), model.history) {
+  tails_.relay([&](Index number, Table tail) {
+    const LoadedBlock& block = blocks.load(number);
+    const Block last = block.last_group();
+    const Index group = model.held.begin + last.groups.begin;
+    // Outside the span of the forecasts, the end of training is as good a start as any.
+    if (!block.history || last.grouping.groups[0].size() == 0) return tail_of_groups(model.history, {group, group + 1});
+    BlockPredictor uncounted(space, model, {});
+    forecast_block(uncounted, model, blocks.shard(), last, block.history->timeline().times(), tail, true);
+    return tail;
+  });
+}
 
 std::vector<double> Forecaster::forecast(BlockPredictor& predictor, Index block) const {
   const LoadedBlock& loaded = blocks_.load(block);

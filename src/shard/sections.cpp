@@ -31,30 +31,47 @@ Index section_of(const std::vector<double>& ends, double value) {
 /// Splits a group's positions among the sections that end at `ends`, and appends those to `sections`.
 void split_group(Grouping& grouping, Span positions, const Column& times, Index first_row, const Sections::Ends& ends,
                  std::vector<Span>& sections) {
-  std::vector<Index> places(positions.size());
+  // Calls `visit(section, row)` for each position in turn.
+  const auto for_sections = [&](const auto& visit) {
+    Index section = 0;
+    double low = infinity;
+    double high = -infinity;
+    times.view().visit([&](const auto* values) {
+      for (Index position = positions.begin; position < positions.end; ++position) {
+        const Index row = grouping.row(position);
+        const double time = times.view().decode(values[row]);
+        // A few rows with no time stay with those before them, so that they do not spoil an order.
+        if (std::isnan(time) && ends.rows) {
+          section = std::ssize(ends.times) + 1 + section_of(*ends.rows, static_cast<double>(first_row + row));
+          low = infinity;
+        } else if (time <= low || time > high) {
+          section = section_of(ends.times, time);
+          low = section > 0 ? ends.times[section - 1] : -infinity;
+          high = section < std::ssize(ends.times) ? ends.times[section] : infinity;
+        }
+        visit(section, row);
+      }
+    });
+  };
   std::vector<Index> next(ends.sections());
-  Index section = 0;
-  for (Index i = 0; i < positions.size(); ++i) {
-    const Index row = grouping.row(positions.begin + i);
-    // A few rows with no time stay with those before them, so that they do not spoil an order.
-    if (const double time = times.value(row); !std::isnan(time)) {
-      section = section_of(ends.times, time);
-    } else if (ends.rows) {
-      section = std::ssize(ends.times) + 1 + section_of(*ends.rows, static_cast<double>(first_row + row));
-    }
-    ++next[places[i] = section];
-  }
-  for (Index end = positions.begin; Index & count : next) {
-    sections.push_back({end, end + count});
+  Index last = 0;
+  bool in_order = true;
+  for_sections([&](Index section, Index /*row*/) {
+    in_order = in_order && section >= std::exchange(last, section);
+    ++next[section];
+  });
+  for (Index end = 0; Index & count : next) {
+    sections.push_back({positions.begin + end, positions.begin + end + count});
     end += std::exchange(count, end);
   }
-  if (std::ranges::is_sorted(places)) return;
+  if (in_order) return;
+  std::vector<Index> rows(positions.size());
+  for_sections([&](Index section, Index row) { rows[next[section]++] = row; });
   if (grouping.order.size() == 0) {
     grouping.order = allocate<HostArray<Index>>("row_order", times.size());
     std::iota(grouping.order.data(), grouping.order.data() + times.size(), 0);
   }
-  const std::vector rows(grouping.order.data() + positions.begin, grouping.order.data() + positions.end);
-  for (std::size_t i = 0; i < rows.size(); ++i) grouping.order(next[places[i]]++) = rows[i];
+  std::ranges::copy(rows, grouping.order.data() + positions.begin);
 }
 
 }  // namespace

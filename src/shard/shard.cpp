@@ -44,8 +44,10 @@ Shard::Shard(Source source, const ShardRequest& request, const Communicator& ran
     sections.cut(counts, census.sizes, ranks);
     census = Census(source_, sections, ranks);
   }
-  ranks.together([&] { cut_blocks(*team, request.cuts == Cuts::anywhere ? std::vector<Index>() : census.starts()); });
-  if (!census.in_order || !source_.reads_any_rows) shuffle(sections, std::move(census));
+  const bool in_place = census.in_order && source_.reads_any_rows;
+  ranks.together(
+      [&] { cut_blocks(*team, request.cuts == Cuts::anywhere ? std::vector<Index>() : census.starts(), in_place); });
+  if (!in_place) shuffle(sections, std::move(census));
 }
 
 std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) const {
@@ -81,19 +83,20 @@ void Shard::hold_whole(const ShardRequest& request) {
   whole_ = {block_groups_[0], std::move(table), std::move(grouping)};
 }
 
-void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges) {
+void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place) {
   const RowBudget& budget = source_.budget;
   const auto edge_from = [&](Index place) { return edges.empty() ? place : *std::ranges::lower_bound(edges, place); };
   const Span share = Span{starts_[groups_.begin], starts_[groups_.end]}.part(team_.rank(), team.ranks.size());
   const Span own{edge_from(share.begin), edge_from(share.end)};
   const auto group_at = [&](Index place) { return std::ranges::upper_bound(starts_, place) - starts_.begin() - 1; };
+  // One block is loaded only once, and rows in place need no room for a second copy.
+  const Index longest = in_place && own.size() <= 2 * budget.block_rows() ? own.size() : budget.block_rows();
   for (Index begin = own.begin; begin < own.end; begin = places_.back().end) {
-    Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, budget.block_rows()));
+    Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, longest));
     if (!edges.empty()) {
       end = std::max(*(std::ranges::upper_bound(edges, end) - 1), edge_from(begin + 1));
       require_memory("putting the rows of group " + in_quotes(keys_.name(group_at(begin))) + " in time order",
-                     2 * budget.bytes_of(end - begin),
-                     std::max(budget.memory, 2 * budget.bytes_of(budget.block_rows())));
+                     2 * budget.bytes_of(end - begin), std::max(budget.memory, 2 * budget.bytes_of(longest)));
     }
     places_.push_back({begin, end});
     block_groups_.push_back({group_at(begin) - groups_.begin, group_at(end - 1) + 1 - groups_.begin});

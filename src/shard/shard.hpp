@@ -91,7 +91,7 @@ class Shard {
   void hold_whole(const ShardRequest& request);
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.
-  void cut_blocks(const Team& team, const std::vector<Index>& edges);
+  void cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place);
   void shuffle(const Sections& sections, Census census);
 
   Source source_;
