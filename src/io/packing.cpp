@@ -13,7 +13,8 @@ template <class T>
 std::vector<T> fills_as(const std::vector<long double>& fills) {
   std::vector<T> typed;
   for (const long double fill : fills) {
-    const bool in_range = fill >= std::numeric_limits<T>::lowest() && fill <= std::numeric_limits<T>::max();
+    const bool in_range =
+        fill >= std::numeric_limits<T>::lowest() && fill <= static_cast<long double>(std::numeric_limits<T>::max());
     const bool possible = std::is_integral_v<T> ? in_range && fill == std::floor(fill) : in_range || std::isinf(fill);
     if (possible && std::ranges::count(typed, static_cast<T>(fill)) == 0) typed.push_back(static_cast<T>(fill));
   }

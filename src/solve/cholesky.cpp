@@ -36,11 +36,11 @@ using Pack = batched::Vector<batched::SIMD<double>, pack_width>;
 double& lane(Pack& pack, int index) { return pack[index]; }
 #endif
 
-using Block = Kokkos::View<Pack**, Kokkos::LayoutStride, MemorySpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+using PackBlock = Kokkos::View<Pack**, Kokkos::LayoutStride, MemorySpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
 /// c -= a·bᵀ
-KOKKOS_FUNCTION void subtract_product([[maybe_unused]] const Worker& worker, const Block& a, const Block& b,
-                                      const Block& c) {
+KOKKOS_FUNCTION void subtract_product([[maybe_unused]] const Worker& worker, const PackBlock& a, const PackBlock& b,
+                                      const PackBlock& c) {
 #ifdef TAMARACK_TEAM_WORKERS
   batched::TeamGemm<Worker::Member, Plain, Transposed, batched::Algo::Gemm::Unblocked>::invoke(worker.member, -1.0, a,
                                                                                                b, 1.0, c);
@@ -51,7 +51,7 @@ KOKKOS_FUNCTION void subtract_product([[maybe_unused]] const Worker& worker, con
 }
 
 /// b = lower⁻¹·b
-KOKKOS_FUNCTION void solve_lower([[maybe_unused]] const Worker& worker, const Block& lower, const Block& b) {
+KOKKOS_FUNCTION void solve_lower([[maybe_unused]] const Worker& worker, const PackBlock& lower, const PackBlock& b) {
 #ifdef TAMARACK_TEAM_WORKERS
   batched::TeamTrsm<Worker::Member, Left, Lower, Plain, NonUnit, batched::Algo::Trsm::Unblocked>::invoke(worker.member,
                                                                                                          1.0, lower, b);
@@ -77,8 +77,8 @@ struct BatchedTask {
     return {arena.take<Pack>(Index{size} * size), arena.take<Pack>(Index{size} * size)};
   }
 
-  KOKKOS_FUNCTION Block block(Pack* matrix, int top, int left, int rows, int columns) const {
-    return Block(matrix + Index{top} * size + left, Kokkos::LayoutStride(rows, size, columns, 1));
+  KOKKOS_FUNCTION PackBlock block(Pack* matrix, int top, int left, int rows, int columns) const {
+    return PackBlock(matrix + Index{top} * size + left, Kokkos::LayoutStride(rows, size, columns, 1));
   }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
@@ -119,7 +119,7 @@ struct BatchedTask {
       worker.once([=] { factor_corner(corner, n, width); });
       const int below = size - left - width;
       if (below == 0) return;
-      const Block rest_transposed(corner + width * n, Kokkos::LayoutStride(width, 1, below, size));
+      const PackBlock rest_transposed(corner + width * n, Kokkos::LayoutStride(width, 1, below, size));
       solve_lower(worker, block(matrix, left, left, width, width), rest_transposed);
     }
   }
