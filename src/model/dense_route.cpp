@@ -3,7 +3,7 @@
 #include "solve/covariance.hpp"
 #include "solve/direct.hpp"
 #include "solve/refine.hpp"
-#include "tune/exact.hpp"
+#include "tune/batch_descent.hpp"
 
 namespace tamarack::internal {
 namespace {

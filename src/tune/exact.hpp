@@ -1,7 +1,6 @@
 // GCV from Gram matrices alone, for a batch of groups at once.
 #pragma once
 
-#include "core/milestones.hpp"
 #include "solve/systems.hpp"
 #include "tune/descent.hpp"
 
@@ -26,9 +25,5 @@ void find_brackets(Workers& workers, const Systems& systems, const Tuning& tunin
 
 /// Fills `tuning.scores` for the listed members, at their `ap`.
 void find_scores(Workers& workers, const Systems& systems, const Tuning& tuning, const Array<Index>& members);
-
-/// Writes each member's best `ap`. `groups` are the members'.
-void tune_systems(Workers& workers, const Systems& systems, const Tuning& tuning, const std::vector<Index>& groups,
-                  Milestones& milestones);
 
 }  // namespace tamarack::internal

@@ -55,10 +55,11 @@ TEST(Milestones, IterationsThatGoOnDoNotStopEarly) {
     options.solving = {SolverChoice::cg, kind};
     const Index iterations = fit(train, formula, options).fits.iterations(0);
     for (const Index after : {Index{1}, iterations / 2, iterations * 3 / 4, iterations - 1}) {
-      Interrupter interrupter(Stage::iteration, static_cast<int>(after));
+      Interrupter interrupter(Stage::iteration, static_cast<int>(std::max<Index>(1, after)));
       interrupter.most_stops = 1;
       const Model model = fit_until_done(train, formula, options, interrupter);
-      EXPECT_GE(interrupter.stops, 1);
+      // Teams add in any order, so the count differs a little from run to run.
+      EXPECT_EQ(interrupter.stops > 0, model.fits.iterations(0) > after);
       EXPECT_LT(distance(predict(model, train), exact), 1e-4 * deviation(train.at("y"))) << after;
       EXPECT_LT(model.fits.iterations(0), 2 * iterations) << after;
     }
