@@ -92,6 +92,7 @@ class Model {
 
   /// Writes the prediction to a contiguous View in the memory of `space`. What it returns has only the counts.
   template <class View>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): the View is the result
   Predictions predict_into(const ExecutionSpace& space, const Table& table, const View& prediction) const {
     static_assert(View::rank == 1 && std::is_same_v<typename View::value_type, double>,
                   "a prediction is a View of double, of rank 1");

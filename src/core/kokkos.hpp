@@ -97,7 +97,7 @@ auto mirror_in(const ExecutionSpace& space, const View& view) {
     space.fence();
     return Mirror(view);
   } else {
-    const auto mirror = allocate<Mirror>("mirror", view.layout());
+    auto mirror = allocate<Mirror>("mirror", view.layout());
     Kokkos::deep_copy(space, mirror, view);
     space.fence();
     return mirror;

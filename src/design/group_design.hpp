@@ -40,7 +40,7 @@ class GroupDesign {
   [[nodiscard]] double residual_squares(const DeviceVector& v) const;
 
   /// Writes G·v, and returns the largest entry of √W·Φv.
-  double multiply(const DeviceVector& v, const DeviceVector& product) const;
+  [[nodiscard]] double multiply(const DeviceVector& v, const DeviceVector& product) const;
 
   /// G·V on the rows of the parts' terms, in their shape. This and the moments can sum one row in `every`.
   [[nodiscard]] std::vector<TermColumns> multiply(const std::vector<TermColumns>& parts, int columns,

@@ -102,7 +102,7 @@ class PooledSearch {
     Unpacker earlier(std::move(kept));
     Unpacker packed(earlier.get<Bytes>());
     HostDescent descent(packed);
-    std::vector<double> base = earlier.get<std::vector<double>>();
+    auto base = earlier.get<std::vector<double>>();
     if (!base.empty() && !descent.is_finished()) {
       // Each group's score there is found again, since other ranks had it.
       move_to(base);

@@ -45,6 +45,7 @@ class GroupSystem {
   [[nodiscard]] bool is_too_stiff() const { return too_stiff_; }
 
   /// Writes A·v, and returns the largest entry of √W·Φv.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): the product is the result
   double multiply(const DeviceVector& v, const DeviceVector& product) const;
 
   /// product += T·P·v

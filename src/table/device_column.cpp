@@ -19,7 +19,7 @@ struct ChangeFinder {
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
     Index next = changes == nullptr ? 0 : places[item];
-    for (Index row = greater<Index>(1, item * piece); row < lesser(rows, (item + 1) * piece); ++row) {
+    for (auto row = greater<Index>(1, item * piece); row < lesser(rows, (item + 1) * piece); ++row) {
       if (values[row] == values[row - 1]) continue;
       if (changes != nullptr) changes[next] = row;
       ++next;
