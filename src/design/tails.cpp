@@ -23,7 +23,8 @@ Table tail_of_groups(const Table& tail, Span groups) { return take_rows(tail, li
 
 Span rows_of_groups(const Table& tail, Span groups) {
   if (tail.rows() == 0) return {};
-  return {first_of_group(tail["group"], groups.begin), first_of_group(tail["group"], groups.end)};
+  const Column& owners = tail["group"];
+  return {first_of_group(owners, groups.begin), first_of_group(owners, groups.end)};
 }
 
 void TailCollector::add(const Table& piece) {
@@ -55,12 +56,14 @@ Table TailCollector::finish(const Communicator& team) const {
       return pack_table(concatenate(both.pieces_));
     }));
   }
-  // A group that was never trained has no tail.
+  if (tail.rows() == 0) return tail;
+  // A group that was never trained has no tail. Its first row tells.
+  const Column& owners = tail["group"];
+  const Column& trained = tail["trained"];
   RowSelection kept(tail.rows());
-  for (Index row = 0; row < tail.rows();) {
-    const Span own = rows_of_groups(tail, {group_in(tail, row), group_in(tail, row) + 1});
-    std::fill_n(kept.begin() + row, own.size(), tail["trained"].value(row) != 0);
-    row = own.end;
+  for (Index row = 0; row < tail.rows(); ++row) {
+    const bool is_first = row == 0 || owners.value(row) != owners.value(row - 1);
+    kept[row] = is_first ? trained.value(row) != 0 : static_cast<bool>(kept[row - 1]);
   }
   return std::ranges::count(kept, false) == 0 ? tail : take_rows(tail, rows_in(kept));
 }

@@ -181,7 +181,8 @@ Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double wor
   constexpr double flops_per_joined_entry = 2e3;
   const double flops = static_cast<double>(rows) * plan.row_flops / workers;
   const double least_flops = std::max(worker_speed * seconds, flops_per_joined_entry * coefficients * coefficients);
-  return static_cast<Index>(std::clamp(std::min(flops / least_flops, plan.row_flops / flops_per_reading), 1.0, 256.0));
+  return static_cast<Index>(
+      std::clamp(std::min(flops / least_flops, plan.row_flops / flops_per_reading), 1.0, double{Passes::slices}));
 }
 
 Plan plan_from_grams(const Basis& basis, const JobSize& job) {

@@ -44,12 +44,8 @@ void merge_starts(std::vector<Index>& starts, const Append& append) {
 /// The first row of each run, and then the number of rows.
 std::vector<Index> find_runs(const Table& table, const std::vector<std::string>& keys) {
   std::vector<ColumnView> columns;
-  std::vector<Index> on_device;
   for (const std::string& key : keys) {
-    const Column& column = table[key];
-    column.is_on_device()
-        ? merge_starts(on_device, [&] { std::ranges::copy(find_changes(column), std::back_inserter(on_device)); })
-        : columns.push_back(column.view());
+    if (!table[key].is_on_device()) columns.push_back(table[key].view());
   }
   std::vector<std::vector<Index>> found(host_parts());
   for_host_parts("find_runs", table.rows(), [&](int part, Span rows) {
@@ -61,7 +57,10 @@ std::vector<Index> find_runs(const Table& table, const std::vector<std::string>&
   });
   std::vector<Index> runs{0};
   for (const auto& starts : found) runs.insert(runs.end(), starts.begin(), starts.end());
-  if (!on_device.empty()) merge_starts(runs, [&] { runs.insert(runs.end(), on_device.begin(), on_device.end()); });
+  for (const std::string& key : keys) {
+    if (table[key].is_on_device())
+      merge_starts(runs, [&] { std::ranges::copy(find_changes(table[key]), std::back_inserter(runs)); });
+  }
   if (table.rows() > 0) runs.push_back(table.rows());
   return runs;
 }
