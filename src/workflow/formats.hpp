@@ -20,6 +20,9 @@ std::string and_more(Index count, Index shown, std::string_view noun);
 /// It writes a number that is not finite as null.
 using Json = nlohmann::ordered_json;
 
+// For HIP, Clang 15 crashes if a map's node is the first to ask this of its pair. Here it learns the answer safely.
+static_assert(!std::is_copy_assignable_v<std::pair<const std::string, nlohmann::json>>);
+
 /// An object that ends in a list of "groups", one per line, which is written as it comes.
 class JsonGroups {
  public:
