@@ -44,6 +44,12 @@ class Communicator {
   [[nodiscard]] Index sum(Index value) const { return sum(std::vector{value})[0]; }
   [[nodiscard]] std::vector<Index> sum(std::vector<Index> values) const;
 
+  /// The low 40 bits of the sum, which cannot overflow.
+  [[nodiscard]] std::uint64_t sum_checksums(std::uint64_t own) const {
+    constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;
+    return static_cast<std::uint64_t>(sum(static_cast<Index>(own & mask))) & mask;
+  }
+
   /// Over the ranks before this one.
   [[nodiscard]] std::vector<Index> sum_before(std::vector<Index> values) const;
 

@@ -27,8 +27,9 @@ class Milestones {
   [[nodiscard]] virtual bool is_due() const { return false; }
   virtual void keep(Stage /*stage*/, Index /*group*/, const Bytes& /*state*/) {}
 
-  /// What an earlier run kept last; empty if nothing, or if it is damaged.
   [[nodiscard]] virtual bool has(Stage /*stage*/, Index /*group*/) const { return false; }
+
+  /// What an earlier run kept last; empty if nothing, or if it is damaged.
   [[nodiscard]] virtual Bytes recall(Stage /*stage*/, Index /*group*/) { return {}; }
 
   /// Called often, on every rank. It throws if the work must stop.

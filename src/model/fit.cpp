@@ -188,16 +188,14 @@ void Trainer::grow_grams(const Survey& before, const RowSelector& added) {
 }
 
 void Trainer::sum_up_survey() {
-  constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
   usable_rows_ = 0;
   checksum_ = 0;
   for (Index group = 0; !blank_.is_copy && group < shard_.groups().size(); ++group) {
     usable_rows_ += survey_.totals(group).rows;
     checksum_ += RandomStream(shard_.groups().begin + group, survey_.dropped[group]).bits(survey_.checksums[group]);
   }
-  const std::vector<Index> sums = shard_.ranks().sum({usable_rows_, static_cast<Index>(checksum_ & mask)});
-  usable_rows_ = sums[0];
-  checksum_ = static_cast<std::uint64_t>(sums[1]) & mask;
+  usable_rows_ = shard_.ranks().sum(usable_rows_);
+  checksum_ = shard_.ranks().sum_checksums(checksum_);
 }
 
 Plan Trainer::plan_for(const Basis& basis, Index knobs) const {

@@ -230,10 +230,16 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   if (first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(first_infinite_row));
 }
 
+Unpredicted Unpredicted::summed_over(const Communicator& ranks) const {
+  const std::vector<Index> sums = ranks.sum({missing_input, unseen_level, unknown_group, unfitted_group, without_time});
+  return {sums[0], sums[1], sums[2], sums[3], sums[4]};
+}
+
 Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector) {
-  const std::vector<Index> sums = shard.ranks().sum({own.missing_input, own.unseen_level, own.unfitted_group});
+  Unpredicted total = own.summed_over(shard.ranks());
   const Shard::Strays strays = shard.strays(selector);
-  return {sums[0] + strays.without_key, sums[1], strays.unknown_group, sums[2], strays.without_time};
+  total.add({strays.without_key, 0, strays.unknown_group, 0, strays.without_time});
+  return total;
 }
 
 Predictor::Predictor(const ExecutionSpace& space, const Model& model, const Shard& shard, const PredictOptions& options)

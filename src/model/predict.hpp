@@ -20,6 +20,8 @@ struct Unpredicted {
     unfitted_group += more.unfitted_group;
     without_time += more.without_time;
   }
+
+  [[nodiscard]] Unpredicted summed_over(const Communicator& ranks) const;
 };
 
 struct PredictOptions {

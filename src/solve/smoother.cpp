@@ -1,5 +1,7 @@
 #include "solve/smoother.hpp"
 
+#include "core/vectors.hpp"
+
 namespace tamarack::internal {
 namespace {
 
@@ -43,19 +45,6 @@ struct SlabTask : WithoutScratch {
     const Index first = (2 * pair + parity) * slab;
     const Index count = lesser(slab, nodes - first);
     for (Index i = 0; i < count; ++i) equations.relax(first + (backward ? count - 1 - i : i));
-  }
-};
-
-struct ResidualOfNodes : WithoutScratch {
-  static constexpr int block = 1024;
-  NodeEquations equations;
-  Index nodes;
-  double* result;
-
-  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
-    const Index first = item * block;
-    worker.each(static_cast<int>(lesser<Index>(block, nodes - first)),
-                [&](int i) { result[first + i] = equations.residual(first + i); });
   }
 };
 
@@ -114,12 +103,11 @@ void Smoother::sweep(Workers& workers, const double* right, bool backward) const
   }
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the task writes it
 void Smoother::find_residual(Workers& workers, const double* right, double* result) const {
   const NodeEquations equations{values_.data(), offsets_.data(), static_cast<Index>(offsets_.size()),
                                 floor_,         right,           estimate()};
-  workers.run("grid_residual", divide_up(nodes(), ResidualOfNodes::block),
-              ResidualOfNodes{{}, equations, nodes(), result});
+  for_entries(
+      workers, "grid_residual", nodes(), KOKKOS_LAMBDA(Index node) { result[node] = equations.residual(node); });
 }
 
 }  // namespace tamarack::internal

@@ -38,12 +38,6 @@ const ColumnView& Column::fetched() const {
   return device_->copy.view_;
 }
 
-double Column::value(Index row) const {
-  double result = missing;
-  view().visit([&](const auto* values) { result = view_.decode(values[row]); });
-  return result;
-}
-
 Column Column::as_numbers(const std::string& name) const {
   if (!is_text()) return *this;
   std::vector<std::optional<double>> parsed(texts().size());

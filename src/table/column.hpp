@@ -49,6 +49,12 @@ struct ColumnView {
     const auto value = static_cast<double>(stored);
     return value == fill ? missing : value;
   }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double value(Index row) const {
+    double result = missing;
+    visit([&](const auto* values) { result = decode(values[row]); });
+    return result;
+  }
 };
 
 class Column;
@@ -104,7 +110,7 @@ class Column {
   [[nodiscard]] const std::vector<std::string>& texts() const { return *texts_; }
 
   /// The number in a row, or the code of its text; NaN if missing.
-  [[nodiscard]] double value(Index row) const;
+  [[nodiscard]] double value(Index row) const { return view().value(row); }
 
   /// Itself, or its texts read as numbers. An error names `name` and the row of a text that is none.
   [[nodiscard]] Column as_numbers(const std::string& name) const;

@@ -37,12 +37,6 @@ struct RowGatherer {
   KOKKOS_INLINE_FUNCTION void operator()(Index i) const { result[i] = values[rows[i]]; }
 };
 
-KOKKOS_INLINE_FUNCTION double value_at(const ColumnView& column, Index row) {
-  double value = missing;
-  column.visit([&](const auto* values) { value = column.decode(values[row]); });
-  return value;
-}
-
 constexpr std::uint64_t vacant = ~std::uint64_t{0};
 
 /// Puts a row's value in a hash table of 2^bits slots. It gives 1 if there is no room nearby.
@@ -55,7 +49,7 @@ struct ValueCollector {
   KOKKOS_INLINE_FUNCTION double operator()(Index row) const {
     constexpr std::uint64_t most_probes = 64;
     if (flags[row] == 0) return 0;
-    const std::uint64_t value = bits_of(value_at(column, row) + 0.0);
+    const std::uint64_t value = bits_of(column.value(row) + 0.0);
     const std::uint64_t home = (value ^ value >> 32U) * 0x9e3779b97f4a7c15U >> (64 - bits);
     for (std::uint64_t probe = 0; probe < most_probes; ++probe) {
       std::uint64_t* slot = slots + ((home + probe) & ((std::uint64_t{1} << bits) - 1));
@@ -106,8 +100,7 @@ double largest_magnitude(const Column& column) {
   Workers workers(column.space());
   const ColumnView view = column.device_view();
   return max_entry(
-      workers, "largest_magnitude", column.size(),
-      KOKKOS_LAMBDA(Index row) { return math::fabs(value_at(view, row)); });
+      workers, "largest_magnitude", column.size(), KOKKOS_LAMBDA(Index row) { return math::fabs(view.value(row)); });
 }
 
 std::vector<double> find_distinct(const ExecutionSpace& space, const ColumnView& column,

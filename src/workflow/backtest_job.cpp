@@ -47,8 +47,7 @@ class Backtest {
     const Index origin = counts.origins;
     try {
       const Unpredicted own = prepare(origin) ? predict(origin) : pass_over(origin);
-      const std::vector<Index> sums = shard_.ranks().sum({own.missing_input, own.unseen_level, own.unfitted_group});
-      counts.unpredicted.add({sums[0], sums[1], 0, sums[2]});
+      counts.unpredicted.add(own.summed_over(shard_.ranks()));
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {

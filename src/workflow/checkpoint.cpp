@@ -69,7 +69,9 @@ double interval_of(const FitJob& job) {
 Checkpoint::Checkpoint(const FitJob& job) : Checkpoint(job.output + ".checkpoint", interval_of(job), job.resume) {}
 
 Checkpoint Checkpoint::part(std::uint64_t name) const {
-  return {path_of({}, name, part_extension), interval_, resumes_};
+  Checkpoint own(path_of({}, name, part_extension), interval_, resumes_);
+  own.trouble_ = trouble_;
+  return own;
 }
 
 fs::path Checkpoint::path_of(Span groups, std::uint64_t tag, std::string_view extension) const {
@@ -137,10 +139,18 @@ Descriptor Checkpoint::create(const fs::path& path) {
 
 void Checkpoint::try_writing(const std::function<void()>& write) {
   try {
-    if (trouble_.empty() && interval_ < infinity) write();
+    if (!has_failed_ && interval_ < infinity) write();
   } catch (const Error& error) {
-    trouble_ = error.what();
+    has_failed_ = true;
+    *trouble_ = error.what();
   }
+}
+
+void Checkpoint::report_trouble(const Communicator& ranks, Outcome& outcome) const {
+  const Bytes first =
+      ranks.merge_all({trouble_->begin(), trouble_->end()},
+                      [](const Bytes& earlier, const Bytes& later) { return earlier.empty() ? later : earlier; });
+  if (!first.empty()) outcome.notes.emplace_back(first.begin(), first.end());
 }
 
 void Checkpoint::append(const Bytes& record) {

@@ -1,16 +1,18 @@
 // A folder beside a job's output, in which its work is kept until that is written. The names of the files tell the
 // options, the data and the groups that they are for. So any number of ranks can go on from them, and a job that was
-// started by mistake destroys nothing. A write that fails does not stop the job, and is kept for `trouble`.
+// started by mistake destroys nothing. A write that fails does not stop the job, and is kept for `report_trouble`.
 #pragma once
 
 #include <chrono>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 
 #include <tamarack/jobs.hpp>
 
+#include "cluster/communicator.hpp"
 #include "core/bytes.hpp"
 #include "core/descriptor.hpp"
 #include "table/grouping.hpp"
@@ -28,7 +30,10 @@ class Checkpoint {
   [[nodiscard]] double interval() const { return interval_; }
   [[nodiscard]] bool resumes() const { return resumes_; }
   [[nodiscard]] bool is_in_use() const { return in_use_; }
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+  /// Adds a note if a write failed on any rank, here or in a part. Every rank takes part.
+  void report_trouble(const Communicator& ranks, Outcome& outcome) const;
 
   /// Says what the job is, and which groups this rank writes of. `more` is what else the job was told, and `checksum`
   /// is of its data. If the job resumes, this throws unless the folder is empty or has files for it.
@@ -84,7 +89,8 @@ class Checkpoint {
   std::set<StateKey> states_;  ///< this run's too
   std::optional<Descriptor> log_;
   bool in_use_ = false;
-  std::string trouble_;
+  bool has_failed_ = false;
+  std::shared_ptr<std::string> trouble_ = std::make_shared<std::string>();  ///< shared with the parts
 };
 
 /// Tells when the next write is due.

@@ -30,7 +30,7 @@ Outcome run_job(const FitJob& job, const Communicator& ranks) {
     outcome.notes.push_back(counted(counts[0], "group") + " restored from the checkpoint" +
                             (counts[1] > 0 ? ", and " + counted(counts[1], "unfinished step") : ""));
   }
-  if (!monitor.checkpoint().trouble().empty()) outcome.notes.push_back(monitor.checkpoint().trouble());
+  monitor.checkpoint().report_trouble(ranks, outcome);
   return outcome;
 }
 

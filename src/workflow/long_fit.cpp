@@ -65,11 +65,11 @@ void LongFit::flush(const Model& model) {
   const std::vector<Index> groups = std::exchange(unwritten_, {});
   const auto step =
       static_cast<std::size_t>(1 + values_per_record / (model.basis.size() + model.fits.covariance.extent(1)));
-  for (std::size_t first = 0; first < groups.size() && checkpoint_.trouble().empty(); first += step) {
+  for (std::size_t first = 0; first < groups.size() && !checkpoint_.has_failed(); first += step) {
     checkpoint_.append(pack_fits(model, std::span(groups).subspan(first, std::min(step, groups.size() - first))));
   }
   for (const Index group : groups) {
-    if (checkpoint_.trouble().empty()) checkpoint_.drop_states(among_all(group));
+    if (!checkpoint_.has_failed()) checkpoint_.drop_states(among_all(group));
   }
   group_timer_.restart();
 }

@@ -27,7 +27,6 @@ std::vector<Column> as_any_format_has(const Column& stored, const std::string& n
 
 /// Of every row's values, its group and its place in the table. It does not depend on how the rows are divided.
 std::uint64_t checksum_of(const Shard& shard) {
-  constexpr std::uint64_t mask = (std::uint64_t{1} << 40U) - 1;  // the sum over ranks cannot overflow
   std::uint64_t total = 0;
   shard.ranks().together([&] {
     for (Index number = 0; number < shard.blocks(); ++number) {
@@ -49,7 +48,7 @@ std::uint64_t checksum_of(const Shard& shard) {
       });
     }
   });
-  return static_cast<std::uint64_t>(shard.ranks().sum(static_cast<Index>(total & mask))) & mask;
+  return shard.ranks().sum_checksums(total);
 }
 
 }  // namespace
@@ -79,14 +78,17 @@ Model LongJob::fit(Trainer& trainer, const Formula& formula, std::uint64_t name)
   return trainer.fit(formula, monitor);
 }
 
-void LongJob::write(const std::function<Bytes()>& progress) {
+bool LongJob::write(const std::function<Bytes()>& progress) {
+  bool is_kept = false;
   timer_.write([&] {
     Bytes state;
     ranks_.together([&] { state = progress(); });
     // The state vouches for every rank's records.
-    if (ranks_.sum(checkpoint_.trouble().empty() ? 0 : 1) == 0 && ranks_.is_root())
-      checkpoint_.keep_state(whole_job, 0, state);
+    if (ranks_.sum(checkpoint_.has_failed() ? 1 : 0) > 0 || !ranks_.is_root()) return;
+    checkpoint_.keep_state(whole_job, 0, state);
+    is_kept = !checkpoint_.has_failed();
   });
+  return is_kept;
 }
 
 bool LongJob::is_stopping() const { return ranks_.sum(listening_ && StopRequest::is_raised() ? 1 : 0) > 0; }
@@ -99,9 +101,9 @@ void LongJob::stop(const std::function<Bytes()>& progress) {
 void LongJob::finish_step(const std::function<Bytes()>& progress) {
   if (is_stopping()) stop(progress);
   if (ranks_.sum(timer_.is_due() ? 1 : 0) == 0) return;
-  write(progress);
+  const bool is_kept = write(progress);
   ranks_.together([&] {
-    if (ranks_.is_root() && checkpoint_.trouble().empty()) checkpoint_.remove_parts();
+    if (is_kept) checkpoint_.remove_parts();
   });
 }
 
@@ -114,7 +116,7 @@ void LongJob::finish_steps(const std::function<Bytes()>& progress) {
 void LongJob::close(Index restored, const std::string& step_name, Outcome& outcome) const {
   if (ranks_.is_root()) checkpoint_.remove();
   if (checkpoint_.resumes()) outcome.notes.push_back(counted(restored, step_name) + " restored from the checkpoint");
-  if (!checkpoint_.trouble().empty()) outcome.notes.push_back(checkpoint_.trouble());
+  checkpoint_.report_trouble(ranks_, outcome);
 }
 
 }  // namespace tamarack::internal

@@ -36,7 +36,8 @@ class LongJob {
   void close(Index restored, const std::string& step_name, Outcome& outcome) const;
 
  private:
-  void write(const std::function<Bytes()>& progress);
+  /// True on the root, if the progress was kept.
+  bool write(const std::function<Bytes()>& progress);
 
   Communicator ranks_;
   Checkpoint checkpoint_;

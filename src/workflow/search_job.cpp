@@ -70,7 +70,7 @@ class Search {
       if (first_error_) std::rethrow_exception(first_error_);
       throw Error("no candidate predicts any validation row: their groups, levels or inputs are unknown or missing");
     }
-    if (!best_->model) best_->model = fit(best_->choice);
+    if (!best_->model) best_->model = fit(best_->choice, formula_of(best_->choice));
     job_.finish_steps([&] { return progress(); });
     log_.write_text(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(trials_), "trial"),
                                 candidates_.describe(best_->choice), trials_[best_->choice].loss.rmse,
@@ -133,8 +133,9 @@ class Search {
     return *latest_.trainer;
   }
 
-  Model fit(const Choice& choice) {
-    const Formula formula = Formula::parse(candidates_.formula(choice));
+  [[nodiscard]] Formula formula_of(const Choice& choice) const { return Formula::parse(candidates_.formula(choice)); }
+
+  Model fit(const Choice& choice, const Formula& formula) {
     return job_.fit(trainer_for(choice, formula), formula, checksum(formula.text));
   }
 
@@ -152,8 +153,9 @@ class Search {
 
   Trial try_out(const Choice& choice, std::optional<Model>& model) {
     try {
-      const bool reuses = trainer_for(choice, Formula::parse(candidates_.formula(choice))).has_grams();
-      const Index failed = Tally(model.emplace(fit(choice)), shard_.ranks()).failed();
+      const Formula formula = formula_of(choice);
+      const bool reuses = trainer_for(choice, formula).has_grams();
+      const Index failed = Tally(model.emplace(fit(choice, formula)), shard_.ranks()).failed();
       const Loss loss = validation_.loss_of(*model);
       std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
       if (failed > 0) result += ", " + counted(failed, "group") + " failed";

@@ -165,3 +165,23 @@ def test_a_backtest_keeps_its_origins(number, damaged):
     assert_array_equal(found["origin"], expected["origin"])
     assert_allclose(found["prediction"], expected["prediction"], rtol=0, atol=1e-7)
     assert not FOLDER.exists()
+
+
+@pytest.mark.parametrize("ranks", [None, 2] if MPIRUN else [None])
+@pytest.mark.parametrize(
+    "command",
+    [
+        command_for("fit", "y ~ n(x, others='z', n_neurons=300)"),
+        command_for("search", "y ~ n(x, others='z', n_neurons=K)", "--try", "K=300,310", "--validate-from", 7900),
+        command_for("backtest", "y ~ n(x, others='z', n_neurons=300)", "--from", 7980, "--every", 10),
+    ],
+    ids=lambda command: command[0],
+)
+def test_a_failed_write_is_reported_from_any_rank_and_any_fit(command, ranks):
+    write_table(16000, 2)
+    # A Gram matrix passes the limit and the output does not. Of two ranks, only the last has the limit.
+    limited = '[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ] || set -- prlimit --fsize=300000 "$@"; exec "$@"'
+    wrapper = ["env", "OMPI_MCA_btl=self,tcp", "OMP_NUM_THREADS=1", "sh", "-c", limited, "sh"]
+    result = run(*command, "--ap=-3", "--solver", "direct", "--checkpoint-every", 0, ranks=ranks, wrapper=wrapper)
+    assert len(re.findall("checkpoint.*File too large", result.stderr)) == 1
+    assert Path("result.h5").exists() and not FOLDER.exists()
