@@ -15,6 +15,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -58,11 +59,18 @@ def fit(formula: str) -> list[str]:
 
 
 def compare_ranks(program: Path, title: str, command: list[str]) -> None:
-    one, two = (
-        measure(*MPIRUN, "-n", count, program, *command)[0] - measure(*MPIRUN, "-n", count, program, "--version")[0]
-        for count in "12"
-    )
-    print(f"{title}: {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f}x")
+    """Two separate one-rank jobs at once show what the machine allows. Taking turns spreads its drift over all."""
+    launches: list[Callable[[list[str]], list[str | Path]]] = [
+        lambda own: [*MPIRUN, "-n", "1", program, *own],
+        lambda own: [*MPIRUN, "-n", "2", program, *own],
+        lambda own: ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *MPIRUN, "-n", "1", program, *own],
+    ]
+    rounds = [
+        [measure(*launch(own), runs=1)[0] for own in (command, ["--version"]) for launch in launches] for _ in range(9)
+    ]
+    whole, start = np.median(rounds, axis=0).reshape(2, -1)
+    one, two, pair = whole - start
+    print(f"{title}: {one:.2f} s on one rank, {two:.2f} s on two: {one / two:.2f}x; two jobs: {2 * one / pair:.2f}x")
 
 
 def ranks(program: Path) -> None:
