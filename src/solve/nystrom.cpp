@@ -5,19 +5,21 @@
 
 #include "core/lapack.hpp"
 #include "core/random.hpp"
+#include "table/column.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-Vector product_of(MatrixView a, MatrixView b) {
-  Vector result(Index{a.rows} * b.columns);
-  if (!result.empty()) lapack::multiply(a, b, result.data(), b.columns, false);
+/// The BLAS's threads are the first to touch its pages.
+HostArray<double> product_of(MatrixView a, MatrixView b) {
+  const auto result = allocate<HostArray<double>>("sketch_product", Index{a.rows} * b.columns);
+  if (result.size() > 0) lapack::multiply(a, b, result.data(), b.columns, false);
   return result;
 }
 
 /// Λ^(-1/2)·Vᵀ, for the eigenvalues of a symmetric matrix that are above both limits. They are left in `values`.
-Vector inverse_root(Vector matrix, int size, double least, double least_share, Vector& values) {
-  lapack::SingularSystem eigen = lapack::symmetric_system(size, std::move(matrix));
+Vector inverse_root(const HostArray<double>& matrix, int size, double least, double least_share, Vector& values) {
+  lapack::SingularSystem eigen = lapack::symmetric_system(size, Vector(matrix.data(), matrix.data() + matrix.size()));
   values.clear();
   for (const double value : eigen.values) {
     if (value > least && value > least_share * eigen.values[0]) values.push_back(value);
@@ -47,24 +49,30 @@ Nystrom::Nystrom(const GroupSystem& system, std::vector<int> terms, int most_ran
     for (Index column = term.columns.begin; column < term.columns.end; ++column) columns_.push_back(column);
   }
   most_rank = std::min(most_rank, size());
+  reserve_huge(tests_, Index{most_rank} * size());
+  reserve_huge(sketch_, Index{most_rank} * size());
+  Factors factors;
   do {
     const int wanted = std::min(most_rank, std::max(128, 2 * rank_));
     start_sketch(system.design().is_weighted() ? 1 : std::max<Index>(1, system.rows() / (rows_per_rank * wanted)));
     while (rank_ < wanted) extend_sketch(std::min(panel, wanted - rank_));
-    decompose();
+    factors = decompose();
   } while (rank_ < most_rank && tail_ > small_tail);
   tests_ = Vector();
   sketch_ = Vector();
-  move_to_device();
+  move_to_device(factors);
 }
 
-void Nystrom::move_to_device() {
+void Nystrom::move_to_device(const Factors& factors) {
   const ExecutionSpace& space = system_.workers().space();
+  const int kept = static_cast<int>(factors.root.size() / size());
+  const HostArray<double> vectors = product_of({factors.turn.data(), static_cast<int>(values_.size()), kept, kept},
+                                               {factors.root.data(), kept, size(), size()});
   Vector gains = values_;
   for (double& gain : gains) gain = 1 / (1 + gain) - 1 / (1 + tail_);
   device_ = {
       upload(space, "sketched_columns", columns_), upload(space, "sketch_scale", scale_),
-      upload(space, "sketch_means", means_),       upload(space, "sketch_vectors", std::exchange(vectors_, {})),
+      upload(space, "sketch_means", means_),       on_device(space, vectors),
       upload(space, "sketch_gains", gains),        allocate<DeviceVector>("sketch_spare", size() + gains.size())};
 }
 
@@ -121,17 +129,17 @@ void Nystrom::extend_sketch(int count) {
 }
 
 /// H ≈ Y(ΩᵀY)⁺Yᵀ = BᵀB, whose eigenvectors follow from those of the small BBᵀ.
-void Nystrom::decompose() {
+Nystrom::Factors Nystrom::decompose() {
   constexpr double negligible = 1e-2;  // beside the I in H + I
   const MatrixView sketch{sketch_.data(), rank_, size(), size()};
-  const Vector core = product_of({tests_.data(), rank_, size(), size()}, sketch.transposed());
+  const HostArray<double> core = product_of({tests_.data(), rank_, size(), size()}, sketch.transposed());
   const Vector whitening = inverse_root(core, rank_, 0, 1e-14, values_);
   const int kept = static_cast<int>(values_.size());
-  const Vector root = product_of({whitening.data(), kept, rank_, rank_}, sketch);
+  const HostArray<double> root = product_of({whitening.data(), kept, rank_, rank_}, sketch);
   const MatrixView b{root.data(), kept, size(), size()};
-  const Vector turn = inverse_root(product_of(b, b.transposed()), kept, negligible, 1e-14, values_);
-  vectors_ = product_of({turn.data(), static_cast<int>(values_.size()), kept, kept}, b);
+  Vector turn = inverse_root(product_of(b, b.transposed()), kept, negligible, 1e-14, values_);
   tail_ = std::ssize(values_) == rank_ && rank_ < size() ? values_.back() : 0;
+  return {std::move(turn), root};
 }
 
 void Nystrom::add_solution(const DeviceVector& residual, const DeviceVector& result) const {

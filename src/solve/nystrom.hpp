@@ -22,10 +22,16 @@ class Nystrom {
   [[nodiscard]] std::vector<TermColumns> leading_directions(int first, int most) const;
 
  private:
+  /// The eigenvectors are the rows of turn·root. Only those of the last sketch are formed.
+  struct Factors {
+    Vector turn;
+    HostArray<double> root;
+  };
+
   void start_sketch(Index every);
   void extend_sketch(int count);
-  void decompose();
-  void move_to_device();
+  Factors decompose();
+  void move_to_device(const Factors& factors);
 
   /// Rows of length `size()`, times the scale, as the columns of each term's part.
   [[nodiscard]] std::vector<TermColumns> as_parts(const double* rows, int first, int count) const;
@@ -41,7 +47,6 @@ class Nystrom {
   int rank_ = 0;
   Vector tests_;   ///< Ωᵀ, while the sketch grows
   Vector sketch_;  ///< (HΩ)ᵀ
-  Vector vectors_;
   Vector values_;
   double tail_ = 0;  ///< the size of the eigenvalues that were not found
 
