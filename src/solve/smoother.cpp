@@ -1,7 +1,5 @@
 #include "solve/smoother.hpp"
 
-#include "core/vectors.hpp"
-
 namespace tamarack::internal {
 namespace {
 
@@ -45,6 +43,20 @@ struct SlabTask : WithoutScratch {
     const Index first = (2 * pair + parity) * slab;
     const Index count = lesser(slab, nodes - first);
     for (Index i = 0; i < count; ++i) equations.relax(first + (backward ? count - 1 - i : i));
+  }
+};
+
+/// A node costs a whole stencil, so the pieces of `for_entries` would leave most threads idle.
+struct ResidualOfNodes : WithoutScratch {
+  static constexpr int block = 1024;
+  NodeEquations equations;
+  Index nodes;
+  double* result;
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
+    const Index first = item * block;
+    worker.each(static_cast<int>(lesser<Index>(block, nodes - first)),
+                [&](int i) { result[first + i] = equations.residual(first + i); });
   }
 };
 
@@ -103,11 +115,12 @@ void Smoother::sweep(Workers& workers, const double* right, bool backward) const
   }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the task writes it
 void Smoother::find_residual(Workers& workers, const double* right, double* result) const {
   const NodeEquations equations{values_.data(), offsets_.data(), static_cast<Index>(offsets_.size()),
                                 floor_,         right,           estimate()};
-  for_entries(
-      workers, "grid_residual", nodes(), KOKKOS_LAMBDA(Index node) { result[node] = equations.residual(node); });
+  workers.run("grid_residual", divide_up(nodes(), ResidualOfNodes::block),
+              ResidualOfNodes{{}, equations, nodes(), result});
 }
 
 }  // namespace tamarack::internal
