@@ -58,7 +58,9 @@ TEST(Milestones, IterationsThatGoOnDoNotStopEarly) {
       Interrupter interrupter(Stage::iteration, static_cast<int>(std::max<Index>(1, after)));
       interrupter.most_stops = 1;
       const Model model = fit_until_done(train, formula, options, interrupter);
-      // Teams add in any order, so the count differs a little from run to run.
+      // Teams add in any order, so a run may end before the last of these stops.
+      const bool may_end_first = team_threads > 1 && after == iterations - 1;
+      EXPECT_GE(interrupter.stops, may_end_first ? 0 : 1) << after;
       EXPECT_EQ(interrupter.stops > 0, model.fits.iterations(0) > after);
       EXPECT_LT(distance(predict(model, train), exact), 1e-4 * deviation(train.at("y"))) << after;
       EXPECT_LT(model.fits.iterations(0), 2 * iterations) << after;
