@@ -12,8 +12,19 @@ else()
   find_program(TAMARACK_TEST_PYTHON python3 VALIDATOR tamarack_python_has_modules REQUIRED)
 endif()
 
+add_library(tamarack_preload MODULE preload.c)
+target_compile_definitions(tamarack_preload PRIVATE _GNU_SOURCE)
+target_link_libraries(tamarack_preload PRIVATE ${CMAKE_DL_LIBS})
+# It loads before the sanitizers' runtime, so it drops their flags. Its folder goes on the loader's search path.
+set_target_properties(tamarack_preload PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_test(NAME program COMMAND ${TAMARACK_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
-set_property(TEST program PROPERTY ENVIRONMENT TAMARACK_PROGRAM=$<TARGET_FILE:tamarack_program>)
+set_property(TEST program PROPERTY ENVIRONMENT TAMARACK_PROGRAM=$<TARGET_FILE:tamarack_program>
+  TAMARACK_PRELOAD=$<TARGET_FILE:tamarack_preload>)
+if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
+  set_property(TEST program APPEND PROPERTY ENVIRONMENT TAMARACK_GPU=1)
+endif()
 if(TAMARACK_ENABLE_MPI)
   set_property(TEST program APPEND PROPERTY ENVIRONMENT TAMARACK_MPIRUN=${MPIEXEC_EXECUTABLE})
 endif()

@@ -11,27 +11,51 @@ import numpy as np
 
 PROGRAM = os.environ["TAMARACK_PROGRAM"]
 MPIRUN = os.environ.get("TAMARACK_MPIRUN")
+# preload.c. It stops the program's clock, so no progress line or checkpoint comes of a slow machine.
+PRELOAD = os.environ.get("TAMARACK_PRELOAD")
+HANG_SECONDS = 900  # far more than any run takes on a busy machine
 FORMULA = "y ~ s(x, k=6, ap=-3) + f(hour, m=2, cyclic=True, ap=-4) + c(day, ap=-2)"
 
 
-def run(*arguments, status=0, ranks=None, wrapper=(), program=PROGRAM, **options):
-    """Checks the exit status, and returns the finished process."""
-    command = [*wrapper, program, *map(str, arguments)]
+def preloading(events):
+    """The words before the program's name, which keep the library out of mpirun and of wrappers."""
+    if not PRELOAD:
+        assert not events, "this test needs TAMARACK_PRELOAD"
+        return []
+    # LD_PRELOAD cannot hold a path with spaces.
+    folder, name = os.path.split(os.path.abspath(PRELOAD))
+    settings = {f"TAMARACK_{key.upper()}": value for key, value in events.items()}
+    for key, first in ("LD_PRELOAD", name), ("LD_LIBRARY_PATH", folder):
+        settings[key] = ":".join(filter(None, [first, os.environ.get(key)]))
+    return ["env", *(f"{key}={value}" for key, value in settings.items())]
+
+
+def signal_after(count, files, number):
+    """The `events` that raise a signal after so many writes or renames to such files of the checkpoint."""
+    return {"event_files": files, "signal": int(number), "signal_after": count}
+
+
+def run(*arguments, status=0, ranks=None, wrapper=(), program=PROGRAM, events=None, **options):
+    """Checks the exit status, and returns the finished process. `events` are settings of preload.c, in lower case."""
+    command = [*wrapper, *preloading(events or {}), program, *map(str, arguments)]
     environment = dict(os.environ)
+    environment["ASAN_OPTIONS"] = environment.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     if ranks:
         command = [MPIRUN, "-n", str(ranks), *command]
         environment.pop("OMP_NUM_THREADS", None)
+        # On one machine, looking for network cards is half of a short run.
+        environment.setdefault("OMPI_MCA_pml", "ob1")
         environment |= {
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
             "OMPI_MCA_rmaps_base_oversubscribe": "1",
             "OMPI_MCA_hwloc_base_binding_policy": "none",
             "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-            "ASAN_OPTIONS": environment.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # MPI's own leaks
+            "ASAN_OPTIONS": environment["ASAN_OPTIONS"] + ":detect_leaks=0",  # MPI's own leaks
         }
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
     result = subprocess.run(
-        command, check=False, env=environment, encoding="utf-8", errors="replace", timeout=120, **options
+        command, check=False, env=environment, encoding="utf-8", errors="replace", timeout=HANG_SECONDS, **options
     )
     assert result.returncode == status, f"exit status {result.returncode}: {result.stderr}"
     # A sanitizer's exit status is 1, like that of bad data.

@@ -1,14 +1,15 @@
 """Work that no finished group marks is kept too: one large group, a pooled search, trials and origins."""
 
+import errno
 import json
+import os
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import MPIRUN, PROGRAM, predict, read_hdf5, run, write_csv, write_hdf5
+from harness import MPIRUN, predict, read_hdf5, run, signal_after, write_csv, write_hdf5
 from numpy.testing import assert_allclose, assert_array_equal
 
 FOLDER = Path("result.h5.checkpoint")
@@ -38,20 +39,17 @@ def command_for(name, formula, *extra):
     ]
 
 
-def interrupt(command, number, pattern):
-    """Signals a job as soon as its checkpoint has such a file."""
-    # One thread of low priority cannot outrun this process.
-    process = subprocess.Popen(
-        ["nice", "-n19", "env", "OMP_NUM_THREADS=1", PROGRAM, *command, "--checkpoint-every", "0"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
+def interrupt(command, number, pattern, count):
+    """Signals a job once it has written such a file of its checkpoint so many times."""
+    run(
+        *command,
+        "--checkpoint-every",
+        0,
+        # More threads would sum a Gram matrix in fewer steps.
+        wrapper=["env", "OMP_NUM_THREADS=1"],
+        events=signal_after(count, pattern, number),
+        status=1 if number == signal.SIGTERM else -number,
     )
-    while not any(FOLDER.glob(pattern)) and process.poll() is None:
-        pass
-    process.send_signal(number)
-    message = process.communicate(timeout=60)[1]
-    assert process.returncode == (1 if number == signal.SIGTERM else -number), message
     assert not Path("result.h5").exists()
 
 
@@ -61,29 +59,34 @@ def take_model():
 
 
 STEPS = {
-    "gram": (30000, 1, "y ~ n(x, others='z', n_neurons=400)", ["--ap=-3"], "*-0.state", 1e-8),
+    "gram": (14000, 1, "y ~ n(x, others='z', n_neurons=400)", ["--ap=-3"], "*-0.state", 1e-8),
     "exact tuning": (2000, 1, "y ~ te(s(x, k=18), s(z, k=18))", [], "*-1.state", 1e-6),
     "estimated tuning": (3000, 1, "y ~ s(x) + s(z)", ["--solver", "cg"], "*-2.state", 1e-4),
     "iteration": (
-        20000,
+        5000,
         1,
         "y ~ te(s(x, k=30), s(z, k=30))",
         ["--ap=-4", "--solver", "cg", "--preconditioner", "jacobi"],
         "*-3.state",
         1e-4,
     ),
-    "pool": (20000, 200, "y ~ s(x, k=30) + s(z, k=30)", ["--pool"], "*-1.state", 1e-6),
+    "pool": (2000, 20, "y ~ s(x, k=30) + s(z, k=30)", ["--pool"], "*-1.state", 1e-6),
 }
 
 
-@pytest.mark.parametrize("step", STEPS)
+def cases(*steps):
+    in_steps = pytest.mark.skipif("TAMARACK_GPU" in os.environ, reason="a GPU sums millions of rows in one step")
+    return [pytest.param(step, marks=in_steps if step == "gram" else ()) for step in steps]
+
+
+@pytest.mark.parametrize("step", cases(*STEPS))
 def test_a_fit_goes_on_from_within_a_step(step):
     rows, groups, formula, extra, pattern, tolerance = STEPS[step]
     write_table(rows, groups)
     command = command_for("fit", formula, *extra)
     run(*command)
     expected = take_model()
-    interrupt(command, signal.SIGTERM, pattern)
+    interrupt(command, signal.SIGTERM, pattern, 2)
     columns = read_hdf5("data.h5")
     write_hdf5("data.h5", {name: values[::-1] for name, values in columns.items()})
     assert re.search(r"0 groups restored.* unfinished step", run(*command, "--resume", ranks=OTHER_RANKS).stderr)
@@ -91,15 +94,16 @@ def test_a_fit_goes_on_from_within_a_step(step):
     assert not FOLDER.exists()
 
 
-def test_a_damaged_step_is_made_again():
-    rows, groups, formula, extra, pattern, tolerance = STEPS["gram"]
+@pytest.mark.parametrize("step", cases("gram", "iteration"))
+def test_a_damaged_step_is_made_again(step):
+    rows, groups, formula, extra, pattern, tolerance = STEPS[step]
     write_table(rows, groups)
     command = command_for("fit", formula, *extra)
     run(*command)
     expected = take_model()
-    interrupt(command, signal.SIGKILL, pattern)
+    interrupt(command, signal.SIGKILL, pattern, 2)
     state = next(FOLDER.glob(pattern))
-    state.write_bytes(state.read_bytes()[:-9000] + b"\1" * 9000)
+    state.write_bytes(state.read_bytes()[:-4000] + b"\1" * 4000)
     assert "unfinished" not in run(*command, "--resume").stderr
     assert_allclose(take_model(), expected, rtol=0, atol=tolerance)
 
@@ -110,15 +114,15 @@ def restored(result, what):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_search_keeps_its_trials(number):
-    write_table(20000, 100)
+    write_table(2000, 10)
     lists = ["--try", "K=3,6,12,24", "J=2,4,8,16", "--validate-from", 150]
     command = command_for("search", "y ~ s(x, k=K) + s(z, k=J)", *lists)
     log = run(*command).stdout
     expected = take_model()
-    interrupt(command, number, "*.state")
+    interrupt(command, number, "*.state", 3)
     assert "other options" in run(*command[:-1], "151", "--resume", status=1).stderr
     result = run(*command, "--resume", ranks=OTHER_RANKS)
-    assert 0 < restored(result, "trial") < log.count("RMSE") - 1
+    assert restored(result, "trial") == 3 < log.count("RMSE") - 1
     assert re.sub(r"RMSE .*", "", result.stdout) == re.sub(r"RMSE .*", "", log)
     assert_allclose(take_model(), expected, rtol=0, atol=1e-6)
     assert not FOLDER.exists()
@@ -141,7 +145,7 @@ def test_a_search_whose_model_cannot_be_written_fits_only_the_best_again():
     ("number", "damaged"), [(signal.SIGTERM, False), (signal.SIGKILL, False), (signal.SIGTERM, True)]
 )
 def test_a_backtest_keeps_its_origins(number, damaged):
-    write_table(6000, 2)
+    write_table(600, 2)
     columns = read_hdf5("data.h5")
     columns["x"][::50] = np.nan
     write_hdf5("data.h5", columns)
@@ -149,7 +153,7 @@ def test_a_backtest_keeps_its_origins(number, damaged):
     whole = run(*command)
     expected = read_hdf5("result.h5")
     Path("result.h5").unlink()
-    interrupt(command, number, "*.state")
+    interrupt(command, number, "*.state", 6)
     # A target that no fit has read yet.
     write_hdf5("data.h5", columns | {"y": np.r_[columns["y"][:-1], 0]})
     assert "other data" in run(*command, "--resume", status=1).stderr
@@ -158,7 +162,7 @@ def test_a_backtest_keeps_its_origins(number, damaged):
         log = next(FOLDER.glob("*.fits"))
         log.write_bytes(log.read_bytes()[:40])
     result = run(*command, "--resume", ranks=OTHER_RANKS)
-    assert (restored(result, "origin") == 0) == damaged
+    assert restored(result, "origin") == (0 if damaged else 6)
     assert result.stderr.startswith(whole.stderr)
     assert json.loads(result.stdout)["rmse"] == pytest.approx(json.loads(whole.stdout)["rmse"])
     found = read_hdf5("result.h5")
@@ -171,17 +175,17 @@ def test_a_backtest_keeps_its_origins(number, damaged):
 @pytest.mark.parametrize(
     "command",
     [
-        command_for("fit", "y ~ n(x, others='z', n_neurons=300)"),
-        command_for("search", "y ~ n(x, others='z', n_neurons=K)", "--try", "K=300,310", "--validate-from", 7900),
-        command_for("backtest", "y ~ n(x, others='z', n_neurons=300)", "--from", 7980, "--every", 10),
+        command_for("fit", "y ~ s(x, k=10)"),
+        command_for("search", "y ~ s(x, k=K)", "--try", "K=10,12", "--validate-from", 150),
+        command_for("backtest", "y ~ s(x, k=10)", "--from", 180, "--every", 10),
     ],
     ids=lambda command: command[0],
 )
 def test_a_failed_write_is_reported_from_any_rank_and_any_fit(command, ranks):
-    write_table(16000, 2)
-    # A Gram matrix passes the limit and the output does not. Of two ranks, only the last has the limit.
-    limited = '[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ] || set -- prlimit --fsize=300000 "$@"; exec "$@"'
-    wrapper = ["env", "OMPI_MCA_btl=self,tcp", "OMP_NUM_THREADS=1", "sh", "-c", limited, "sh"]
-    result = run(*command, "--ap=-3", "--solver", "direct", "--checkpoint-every", 0, ranks=ranks, wrapper=wrapper)
+    write_table(400, 2)
+    # Only the state of a fit's iteration fails. Of two ranks, only the last has the groups from 1 to 2.
+    files = ("" if command[0] == "fit" else "*.part/") + ("*-1-2-3.draft" if ranks else "*-3.draft")
+    options = ["--ap=-3", "--solver", "cg", "--preconditioner", "jacobi", "--checkpoint-every", 0]
+    result = run(*command, *options, ranks=ranks, events={"event_files": files, "write_error": errno.EFBIG})
     assert len(re.findall("checkpoint.*File too large", result.stderr)) == 1
     assert Path("result.h5").exists() and not FOLDER.exists()

@@ -1,22 +1,17 @@
 """Fits that are stopped, killed or short of disk, and go on."""
 
-import os
-import random
 import re
 import resource
 import shutil
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import MPIRUN, PROGRAM, fit, read_hdf5, run, write_hdf5
+from harness import MPIRUN, fit, read_hdf5, run, signal_after, write_hdf5
 from numpy.testing import assert_allclose
 
-# Enough for a second or so, in which a signal can arrive.
-GROUPS = 150 if "ASAN_OPTIONS" in os.environ else 600
+GROUPS = 150
 FOLDER = Path("model.h5.checkpoint")
 # So little memory makes each batch a group or two.
 COMMAND = ["fit", "data.h5", "--formula", "y ~ s(x, k=40) + s(z, k=40)", "--group", "site", "-o", "model.h5"]
@@ -47,18 +42,10 @@ def older_is_intact():
     return Path("model.h5").read_bytes() == Path("older.h5").read_bytes()
 
 
-def kept_bytes():
-    return sum(file.stat().st_size for file in FOLDER.glob("*"))
-
-
-def interrupt(number, after_bytes):
-    """Signals a fit once its checkpoint has grown by so much."""
-    goal = kept_bytes() + after_bytes
-    process = subprocess.Popen([PROGRAM, *COMMAND, "--resume"], stderr=subprocess.PIPE, text=True)
-    while kept_bytes() < goal and process.poll() is None:
-        time.sleep(0.001)
-    process.send_signal(number)
-    return process.communicate(timeout=60)[1], process.returncode
+def interrupt(number, writes):
+    """Signals a fit after so many writes. Each record of groups takes two: its header, and the rest."""
+    status = 1 if number == signal.SIGTERM else -number
+    return run(*COMMAND, "--resume", events=signal_after(writes, "*.fits", number), status=status).stderr
 
 
 def resume(**options):
@@ -66,17 +53,15 @@ def resume(**options):
 
 
 def test_sigterm_stops_cleanly_and_any_ranks_go_on(expected):
-    message, status = interrupt(signal.SIGTERM, 2000)
-    assert status == 1 and "--resume" in message and older_is_intact()
+    assert "--resume" in interrupt(signal.SIGTERM, 5) and older_is_intact()
     assert 0 < resume(ranks=3 if MPIRUN else None) < GROUPS
     assert_allclose(predictions(), expected, atol=1e-8)
     assert not FOLDER.exists()
 
 
-def test_sigkill_at_random_moments_loses_nothing(expected):
-    moments = random.Random(5)
-    for _ in range(5):
-        assert interrupt(signal.SIGKILL, moments.randrange(6000))[1] == -signal.SIGKILL
+def test_sigkill_within_or_between_records_loses_nothing(expected):
+    for writes in 1, 12, 7, 2, 10:
+        interrupt(signal.SIGKILL, writes)
         assert older_is_intact()
     # What a crash of the machine may leave: a record cut short, and one that never reached the disk.
     files = sorted(FOLDER.glob("*"), key=lambda file: file.stat().st_size)
@@ -99,7 +84,7 @@ def test_a_full_disk_loses_nothing(expected, ranks):
 
 
 def test_a_checkpoint_of_other_data_or_options_is_refused(expected):
-    interrupt(signal.SIGTERM, 2000)
+    interrupt(signal.SIGTERM, 5)
     assert "other options" in run(*COMMAND, "--resume", "--gamma", "1", status=1).stderr
     columns = read_hdf5("data.h5")
     write_hdf5("data.h5", columns | {"x": np.r_[columns["x"][:-2], columns["x"][:-3:-1]]})
@@ -113,11 +98,15 @@ def test_a_checkpoint_of_other_data_or_options_is_refused(expected):
 
 @pytest.mark.skipif(not MPIRUN, reason="needs MPI")
 def test_one_rank_that_stops_ends_all(expected):
-    last_is_signalled = (
-        '"$0" "$@" & if [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ]; then'
-        f" until ls {FOLDER}/*-{GROUPS}-* >/dev/null 2>&1; do sleep 0.002; done; kill $!; fi; wait $!; echo $?"
-    )
-    result = run(*COMMAND, ranks=2, wrapper=["sh", "-c", last_is_signalled])
+    last_is_signalled = '[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ] || export TAMARACK_SIGNAL_AFTER=2; "$@"; echo $?'
+    # The clock runs, since ranks ask after each other only now and then.
+    events = {"event_files": "*.fits", "signal": int(signal.SIGTERM), "tick": 1}
+    result = run(*COMMAND, ranks=2, wrapper=["sh", "-c", last_is_signalled, "sh"], events=events)
     assert result.stdout.split() == ["1", "1"] and result.stderr.count("SIGTERM") == 1
     assert resume() > 0
     assert_allclose(predictions(), expected, atol=1e-8)
+
+
+def test_a_long_fit_logs_its_progress_at_doubling_times(expected):
+    lines = run(*COMMAND, events={"event_files": "*.fits", "tick": 1}).stderr
+    assert re.findall(r"^tamarack: fitted \d+% after (\d+) s", lines, re.MULTILINE)[:3] == ["10", "20", "40"]

@@ -1,0 +1,76 @@
+// Loaded into the program under test, so that what happens to it depends on its progress, not on the machine.
+//
+// Its steady clock stands still, except for TAMARACK_TICK seconds at each event. An event is a write, or a rename, to a
+// file whose path within the checkpoint folder matches the pattern TAMARACK_EVENT_FILES.
+//
+//   TAMARACK_SIGNAL      is raised just after the event numbered TAMARACK_SIGNAL_AFTER, from 1
+//   TAMARACK_WRITE_ERROR is the errno with which all such writes fail
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static _Atomic int events;
+
+// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment once the program has started
+static const char* setting(const char* name) { return getenv(name); }
+
+/// 0 if it is not set.
+static int number(const char* name) {
+  const char* text = setting(name);
+  return text == NULL ? 0 : (int)strtol(text, NULL, 10);
+}
+
+static bool is_watched(const char* path) {
+  static const char folder[] = ".checkpoint/";
+  const char* pattern = setting("TAMARACK_EVENT_FILES");
+  const char* found = strstr(path, folder);
+  return pattern != NULL && found != NULL && fnmatch(pattern, found + strlen(folder), FNM_PATHNAME) == 0;
+}
+
+static bool is_open_on_watched(int descriptor) {
+  char link[32];
+  char path[PATH_MAX] = {0};
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling): glibc has no snprintf_s
+  snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+  return readlink(link, path, sizeof path - 1) > 0 && is_watched(path);
+}
+
+static void count_event(void) {
+  if (++events == number("TAMARACK_SIGNAL_AFTER")) raise(number("TAMARACK_SIGNAL"));
+}
+
+// libstdc++'s std::chrono::steady_clock::now. MPI and OpenMP call clock_gettime for their own waits, which stays real.
+int64_t steady_nanoseconds(void) __asm__("_ZNSt6chrono3_V212steady_clock3nowEv");
+int64_t steady_nanoseconds(void) { return INT64_C(1000000000) * events * number("TAMARACK_TICK"); }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+ssize_t write(int descriptor, const void* data, size_t bytes) {
+  static ssize_t (*_Atomic next)(int, const void*, size_t);
+  if (next == NULL) next = (ssize_t(*)(int, const void*, size_t))dlsym(RTLD_NEXT, "write");
+  if (!is_open_on_watched(descriptor)) return next(descriptor, data, bytes);
+  const int error = number("TAMARACK_WRITE_ERROR");
+  if (error != 0) {
+    errno = error;
+    return -1;
+  }
+  const ssize_t written = next(descriptor, data, bytes);
+  if (written > 0) count_event();
+  return written;
+}
+
+int rename(const char* from, const char* to) {
+  const int result = renameat(AT_FDCWD, from, AT_FDCWD, to);
+  if (result == 0 && is_watched(to)) count_event();
+  return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
