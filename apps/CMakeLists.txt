@@ -1,9 +1,10 @@
-add_executable(tamarack_program tamarack/command_line.cpp tamarack/main.cpp tamarack/process.cpp)
+add_executable(tamarack_program)
+tamarack_add_folders(tamarack_program tamarack)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 # CMake would pad a build-only path with empty entries, each of which makes the loader search the current folder.
 set_target_properties(tamarack_program PROPERTIES BUILD_WITH_INSTALL_RPATH ON
   OUTPUT_NAME tamarack INSTALL_RPATH "$ORIGIN/${libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_libraries(tamarack_program PRIVATE tamarack tamarack_options CLI11::CLI11)
+target_link_libraries(tamarack_program PRIVATE tamarack tamarack_flags CLI11::CLI11)
 
 # Loading these, and the thirty libraries behind HDF5's network driver, takes as long as a small fit.
 if(TAMARACK_ENABLE_QUICK_START AND NOT BUILD_SHARED_LIBS)

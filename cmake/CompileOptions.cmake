@@ -1,10 +1,23 @@
 # What the project's own C++ compiles with. Its users get none of it.
+add_library(tamarack_flags INTERFACE)
+# The same with the internal headers, which the program must do without.
 add_library(tamarack_options INTERFACE)
 target_include_directories(tamarack_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(tamarack_options INTERFACE fmt::fmt $<TARGET_NAME_IF_EXISTS:HDF5::HDF5>)
+target_link_libraries(tamarack_options INTERFACE tamarack_flags fmt::fmt $<TARGET_NAME_IF_EXISTS:HDF5::HDF5>)
+
+# Each folder is one translation unit: Kokkos's headers, and the templates that files share, are most of a file's cost.
+function(tamarack_add_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+endfunction()
 
 function(tamarack_add_flags)
-  target_compile_options(tamarack_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
+  target_compile_options(tamarack_flags INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${ARGN}>")
 endfunction()
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
@@ -31,6 +44,13 @@ endif()
 
 if(TAMARACK_ENABLE_TEAMS AND Kokkos_VERSION VERSION_LESS 4 AND NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP)
   target_compile_definitions(tamarack_options INTERFACE TAMARACK_GUARDED_MEMORY)
+  target_include_directories(tamarack_options INTERFACE ${PROJECT_SOURCE_DIR}/tests)
+  set(TAMARACK_DEVICE_STAND_IN ${PROJECT_SOURCE_DIR}/tests/support/guarded_space.cpp)
+endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # In a unity build, GCC takes source files for headers.
+  tamarack_add_flags(-Wno-subobject-linkage)
 endif()
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -7,11 +7,10 @@
 #include <cstdio>
 
 #include <fmt/format.h>
+#include <tamarack/tamarack.hpp>
 
 #include "core/lapack.hpp"
 #include "core/random.hpp"
-#include "model/fit.hpp"
-#include "model/predict.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -44,7 +43,8 @@ Table table_for(const Workload& workload) {
   const auto add = [&](const std::string& name, const auto& value) {
     std::vector<double> values(workload.groups * workload.rows);
     for (Index row = 0; row < std::ssize(values); ++row) values[row] = static_cast<double>(value(row));
-    table.add(name, Column(std::move(values)));
+    const auto kept = std::make_shared<const std::vector<double>>(std::move(values));
+    table.add(name, kept->data(), std::ssize(*kept), kept);
   };
   add("g", [&](Index row) { return row / workload.rows; });
   add("day", [](Index row) { return row % 7; });
@@ -75,10 +75,12 @@ void time_workload(const Workload& workload) {
   FitOptions options;
   options.group = {"g"};
   options.ap = workload.ap;
-  Model model;
+  std::optional<Model> model;
   const double fitting =
-      best_seconds([&] { model = fit(ExecutionSpace(), table, Formula::parse("y ~ " + workload.terms), options); });
-  const double predicting = best_seconds([&] { predict(ExecutionSpace(), model, table); });
+      best_seconds([&] { model = fit(ExecutionSpace(), table, Formula("y ~ " + workload.terms), options); });
+  const double predicting = best_seconds([&] {
+    if (model) static_cast<void>(model->predict(ExecutionSpace(), table));
+  });
   fmt::print("{}: fit {:.3f} s, predict {:.3f} s, on {}\n", workload.name, fitting, predicting, ExecutionSpace::name());
 }
 

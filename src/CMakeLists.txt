@@ -1,18 +1,15 @@
-set(folders core cluster formula table shard effects design solve tune model io bindings)
+set(folders core cluster formula data time shard terms series design passes solve solve/dense solve/iterative smoothing
+  model fit forecast explain checkpoint evaluate io io/csv api/cpp api/c)
 if(TAMARACK_ENABLE_HDF5)
-  list(APPEND folders report workflow)
-endif()
-list(TRANSFORM folders APPEND /*.cpp)
-file(GLOB sources CONFIGURE_DEPENDS ${folders})
-if(NOT TAMARACK_ENABLE_HDF5)
-  list(FILTER sources EXCLUDE REGEX "/io/hdf5_[^/]*$")
+  list(APPEND folders io/hdf5 store report jobs)
 endif()
 
 set(TAMARACK_HAS_MPI ${TAMARACK_ENABLE_MPI})
 set(TAMARACK_HAS_HDF5 ${TAMARACK_ENABLE_HDF5})
 configure_file(${PROJECT_SOURCE_DIR}/cmake/config.h.in ${PROJECT_BINARY_DIR}/include/tamarack/config.h)
 
-add_library(tamarack ${sources})
+add_library(tamarack ${TAMARACK_DEVICE_STAND_IN})
+tamarack_add_folders(tamarack ${folders})
 add_library(Tamarack::tamarack ALIAS tamarack)
 set_target_properties(tamarack PROPERTIES DEFINE_SYMBOL ""
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH_USE_LINK_PATH ON)
@@ -35,19 +32,22 @@ if(TAMARACK_ENABLE_HDF5)
     ${HDF5_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
 endif()
 if(TARGET CUDA::cusolver AND TARGET CUDA::cublas)
-  set_property(SOURCE core/device_blas.cpp PROPERTY COMPILE_DEFINITIONS TAMARACK_ENABLE_CUBLAS)
+  target_compile_definitions(tamarack PRIVATE TAMARACK_ENABLE_CUBLAS)
   target_link_libraries(tamarack PRIVATE CUDA::cublas CUDA::cusolver)
 endif()
 
 if(TAMARACK_ENABLE_FORTRAN)
   set(modules ${PROJECT_BINARY_DIR}/include/tamarack/fortran)
   file(MAKE_DIRECTORY ${modules})
-  target_sources(tamarack PRIVATE bindings/tamarack_c.F90 bindings/tamarack.F90)
+  include(${PROJECT_SOURCE_DIR}/cmake/FortranInterfaces.cmake)
+  tamarack_write_fortran_interfaces(${PROJECT_SOURCE_DIR}/include/tamarack/tamarack.h tamarack_interfaces.inc)
+  set_source_files_properties(api/fortran/tamarack_c.F90 PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+  target_sources(tamarack PRIVATE api/fortran/tamarack_c.F90 api/fortran/tamarack.F90)
   set_target_properties(tamarack PROPERTIES Fortran_MODULE_DIRECTORY ${modules})
   target_include_directories(tamarack PUBLIC
     $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tamarack/fortran>)
   # The module takes only a type from mpi_f08, so it needs none of its libraries.
-  set_source_files_properties(bindings/tamarack.F90 PROPERTIES
+  set_source_files_properties(api/fortran/tamarack.F90 PROPERTIES
     COMPILE_DEFINITIONS WITH_MPI=$<BOOL:${TAMARACK_ENABLE_MPI}>
     INCLUDE_DIRECTORIES "${MPI_Fortran_INCLUDE_DIRS};${MPI_Fortran_MODULE_DIR}")
 endif()

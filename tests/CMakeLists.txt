@@ -7,17 +7,17 @@ target_link_libraries(tamarack_test_main PUBLIC tamarack tamarack_options GTest:
 
 # One program per folder. Tests are not discovered at build time, since a GPU build loads only where there is a driver.
 function(tamarack_add_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT TAMARACK_ENABLE_HDF5)
-    list(FILTER sources EXCLUDE REGEX "/hdf5_[^/]*$")
-  endif()
-  add_executable(${folder}_tests ${sources})
+  add_executable(${folder}_tests)
+  tamarack_add_folders(${folder}_tests ${folder} ${ARGN})
   target_link_libraries(${folder}_tests PRIVATE tamarack_test_main)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endfunction()
 
 tamarack_add_tests(engine)
-tamarack_add_tests(io)
+if(TAMARACK_ENABLE_HDF5)
+  set(hdf5_tests io/hdf5)
+endif()
+tamarack_add_tests(io ${hdf5_tests})
 tamarack_add_tests(library)
 
 add_executable(lifecycle hosts/lifecycle.c)

@@ -5,14 +5,12 @@
 #include <CLI/CLI.hpp>
 #include <tamarack/config.h>
 #include <tamarack/error.hpp>
+#include <tamarack/text.hpp>
 
-#include "core/descriptor.hpp"
-#include "core/memory.hpp"
-#include "core/text.hpp"
-#include "model/options.hpp"
-
-namespace tamarack::internal {
+namespace tamarack::program {
 namespace {
+
+constexpr std::string_view standard_stream = "-";
 
 void add_model(CLI::App& command, std::string& path) {
   command.add_option("MODEL", path, "A model that fit wrote")->required()->type_name("");
@@ -62,57 +60,33 @@ void add_number(CLI::App& command, const std::string& name, Number& number, cons
   command.add_option(name, purpose)->each(store)->type_name("NUMBER");
 }
 
-/// `names` are in the order of the enumerators.
-template <class Enum>
-void add_choice(CLI::App& command, const std::string& name, Enum& choice, const std::vector<std::string>& names,
-                const std::string& purpose) {
-  const auto store = [&choice, names](const std::string& text) {
-    choice = static_cast<Enum>(std::ranges::find(names, text) - names.begin());
-  };
-  command.add_option_function<std::string>(name, store, purpose)->check(CLI::IsMember(names));
-}
-
 void add_memory(CLI::App& command, std::optional<double>& memory) {
   const auto store = [&](const std::string& text) {
-    memory = parse_bytes(text);
-    if (!(memory > 0)) throw UsageError("--memory takes a size such as 500M or 4G, not " + in_quotes(text));
+    FitOptions parsed;
+    set_option(parsed, "--memory", text);
+    memory = parsed.solving.memory;
+    if (!(memory > 0)) throw UsageError("--memory must be above 0");
   };
-  command
-      .add_option_function<std::string>(
-          "--memory", store, "What each rank may use; a larger table is streamed (default: 3/4 of its share)")
-      ->type_name("SIZE");
+  command.add_option("--memory", "The bytes that each rank may use, as in fit")->each(store)->type_name("SIZE");
 }
 
-void add_solver_options(CLI::App& command, SolverSettings& settings) {
-  add_choice(command, "--solver", settings.solver, {solver_choices.begin(), solver_choices.end()},
-             "How each system is solved (default auto)");
-  add_choice(command, "--preconditioner", settings.preconditioner,
-             {preconditioner_choices.begin(), preconditioner_choices.end()}, "For cg (default auto)");
-  add_number(command, "--tolerance", settings.tolerance,
-             "The error that cg allows in a prediction, in sd(y) (default 1e-4)");
-  command.add_option("--max-iterations", settings.max_iterations, "A group that needs more fails (default 2000)")
-      ->type_name("N");
-  add_memory(command, settings.memory);
+void add_schema_options(CLI::App& command, FitOptions& options) {
+  for (const Description& option : describe_options()) {
+    const std::string name = "--" + option.name;
+    const auto store = [&options, name](const std::string& text) { set_option(options, name, text); };
+    if (option.placeholder.empty()) {
+      command.add_flag_function(
+          name, [store](std::int64_t count) { store(count > 0 ? "true" : "false"); }, option.help);
+    } else {
+      command.add_option(name, option.help)->each(store)->type_name(option.placeholder);
+    }
+  }
 }
 
 void add_fit_options(CLI::App& command, FitJob& job) {
-  FitOptions& options = job.options;
   add_data(command, job.data, job.text);
   command.add_option("--formula", job.formula, "TARGET ~ TERM + TERM + ...")->required();
-  command.add_option("--group", "Fit one model for each value of these columns, or of functions such as hour(t)")
-      ->each([&](const std::string& keys) { options.group = split_keys(keys); })
-      ->type_name("KEY[,KEY]");
-  command.add_option("--time", options.time, "The time column, or a grid's time axis; lag(), ewm() and pid() go by it")
-      ->type_name("COLUMN");
-  add_span(command, options.from, options.until);
-  command.add_option("--weights", options.weights, "Each row's weight; 0 drops the row")->type_name("COLUMN");
-  add_number(command, "--ap", options.ap, "log10 of the penalty, for terms that state no ap (default: by GCV)");
-  add_number(command, "--gamma", options.gamma,
-             "What GCV charges per degree of freedom; more is smoother (default 1.4)");
-  command.add_flag("--pool", options.pool, "Tune one set of penalties for all groups");
-  command.add_flag("--covariance", options.covariance, "Keep what predict --interval needs");
-  add_number(command, "--jitter", options.jitter, "A ridge on every coefficient but the intercept (default 0)");
-  add_solver_options(command, options.solving);
+  add_schema_options(command, job.options);
   command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
   add_number(command, "--checkpoint-every", job.checkpoint_seconds,
              "Seconds between checkpoints, or inf for none (default 2)");
@@ -186,6 +160,9 @@ void add_options(CLI::App& command, PredictJob& job) {
 void add_options(CLI::App& command, SummaryJob& job) {
   add_model(command, job.model);
   command.add_flag("--json", job.as_json, "Describe every group, as JSON");
+  std::string results = "Each group's results, in the model file:\n";
+  for (const Description& result : describe_results()) results += "  " + result.name + ": " + result.help + "\n";
+  command.footer(results + "\n" + command.get_footer());
 }
 
 void add_options(CLI::App& command, DesignJob& job) {
@@ -285,4 +262,4 @@ Command parse_command_line(int count, const char* const* arguments) {
   return chosen;
 }
 
-}  // namespace tamarack::internal
+}  // namespace tamarack::program

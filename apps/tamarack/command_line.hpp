@@ -5,7 +5,7 @@
 
 #include <tamarack/jobs.hpp>
 
-namespace tamarack::internal {
+namespace tamarack::program {
 
 /// The answer to --help or --version.
 struct Reply {
@@ -17,4 +17,4 @@ using Command = std::variant<Reply, Job>;
 /// Throws a UsageError for a bad command.
 Command parse_command_line(int count, const char* const* arguments);
 
-}  // namespace tamarack::internal
+}  // namespace tamarack::program

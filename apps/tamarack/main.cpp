@@ -1,71 +1,68 @@
+#include <cerrno>
 #include <cstdio>
 #include <new>
 #include <string>
+#include <system_error>
 
-#include <tamarack/error.hpp>
+#include <tamarack/tamarack.h>
 
 #include "command_line.hpp"
-#include "core/kokkos.hpp"
-#include "io/hdf5_handle.hpp"
-#include "io/root_output.hpp"
 #include "process.hpp"
 
-namespace tamarack::internal {
+namespace tamarack::program {
 namespace {
 
 enum ExitStatus : std::uint8_t { done, failed_run, bad_command, some_groups_failed };
 
-void tell(const Communicator& ranks, const char* message) {
-  if (ranks.is_root()) std::fprintf(stderr, "tamarack: %s\n", message);
+void tell(const Launch& launch, const char* message) {
+  if (launch.rank() == 0) std::fprintf(stderr, "tamarack: %s\n", message);
 }
 
-Outcome execute(const Reply& reply, const Communicator& ranks) {
-  RootOutput(std::string(standard_stream), {}, ranks).write_text(reply.text);
+Outcome execute(const Reply& reply, const Launch& launch) {
+  if (launch.rank() == 0 && (std::fputs(reply.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0))
+    throw Error("cannot write standard output: " + std::generic_category().message(errno));
   return {};
 }
 
-Outcome execute(const Job& job, const Communicator& ranks) {
-  if (const std::string hint = share_cores(ranks); !hint.empty()) tell(ranks, hint.c_str());
+Outcome execute(const Job& job, const Launch& launch) {
+  if (const std::string hint = share_cores(launch); !hint.empty()) tell(launch, hint.c_str());
+  share_devices(launch);
   // Kokkos would take options such as --help for its own, so it never sees the user's.
-  start_kokkos(kokkos_arguments(ranks));
-  const std::shared_ptr<void> stopper(nullptr, [](void* /*nothing*/) { Kokkos::finalize(); });
-#if TAMARACK_HAS_MPI
-  if (ranks.uses_mpi()) return run(job, MPI_COMM_WORLD);
-#endif
-  return run(job);
+  if (tamarack_start() != TAMARACK_OK) throw Error(tamarack_message());
+  const std::shared_ptr<void> stopper(nullptr, [](void* /*nothing*/) { tamarack_stop(); });
+  return run(job, launch.ranks());
 }
 
-ExitStatus fail(const LaunchedRanks& launched, const char* message, ExitStatus status) {
-  if (launched.all_have_failed()) {
-    tell(launched.world(), message);
+ExitStatus fail(const Launch& launch, const char* message, ExitStatus status) {
+  if (launch.all_have_failed()) {
+    tell(launch, message);
     return status;
   }
-  std::fprintf(stderr, "tamarack: on rank %d: %s\n", launched.world().rank(), message);
-  launched.abort(status);
+  std::fprintf(stderr, "tamarack: on rank %d: %s\n", launch.rank(), message);
+  launch.abort(status);
 }
 
-ExitStatus run_program(int count, const char* const* arguments, const LaunchedRanks& launched) {
-  const Communicator& ranks = launched.world();
+ExitStatus run_program(int count, const char* const* arguments, const Launch& launch) {
   try {
     const Command command = parse_command_line(count, arguments);
-    const Outcome outcome = std::visit([&](const auto& job) { return execute(job, ranks); }, command);
-    for (const std::string& note : outcome.notes) tell(ranks, note.c_str());
+    const Outcome outcome = std::visit([&](const auto& job) { return execute(job, launch); }, command);
+    for (const std::string& note : outcome.notes) tell(launch, note.c_str());
     return outcome.some_groups_failed ? some_groups_failed : done;
   } catch (const UsageError& error) {
-    return fail(launched, error.what(), bad_command);
+    return fail(launch, error.what(), bad_command);
   } catch (const std::bad_alloc&) {
-    return fail(launched, "out of memory", failed_run);
+    return fail(launch, "out of memory", failed_run);
   } catch (const std::exception& error) {
-    return fail(launched, error.what(), failed_run);
+    return fail(launch, error.what(), failed_run);
   }
 }
 
 }  // namespace
-}  // namespace tamarack::internal
+}  // namespace tamarack::program
 
 int main(int argc, char** argv) {
-  tamarack::internal::handle_signals();
-  tamarack::internal::hdf5::start_for_whole_process();
-  const tamarack::internal::LaunchedRanks launched;
-  return tamarack::internal::run_program(argc, argv, launched);
+  tamarack::program::handle_signals();
+  tamarack::take_over_hdf5();
+  const tamarack::program::Launch launch;
+  return tamarack::program::run_program(argc, argv, launch);
 }

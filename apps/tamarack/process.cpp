@@ -1,29 +1,35 @@
 #include "process.hpp"
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <set>
 
 #include <sched.h>
+#include <tamarack/jobs.hpp>
 #include <unistd.h>
-
-#include "core/device.hpp"
-#include "io/output_file.hpp"
-#include "workflow/stop_request.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
-namespace tamarack::internal {
+namespace tamarack::program {
 namespace {
 
+int device_count() {
+  int count = 0;
+#if defined(KOKKOS_ENABLE_CUDA)
+  if (cudaGetDeviceCount(&count) != cudaSuccess) return 0;
+#elif defined(KOKKOS_ENABLE_HIP)
+  if (hipGetDeviceCount(&count) != hipSuccess) return 0;
+#endif
+  return count;
+}
+
 void clean_up_and_stop(int signal) {
-  if (signal == SIGTERM && StopRequest::raise()) return;
-  remove_unfinished_output();  // NOLINT(bugprone-signal-handler): it only calls unlink
+  if (signal == SIGTERM && request_stop()) return;
+  discard_output();  // NOLINT(bugprone-signal-handler): it only calls unlink
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -53,37 +59,30 @@ void handle_signals() {
   }
 }
 
-std::vector<std::string> kokkos_arguments(const Communicator& ranks) {
-  std::vector<std::string> words;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
-  if (const int devices = device_count(); devices > 0 && std::getenv("KOKKOS_DEVICE_ID") == nullptr) {
-    words.push_back("--kokkos-device-id=" + std::to_string(ranks.rank_on_node() % devices));
-  }
-  return words;
+void share_devices(const Launch& launch) {
+  const int devices = device_count();
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread of ours has started yet
+  if (devices > 0) setenv("KOKKOS_DEVICE_ID", std::to_string(launch.rank_on_node() % devices).c_str(), 0);
 }
 
-std::string share_cores([[maybe_unused]] const Communicator& ranks) {
+std::string share_cores([[maybe_unused]] const Launch& launch) {
 #if defined(_OPENMP) && defined(__linux__)
-  if (!ranks.uses_mpi()) return {};
-  struct Place {
-    std::array<char, 128> host;
-    cpu_set_t cores;
-  };
-  Place mine{};
-  gethostname(mine.host.data(), mine.host.size() - 1);
-  if (sched_getaffinity(0, sizeof mine.cores, &mine.cores) != 0) CPU_SET(0, &mine.cores);
-  const auto sharers = std::ranges::count_if(ranks.gather_all(std::vector{mine}), [&](const Place& other) {
+  if (!launch.uses_mpi()) return {};
+  cpu_set_t mine{};
+  if (sched_getaffinity(0, sizeof mine, &mine) != 0) CPU_SET(0, &mine);
+  std::vector<cpu_set_t> all(launch.ranks_on_node());
+  launch.gather_on_node(&mine, sizeof mine, all.data());
+  const auto sharers = std::ranges::count_if(all, [&](const cpu_set_t& other) {
     cpu_set_t common;
-    CPU_AND(&common, &mine.cores, &other.cores);
-    return other.host == mine.host && CPU_COUNT(&common) > 0;
+    CPU_AND(&common, &mine, &other);
+    return CPU_COUNT(&common) > 0;
   });
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   const bool threads_stated = std::getenv("OMP_NUM_THREADS") != nullptr;
   if (sharers > 1 && !threads_stated) omp_set_num_threads(std::max(1, omp_get_num_procs() / static_cast<int>(sharers)));
-  const int own = CPU_COUNT(&mine.cores);
-  const bool leaves_cores_idle = Index{own} * ranks.ranks_on_node() < sysconf(_SC_NPROCESSORS_ONLN);
-  if (device_count() == 0 && is_one_core(mine.cores) &&
-      (threads_stated ? omp_get_max_threads() > own : leaves_cores_idle)) {
+  const int own = CPU_COUNT(&mine);
+  const bool leaves_cores_idle = own * launch.ranks_on_node() < sysconf(_SC_NPROCESSORS_ONLN);
+  if (device_count() == 0 && is_one_core(mine) && (threads_stated ? omp_get_max_threads() > own : leaves_cores_idle)) {
     return "hint: all of this rank's threads are pinned to one core; try mpirun --bind-to none, or srun "
            "--cpus-per-task";
   }
@@ -91,4 +90,4 @@ std::string share_cores([[maybe_unused]] const Communicator& ranks) {
   return {};
 }
 
-}  // namespace tamarack::internal
+}  // namespace tamarack::program

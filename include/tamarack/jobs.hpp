@@ -2,7 +2,7 @@
 // no rank holds the whole model. Every rank runs a job, and an error is thrown on all. It needs a build with HDF5.
 #pragma once
 
-#include <tamarack/tamarack.hpp>
+#include <tamarack/evaluate.hpp>
 
 namespace tamarack {
 
@@ -83,11 +83,18 @@ struct DesignJob {
 using Job =
     std::variant<FitJob, SearchJob, BacktestJob, PredictJob, ScoreJob, ReportJob, ConvertJob, SummaryJob, DesignJob>;
 
-struct Outcome {
-  std::vector<std::string> notes{};  ///< what was left out, for the first rank to tell the user
-  bool some_groups_failed = false;
-};
-
 Outcome run(const Job& job, const Ranks& ranks = {});
+
+// For a program that is built around these jobs.
+
+/// Keeps HDF5 from shutting down at exit, where it crashes on a file that failed to close, as on a full disk. Call it
+/// before MPI starts, and only if all use of HDF5 goes through Tamarack.
+void take_over_hdf5();
+
+/// Asks the job that is running to keep its work and then throw. False if none can. A signal handler may call it.
+bool request_stop() noexcept;
+
+/// Removes the temporary file of an output that is being written, if any. A signal handler may call it.
+void discard_output() noexcept;
 
 }  // namespace tamarack

@@ -54,6 +54,19 @@ class Table {
   /// Text, which is copied. An empty one is missing.
   Table& add(const std::string& name, const std::vector<std::string>& texts);
 
+  /// Text as codes into a dictionary, which are copied. A negative code is missing.
+  Table& add(const std::string& name, const std::int32_t* codes, std::int64_t rows,
+             const std::vector<std::string>& dictionary);
+
+  /// Makes a column's numbers dates, in the CF conventions' terms. An Arrow timestamp in microseconds has the units
+  /// "microseconds since 1970-01-01".
+  Table& set_time_units(const std::string& name, const std::string& units,
+                        const std::string& calendar = "proleptic_gregorian");
+
+  /// An Arrow validity bitmap on the host: row i is missing unless bit i % 8 of byte i / 8 is set. It must outlive the
+  /// table. A column that has missing rows is copied at each use.
+  Table& set_validity(const std::string& name, const std::uint8_t* bits);
+
   [[nodiscard]] std::int64_t rows() const { return rows_; }
 
  private:
@@ -77,7 +90,17 @@ class Table {
   static void require_values(const std::string& name, const void* values, std::int64_t rows);
   Table& add_column(const std::string& name, std::int64_t rows, Reader reader);
 
-  std::vector<std::pair<std::string, Reader>> columns_;
+  struct Entry {
+    std::string name;
+    Reader read;
+    const std::uint8_t* validity = nullptr;
+    std::string time_units{};
+    std::string calendar{};
+  };
+
+  Entry& entry(const std::string& name);
+
+  std::vector<Entry> columns_;
   std::int64_t rows_ = 0;
 };
 

@@ -48,6 +48,10 @@ tamarack_status tamarack_table_copy_texts(tamarack_table* table, const char* nam
 tamarack_status tamarack_table_copy_padded(tamarack_table* table, const char* name, const char* texts, int64_t width,
                                            int64_t rows);
 
+/* Makes a column's numbers dates: ("t", "hours since 2020-01-01", "standard"), as the CF conventions write them. */
+tamarack_status tamarack_table_set_time_units(tamarack_table* table, const char* name, const char* units,
+                                              const char* calendar);
+
 /* Options have the program's names and values, without the dashes: ("group", "site,hour"), ("pool", "true").
  * Wherever they are taken, null means the defaults: penalties by GCV, in this process alone. */
 tamarack_status tamarack_options_create(tamarack_options** options);
@@ -63,18 +67,32 @@ tamarack_status tamarack_model_save(const tamarack_model* model, const char* pat
 tamarack_status tamarack_model_load(const char* path, tamarack_model** model);
 
 /* Threads may make these four calls at once. A row with no prediction gets NaN. */
-tamarack_status tamarack_predict(const tamarack_model* model, const tamarack_table* table, double* predictions,
+tamarack_status tamarack_predict(const tamarack_model* model, const tamarack_table* table, double predictions[],
                                  int64_t rows);
 
 /* All rows of the intercept, and then of each term: `length` is rows * (1 + terms). */
-tamarack_status tamarack_predict_terms(const tamarack_model* model, const tamarack_table* table, double* contributions,
+tamarack_status tamarack_predict_terms(const tamarack_model* model, const tamarack_table* table, double contributions[],
                                        int64_t length);
 tamarack_status tamarack_predict_interval(const tamarack_model* model, const tamarack_table* table, double coverage,
-                                          double* se, double* lower, double* upper, int64_t rows);
+                                          double se[], double lower[], double upper[], int64_t rows);
 
 /* With no allocation. `inputs` are in the order of the model's "inputs". */
-tamarack_status tamarack_predict_row(const tamarack_model* model, int64_t group, const double* inputs, int64_t count,
+tamarack_status tamarack_predict_row(const tamarack_model* model, int64_t group, const double inputs[], int64_t count,
                                      double* prediction);
+
+/* A set of errors is: rows, rmse, mae, mape, bias and unpredicted. */
+enum { TAMARACK_ERROR_COUNT = 6 };
+/* `errors` has one set for all rows, or that and then one for each group. Of `options`, "from" and "until" count. */
+tamarack_status tamarack_score(const tamarack_model* model, const tamarack_table* table,
+                               const tamarack_options* options, double errors[], int64_t length);
+/* The option "from" is the first origin. `window` may be null. `errors` gets one set. */
+tamarack_status tamarack_backtest(const tamarack_table* table, const char* formula, const tamarack_options* options,
+                                  const char* every, const char* window, int one_step, double predictions[],
+                                  int64_t rows, double errors[]);
+/* `lists` is such as "K=5,10,20; A=-6,-3". One of `validate_from` and `validate` is null. */
+tamarack_status tamarack_search(const tamarack_table* table, const char* formula, const tamarack_options* options,
+                                const char* lists, const char* validate_from, const tamarack_table* validate,
+                                tamarack_model** model);
 
 /* `list` is "groups", "terms" or "inputs". A name, like the reason below, lasts until this thread's next call. */
 tamarack_status tamarack_model_count(const tamarack_model* model, const char* list, int64_t* count);
@@ -87,7 +105,7 @@ tamarack_status tamarack_model_level(const tamarack_model* model, const char* in
 /* Why a group is not ok; empty if it is. */
 tamarack_status tamarack_model_reason(const tamarack_model* model, int64_t group, const char** reason);
 
-/* `field` is "rows", "dropped", "edf", "gcv", "sigma", "ap", "term_edf" or "coefficients". With null `values`, it sets
+/* `field` is any of the model file's /fits, such as "rows", "edf", "ap" or "coefficients". With null `values`, it sets
  * `length` to their number. */
 tamarack_status tamarack_model_get(const tamarack_model* model, int64_t group, const char* field, double* values,
                                    int64_t* length);

@@ -119,6 +119,9 @@ class Model {
   [[nodiscard]] std::int64_t failed_groups() const;
   [[nodiscard]] GroupSummary summary(std::int64_t group) const;
 
+  /// Any of `describe_results()`, such as "edf" or "covariance".
+  [[nodiscard]] std::vector<double> result(std::int64_t group, const std::string& name) const;
+
   /// By its keys, joined by commas.
   [[nodiscard]] std::int64_t find_group(const std::string& name) const;
 

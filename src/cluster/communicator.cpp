@@ -2,16 +2,14 @@
 #include "cluster/communicator.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <new>
 #include <string>
-#include <thread>
 
 #include <tamarack/error.hpp>
 
 namespace tamarack::internal {
 
-void Communicator::together(const std::function<void()>& step) const {
+void Communicator::collective_try(const std::function<void()>& step) const {
   if (size_ == 1) return step();
   enum Outcome : std::uint8_t { done, failed, misused };
   Outcome outcome = failed;
@@ -51,17 +49,6 @@ Bytes Communicator::merge_all(Bytes own, const Merge& merge) const {
   error.share(*this);
   broadcast(own);
   return own;
-}
-
-bool LaunchedRanks::all_have_failed() const {
-  constexpr std::chrono::seconds patience(20);
-  const PendingSum arrivals(failures_, {1});
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (arrivals.result() == nullptr) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return true;
 }
 
 }  // namespace tamarack::internal

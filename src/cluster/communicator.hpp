@@ -25,19 +25,19 @@ class Communicator {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] int rank_on_node() const { return rank_on_node_; }
+
   [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
-  [[nodiscard]] bool uses_mpi() const { return handle_ != nullptr; }
+
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
 
   /// Runs `step`, which must not wait on these ranks. If it throws on any, every rank throws the first one's error.
-  void together(const std::function<void()>& step) const;
+  void collective_try(const std::function<void()>& step) const;
 
   /// The same, for a step with a result.
   template <class Step>
-  [[nodiscard]] auto make_together(const Step& step) const {
+  [[nodiscard]] auto collective_make(const Step& step) const {
     std::unique_ptr<decltype(step())> result;
-    together([&] { result = std::make_unique<decltype(step())>(step()); });
+    collective_try([&] { result = std::make_unique<decltype(step())>(step()); });
     return std::move(*result);
   }
 
@@ -94,13 +94,12 @@ class Communicator {
 
  private:
   friend class PendingSum;
-  friend class LaunchedRanks;
 
   struct Handle;
   std::shared_ptr<Handle> handle_;
   int rank_ = 0;
   int size_ = 1;
-  int rank_on_node_ = 0;
+
   int ranks_on_node_ = 1;
 };
 
@@ -118,7 +117,7 @@ class HeldError {
 
   /// Throws on all ranks, if any holds an error.
   void share(const Communicator& ranks) const {
-    ranks.together([&] {
+    ranks.collective_try([&] {
       if (error_) std::rethrow_exception(error_);
     });
   }
@@ -138,30 +137,6 @@ class PendingSum {
  private:
   struct State;
   std::shared_ptr<State> state_;
-};
-
-/// Starts MPI for a program, but only under a launcher: a process started alone skips its 0.4 s of start-up.
-class LaunchedRanks {
- public:
-  LaunchedRanks();
-  ~LaunchedRanks();
-  LaunchedRanks(const LaunchedRanks&) = delete;
-  LaunchedRanks& operator=(const LaunchedRanks&) = delete;
-  LaunchedRanks(LaunchedRanks&&) = delete;
-  LaunchedRanks& operator=(LaunchedRanks&&) = delete;
-
-  [[nodiscard]] const Communicator& world() const { return world_; }
-
-  /// For a rank that has an error. False if the others do not come here too, and so may be waiting for this one.
-  [[nodiscard]] bool all_have_failed() const;
-
-  /// Ends every rank at once.
-  [[noreturn]] void abort(int status) const;
-
- private:
-  Communicator world_;
-  Communicator failures_;
-  bool started_ = false;
 };
 
 }  // namespace tamarack::internal

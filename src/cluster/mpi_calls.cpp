@@ -1,7 +1,5 @@
 // Every call to MPI. One rank alone makes none.
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 
 #include <tamarack/config.h>
 #include <tamarack/error.hpp>
@@ -53,12 +51,6 @@ Bytes receive_bytes(Index size, int from, MPI_Comm comm) {
   return bytes;
 }
 
-bool under_launcher() {
-  constexpr std::array variables{"OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "MV2_COMM_WORLD_SIZE"};
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started yet
-  return std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
 }  // namespace
 
 void require_mpi() {
@@ -79,7 +71,7 @@ Communicator Communicator::duplicate(int fortran_handle) {
   Communicator ranks = Handle::adopt(comm);
   MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
   const Communicator node = Handle::adopt(comm);
-  ranks.rank_on_node_ = node.rank_;
+
   ranks.ranks_on_node_ = node.size_;
   return ranks;
 }
@@ -171,24 +163,6 @@ const std::vector<double>* PendingSum::result() const {
   return done != 0 ? &state_->values : nullptr;
 }
 
-LaunchedRanks::LaunchedRanks() : started_(under_launcher()) {
-  if (!started_) return;
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  world_ = Communicator::duplicate(MPI_Comm_c2f(MPI_COMM_WORLD));
-  failures_ = world_.split(0);
-}
-
-LaunchedRanks::~LaunchedRanks() {
-  world_ = failures_ = {};
-  if (started_) MPI_Finalize();
-}
-
-void LaunchedRanks::abort(int status) const {
-  if (started_) MPI_Abort(MPI_COMM_WORLD, status);
-  std::_Exit(status);
-}
-
 #else
 
 struct PendingSum::State {
@@ -217,10 +191,6 @@ void Communicator::exchange(std::vector<Bytes> parcels, const std::function<void
 PendingSum::PendingSum(const Communicator& /*ranks*/, std::vector<double> values)
     : state_(std::make_shared<State>(State{std::move(values)})) {}
 const std::vector<double>* PendingSum::result() const { return &state_->values; }
-LaunchedRanks::LaunchedRanks() = default;
-LaunchedRanks::~LaunchedRanks() = default;
-void LaunchedRanks::abort(int status) const { std::_Exit(status); }
-
 #endif
 
 }  // namespace tamarack::internal

@@ -20,9 +20,9 @@ class Packer {
   template <class T>
   void put_array(const T* values, Index count) {
     static_assert(std::is_trivially_copyable_v<T>);
-    const auto* first = reinterpret_cast<const char*>(values);
-    bytes_.insert(bytes_.end(), first, first + count * sizeof(T));
-    if constexpr (sizeof(T) % 8 != 0) bytes_.resize(round_up(bytes_.size(), 8));
+    const std::size_t start = bytes_.size();
+    bytes_.resize(start + round_up(count * sizeof(T), 8));
+    if (count > 0) std::memcpy(bytes_.data() + start, values, count * sizeof(T));
   }
 
   template <class T>

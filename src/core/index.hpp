@@ -5,6 +5,15 @@
 #include <numeric>
 #include <vector>
 
+/// For a class that can be neither copied nor moved.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TAMARACK_PINNED(Class)             \
+  Class(const Class&) = delete;            \
+  Class(Class&&) = delete;                 \
+  Class& operator=(const Class&) = delete; \
+  Class& operator=(Class&&) = delete
+// NOLINTEND(bugprone-macro-parentheses)
+
 namespace tamarack::internal {
 
 /// Counts rows, groups and bytes, which all pass 2^31.

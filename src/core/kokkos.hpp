@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <string>
 #include <vector>
@@ -16,7 +17,7 @@
 #endif
 
 #ifdef TAMARACK_GUARDED_MEMORY
-#include "core/guarded_space.hpp"
+#include "support/guarded_space.hpp"
 #endif
 
 namespace tamarack::internal {
@@ -40,9 +41,6 @@ inline constexpr bool device_is_host = std::is_same_v<MemorySpace, Kokkos::HostS
 
 /// How the labels of loops on the host begin.
 inline constexpr const char* host_label = "tamarack::host::";
-
-/// With its warnings off, since a library must not print.
-void start_kokkos(std::vector<std::string> options);
 
 inline bool has_finalized() {
 #if KOKKOS_VERSION < 30700
@@ -190,6 +188,25 @@ void for_host_items(const std::string& label, Index count, const Body& body) {
       for (Index item = items.begin; item < items.end; ++item) body(item);
     } catch (...) {
       errors[part] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+/// As `for_host_items`, for a few tasks of unequal length: each thread takes the next that is left.
+template <class Body>
+void for_host_tasks(const std::string& label, Index count, const Body& body) {
+  std::vector<std::exception_ptr> errors(count);
+  std::atomic<Index> next = 0;
+  for_host_parts(label, count, [&](int /*part*/, Span /*share*/) {
+    for (Index task = next++; task < count; task = next++) {
+      try {
+        body(task);
+      } catch (...) {
+        errors[task] = std::current_exception();
+      }
     }
   });
   for (const std::exception_ptr& error : errors) {

@@ -13,6 +13,7 @@
 #include <tamarack/error.hpp>
 #include <unistd.h>
 
+#include "core/kokkos.hpp"
 #include "core/text.hpp"
 
 namespace tamarack::internal {
@@ -81,6 +82,17 @@ void require_memory(const std::string& what, double bytes, double memory) {
   if (bytes <= memory) return;
   throw Error(fmt::format("{} needs {} of memory, but only {} can be used", what, describe_bytes(bytes),
                           describe_bytes(memory)));
+}
+
+double device_memory() {
+  [[maybe_unused]] std::size_t free = 0;
+  [[maybe_unused]] std::size_t total = 0;
+#if defined(KOKKOS_ENABLE_CUDA)
+  if (cudaMemGetInfo(&free, &total) == cudaSuccess) return static_cast<double>(total);
+#elif defined(KOKKOS_ENABLE_HIP)
+  if (hipMemGetInfo(&free, &total) == hipSuccess) return static_cast<double>(total);
+#endif
+  return infinity;
 }
 
 }  // namespace tamarack::internal

@@ -4,11 +4,20 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tamarack::internal {
 
 /// Page faults on fresh memory can cost more than the work done in it, and huge pages take 512 times fewer.
 void prefer_huge_pages(void* data, std::size_t bytes);
+
+/// Room for `count` values, in pages that cost few faults.
+template <class T>
+void reserve_huge(std::vector<T>& values, std::size_t count) {
+  if (count <= values.capacity()) return;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+}
 
 /// The machine's memory in bytes, or the limit of this process or of its control group where that is less.
 double usable_memory();
@@ -21,5 +30,8 @@ std::string describe_bytes(double bytes);
 
 /// Throws an Error that names `what` if it needs more than `memory` bytes.
 void require_memory(const std::string& what, double bytes, double memory);
+
+/// The bytes of the GPU in use; infinite in a build for CPUs.
+double device_memory();
 
 }  // namespace tamarack::internal

@@ -35,8 +35,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::optional<double> parse_number(std::string_view text) { return read_number(text); }
-
 std::optional<bool> parse_boolean(std::string_view text) {
   const std::string word = lower_case(text);
   if (word != "true" && word != "false") return std::nullopt;
@@ -80,15 +78,6 @@ std::vector<std::string> split(std::string_view text, char separator) {
   }
 }
 
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    shown += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
-  }
-  return shown;
-}
-
 std::string shortened(std::string_view text, std::size_t most) {
   std::string shown = printable(text);
   if (shown.size() <= most) return shown;
@@ -99,22 +88,36 @@ std::string shortened(std::string_view text, std::size_t most) {
 
 std::string brief(double value) { return std::isnan(value) ? "-" : fmt::format("{:.5g}", value); }
 
-std::string in_quotes(std::string_view text) {
-  std::size_t shown = std::min(text.size(), longest_shown);
+}  // namespace tamarack::internal
+
+std::optional<double> tamarack::parse_number(std::string_view text) { return internal::read_number(text); }
+
+std::string tamarack::printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    shown += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return shown;
+}
+
+std::string tamarack::in_quotes(std::string_view text) {
+  std::size_t shown = std::min(text.size(), internal::longest_shown);
   while (shown > 0 && shown < text.size() && (static_cast<unsigned char>(text[shown]) & 0xc0U) == 0x80U) --shown;
   return "'" + printable(text.substr(0, shown)) + (shown < text.size() ? "...'" : "'");
 }
 
-std::string suggest(std::string_view name, const std::vector<std::string>& known) {
+std::string tamarack::suggest(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t most_listed = 20;
-  const std::string wanted = lower_case(name.substr(0, longest_shown));
+  const std::string wanted = internal::lower_case(name.substr(0, internal::longest_shown));
   std::string nearest;
   std::size_t least = std::max<std::size_t>(2, wanted.size() / 2) + 1;
   std::string choices;
   for (std::size_t i = 0; i < known.size(); ++i) {
-    const std::string candidate = lower_case(known[i].substr(0, longest_shown));
+    const std::string candidate = internal::lower_case(known[i].substr(0, internal::longest_shown));
     const bool extends = !candidate.empty() && (wanted.starts_with(candidate) || candidate.starts_with(wanted));
-    const std::size_t distance = std::min(edit_distance(wanted, candidate), extends ? 2 : longest_shown);
+    const std::size_t distance =
+        std::min(internal::edit_distance(wanted, candidate), extends ? 2 : internal::longest_shown);
     if ((distance < least || (distance == least && extends)) && !candidate.empty()) {
       least = distance;
       nearest = "; did you mean " + in_quotes(known[i]) + "?";
@@ -123,5 +126,3 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
   }
   return nearest + (known.empty() ? "" : " (the choices are " + choices + ")");
 }
-
-}  // namespace tamarack::internal

@@ -2,7 +2,7 @@
 
 #include <tamarack/error.hpp>
 
-#include "table/derive.hpp"
+#include "time/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -27,11 +27,11 @@ Table guess_tail(const Block& block, const Shard& shard, const Formula& formula)
 
 InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail)
     : Block(std::move(block)) {
-  const Clocks& clocks = shard.clocks();
+  const TimeEncoding& time_encoding = shard.time_encoding();
   if (formula.reads_history()) {
-    history.emplace(table, clocks,
-                    Timeline(clocks.times_as_trained(table[clocks.time], clocks.time), grouping, shard.keys(),
-                             shard.groups().begin + groups.begin, tail));
+    history.emplace(table, time_encoding,
+                    Timeline(time_encoding.times_as_trained(table[time_encoding.time], time_encoding.time), grouping,
+                             shard.keys(), shard.groups().begin + groups.begin, tail));
   }
   for (const Input& input : formula.inputs) {
     const Variable& variable = input.variable;
@@ -47,10 +47,10 @@ InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, 
       inputs.push_back(inputs[same]);
     } else {
       const bool is_history = history && variable.reads_history();
-      const Column values = is_history ? history->values_of(variable) : derive(variable, table, clocks);
+      const Column values = is_history ? history->values_of(variable) : derive(variable, table, time_encoding);
       inputs.push_back(input.has_levels() ? values.as_labels()
                                           : numbers_after(variable, variable.steps.size(), values,
-                                                          is_history ? clocks.as_trained() : clocks));
+                                                          is_history ? time_encoding.as_trained() : time_encoding));
     }
   }
 }
@@ -89,9 +89,9 @@ void Blocks::select(RowSelector selector) {
   if (loaded_) loaded_->select(reading_.selector);
 }
 
-void Blocks::index_levels(std::vector<InputFacts> facts) {
-  facts_ = std::move(facts);
-  if (loaded_) loaded_->rows.index_levels(facts_);
+void Blocks::index_levels(std::vector<LevelsAndPeriod> levels_and_periods) {
+  levels_and_periods_ = std::move(levels_and_periods);
+  if (loaded_) loaded_->rows.index_levels(levels_and_periods_);
 }
 
 const LoadedBlock& Blocks::load(Index block) {
@@ -100,7 +100,7 @@ const LoadedBlock& Blocks::load(Index block) {
     loaded_ = std::make_unique<LoadedBlock>(space_, InputBlock(shard_.load(block), shard_, formula_, tails_.of(block)),
                                             formula_, reading_);
     loaded_number_ = block;
-    if (!facts_.empty()) loaded_->rows.index_levels(facts_);
+    if (!levels_and_periods_.empty()) loaded_->rows.index_levels(levels_and_periods_);
   }
   return *loaded_;
 }

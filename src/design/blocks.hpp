@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "design/history.hpp"
 #include "design/rows.hpp"
-#include "design/tails.hpp"
+#include "series/history.hpp"
+#include "series/tails.hpp"
 #include "shard/shard.hpp"
 
 namespace tamarack::internal {
@@ -46,9 +46,9 @@ class Blocks {
   [[nodiscard]] const Shard& shard() const { return shard_; }
 
   /// Until this is called, inputs with levels have no level index.
-  void index_levels(std::vector<InputFacts> facts);
+  void index_levels(std::vector<LevelsAndPeriod> levels_and_periods);
 
-  /// From now on. The inputs of the block that is kept are not read again.
+  /// Changes which rows later passes use. The block that is loaded is not read again.
   void select(RowSelector selector);
   [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty(); }
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
@@ -64,7 +64,7 @@ class Blocks {
   Formula formula_;
   Reading reading_;
   Tails tails_;
-  std::vector<InputFacts> facts_;
+  std::vector<LevelsAndPeriod> levels_and_periods_;
   std::unique_ptr<LoadedBlock> loaded_;
   Index loaded_number_ = -1;
 };

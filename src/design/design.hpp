@@ -1,9 +1,9 @@
 #pragma once
 
 #include "design/evaluate.hpp"
+#include "design/family.hpp"
 #include "design/rows.hpp"
 #include "design/segments.hpp"
-#include "design/survey.hpp"
 
 namespace tamarack::internal {
 
@@ -14,6 +14,12 @@ struct Design {
   Matrix<double> ranges;
   Matrix<double> state;
   Array<GroupTotals> totals;  ///< for training only
+
+  /// With no rows yet.
+  static Design of(const ExecutionSpace& space, const Basis& basis, const HostMatrix<double>& ranges,
+                   const HostMatrix<double>& state, const HostArray<GroupTotals>& totals = {}) {
+    return {Layout(space, basis), {}, on_device(space, ranges), on_device(space, state), on_device(space, totals)};
+  }
 
   /// Calls `body(first, count)` for each tile of a segment.
   template <class Body>
@@ -38,7 +44,7 @@ struct Design {
     load_inputs(worker, tile, group, first, count);
   }
 
-  /// Fills a tile with Φ, the centred and scaled y, and the roots of the weights, which are 0 for unusable rows.
+  /// Fills a tile with Φ, the working y, and the roots of the working weights, which are 0 for unusable rows.
   KOKKOS_FUNCTION void load_training(const Worker& worker, const Tile& tile, Index group, Index first,
                                      int count) const {
     const int rows = round_up(count, lane_count);
@@ -55,11 +61,10 @@ struct Design {
     worker.lanes(rows,
                  [=](int row) { faults[row] = roots[row] + 0 * y[row] > 0 ? Fault::none : Fault::missing_input; });
     load_inputs(worker, tile, group, first, count);
-    worker.lanes(rows, [=, centre = totals(group).centre, factor = 1 / totals(group).scale](int row) {
-      const double root = roots[row];
-      const double scaled = (y[row] - centre) * factor;
-      roots[row] = faults[row] == Fault::none ? root : 0.0;
-      y[row] = faults[row] == Fault::none ? scaled : 0.0;
+    worker.lanes(rows, [=, family = Gaussian(totals(group))](int row) {
+      const WorkingRow working = family.working(y[row], roots[row]);
+      roots[row] = faults[row] == Fault::none ? working.root_weight : 0.0;
+      y[row] = faults[row] == Fault::none ? working.y : 0.0;
     });
   }
 

@@ -86,8 +86,8 @@ Layout::Layout(const ExecutionSpace& space, const Basis& basis)
   std::vector<MarginLayout> list;
   for (const Margin& margin : basis.formula().margins) {
     const Index i = std::ssize(list);
-    list.push_back(
-        {margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i), height_of(margin)});
+    list.push_back({margin, basis.margin_shape(i), basis.constants_offset(i), basis.state_offset(i), height_of(margin),
+                    basis.penalty_blocks()[i]});
   }
   margins = upload(space, "margins", list);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "effects/basis.hpp"
+#include "terms/basis.hpp"
 
 namespace tamarack::internal {
 
@@ -10,6 +10,7 @@ struct MarginLayout {
   Index constants = 0;
   Index state = 0;
   double height = 0;  ///< see Effect::height
+  PenaltyBlock penalty{};
 };
 
 struct TermLayout {

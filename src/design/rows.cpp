@@ -76,11 +76,11 @@ void Rows::add_weights(const Table& table, const std::string& weights) {
   source_.weights = keep(weights, table[weights].as_numbers(weights));
 }
 
-void Rows::index_levels(const std::vector<InputFacts>& facts) {
+void Rows::index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods) {
   level_tables_.clear();
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!inputs_[i].has_levels) continue;
-    const auto pairs = levels_by_value(columns_[i], facts[i].levels);
+    const auto pairs = levels_by_value(columns_[i], levels_and_periods[i].levels);
     const int count = static_cast<int>(pairs.size());
     std::vector<double> table(2 * pairs.size());
     bool consecutive = true;

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "core/worker.hpp"
-#include "effects/formula.hpp"
-#include "table/device_column.hpp"
-#include "table/grouping.hpp"
+#include "data/device_column.hpp"
+#include "data/grouping.hpp"
+#include "terms/formula.hpp"
 
 namespace tamarack::internal {
 
@@ -84,7 +84,7 @@ class Rows {
   void add_weights(const Table& table, const std::string& weights);
 
   /// Until this is called, inputs with levels have no level index.
-  void index_levels(const std::vector<InputFacts>& facts);
+  void index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods);
 
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
@@ -94,7 +94,7 @@ class Rows {
     return find_distinct(space_, inputs_[input].values, flags);
   }
 
-  /// Of a row's numbers. It does not depend on where the row lies.
+  /// A hash of a row's numbers, which does not depend on where the row lies.
   [[nodiscard]] std::uint64_t hash(Index row) const;
 
   [[nodiscard]] bool is_usable(Index row) const;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "design/tile.hpp"
-#include "effects/axis_range.hpp"
+#include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/layout.hpp"
-#include "effects/kronecker.hpp"
+#include "terms/kronecker.hpp"
 
 namespace tamarack::internal {
 

@@ -36,10 +36,7 @@ class Draft {
   /// One that is `seekable` is a file with a path, even if the output is a device.
   Draft(OutputFile output, bool seekable);
   ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  Draft(Draft&&) = delete;
-  Draft& operator=(Draft&&) = delete;
+  TAMARACK_PINNED(Draft);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Descriptor& file() const { return file_; }

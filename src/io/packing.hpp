@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "table/column.hpp"
+#include "data/column.hpp"
 
 namespace tamarack::internal {
 

@@ -6,13 +6,13 @@ namespace tamarack::internal {
 
 RootOutput::RootOutput(const std::string& path, const std::vector<std::string>& inputs, Communicator ranks)
     : ranks_(std::move(ranks)) {
-  ranks_.together([&] {
+  ranks_.collective_try([&] {
     if (ranks_.is_root()) file_.emplace(path, inputs);
   });
 }
 
 void RootOutput::write(const std::function<void(const OutputFile&)>& step) const {
-  ranks_.together([&] {
+  ranks_.collective_try([&] {
     if (file_) step(*file_);
   });
 }
@@ -40,7 +40,7 @@ void RootOutput::write_shared(
     if (ranks_.size() > 1) draft->file().drop_cache();
   });
   ranks_.broadcast(message);
-  ranks_.together([&] {
+  ranks_.collective_try([&] {
     Unpacker told(std::move(message));
     const auto path = told.get<std::string>();
     const std::string name = told.get<std::string>() + (draft ? "" : " from rank " + std::to_string(ranks_.rank()));

@@ -1,12 +1,12 @@
 #include "model/options.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "table/derive.hpp"
+#include "model/option_schema.hpp"
+#include "time/derive.hpp"
 
 namespace tamarack::internal {
 
@@ -30,12 +30,6 @@ double derived_row_bytes(const Formula& formula) {
   return 8 * values;
 }
 
-std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const FitOptions& options) {
-  for (const std::string& key : options.group)
-    requests.push_back(request_for(Variable::named(key), ColumnRequest::Use::labels));
-  return requests;
-}
-
 void check_span(const std::string& time, const std::string& from, const std::string& until) {
   for (const std::string& bound : {from, until}) {
     if (bound.empty()) continue;
@@ -45,18 +39,10 @@ void check_span(const std::string& time, const std::string& from, const std::str
 }
 
 void check_options(const Formula& formula, const FitOptions& options) {
-  if (options.ap && !(std::fabs(*options.ap) <= widest_ap)) {
-    throw UsageError("ap must be from " + format_number(-widest_ap) + " to " + format_number(widest_ap));
-  }
-  if (!(options.jitter >= 0 && options.jitter <= 1e100)) throw UsageError("jitter must be from 0 to 1e100");
-  if (!(options.gamma > 0 && options.gamma <= 1e6)) throw UsageError("gamma must be above 0, and at most 1e6");
+  check_ranges(options);
   if (options.covariance && options.solving.solver == SolverChoice::cg) {
     throw UsageError("--covariance needs the inverse of the system, which --solver cg never has");
   }
-  if (!(options.solving.tolerance > 0 && options.solving.tolerance < 1))
-    throw UsageError("the tolerance must be between 0 and 1");
-  if (options.solving.max_iterations < 1) throw UsageError("the number of iterations must be at least 1");
-  if (!(options.solving.memory.value_or(1) > 0)) throw UsageError("the memory budget must be above 0");
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid(), lag() and ewm() read earlier rows, so they need --time to order them");
   check_span(options.time, options.from, options.until);

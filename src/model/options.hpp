@@ -1,19 +1,14 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include <tamarack/options.hpp>
 
-#include "effects/formula.hpp"
-#include "table/table.hpp"
+#include "data/table.hpp"
+#include "terms/formula.hpp"
 
 namespace tamarack::internal {
-
-/// In the order of the enumerators.
-inline constexpr std::array solver_choices{"auto", "direct", "cg"};
-inline constexpr std::array preconditioner_choices{"auto", "jacobi", "none"};
 
 /// Throws a UsageError for options that are wrong whatever the data.
 void check_options(const Formula& formula, const FitOptions& options);
@@ -26,9 +21,6 @@ std::vector<ColumnRequest> input_columns(const Formula& formula, const std::stri
 
 /// What a row's derived inputs and its place in time take in memory.
 double derived_row_bytes(const Formula& formula);
-
-/// `requests`, and then the group keys.
-std::vector<ColumnRequest> with_keys(std::vector<ColumnRequest> requests, const FitOptions& options);
 
 /// The columns that fitting reads beside the keys.
 std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options);

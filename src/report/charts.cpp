@@ -16,10 +16,11 @@ Numbers plus(Series values, Series more, double factor) {
 }
 
 /// A dimension's places, and the axis that shows them.
-std::pair<Numbers, PlotAxis> placed(const TermCurve::Dimension& dimension, const Clocks& clocks) {
+std::pair<Numbers, PlotAxis> placed(const TermCurve::Dimension& dimension, const TimeEncoding& time_encoding) {
   Numbers places = dimension.values;
   PlotAxis axis{dimension.name, dimension.levels};
-  if (const Times times = clocks.times(Column(places), dimension.name); times.are_dates() && dimension.levels.empty()) {
+  if (const Times times = time_encoding.times(Column(places), dimension.name);
+      times.are_dates() && dimension.levels.empty()) {
     for (Index i = 0; i < std::ssize(places); ++i) places[i] = times.wall.value(i);
     axis.dates = times.calendar;
   }
@@ -27,9 +28,9 @@ std::pair<Numbers, PlotAxis> placed(const TermCurve::Dimension& dimension, const
   return {places, axis};
 }
 
-std::string surface_charts(const std::string& label, const TermCurve& curve, const Clocks& clocks) {
-  const auto across = placed(curve.dimensions[0], clocks);
-  const auto down = placed(curve.dimensions[1], clocks);
+std::string surface_charts(const std::string& label, const TermCurve& curve, const TimeEncoding& time_encoding) {
+  const auto across = placed(curve.dimensions[0], time_encoding);
+  const auto down = placed(curve.dimensions[1], time_encoding);
   Plot surface(across.second, down.second);
   const double deepest = surface.cells(across.first, down.first, curve.values);
   std::string html =
@@ -72,9 +73,9 @@ std::string autocorrelation_chart(const Numbers& residuals) {
 
 }  // namespace
 
-std::string term_chart(const std::string& label, const TermCurve& curve, const Clocks& clocks) {
-  if (curve.dimensions.size() > 1) return surface_charts(label, curve, clocks);
-  const auto [x, axis] = placed(curve.dimensions[0], clocks);
+std::string term_chart(const std::string& label, const TermCurve& curve, const TimeEncoding& time_encoding) {
+  if (curve.dimensions.size() > 1) return surface_charts(label, curve, time_encoding);
+  const auto [x, axis] = placed(curve.dimensions[0], time_encoding);
   const Numbers low = plus(curve.values, curve.margins, -1);
   const Numbers high = plus(curve.values, curve.margins, 1);
   Plot plot(axis, PlotAxis{"contribution"}.cover(curve.values).cover(low).cover(high));
@@ -83,15 +84,17 @@ std::string term_chart(const std::string& label, const TermCurve& curve, const C
   return plot.figure(label, curve.remark);
 }
 
-std::string overlay_chart(const std::string& label, const std::vector<TermCurve>& curves, const Clocks& clocks) {
-  PlotAxis across = placed(curves[0].dimensions[0], clocks).second;
+std::string overlay_chart(const std::string& label, const std::vector<TermCurve>& curves,
+                          const TimeEncoding& time_encoding) {
+  PlotAxis across = placed(curves[0].dimensions[0], time_encoding).second;
   PlotAxis up{"contribution"};
   for (const TermCurve& curve : curves) {
-    across.cover(placed(curve.dimensions[0], clocks).first);
+    across.cover(placed(curve.dimensions[0], time_encoding).first);
     up.cover(curve.values);
   }
   Plot plot(across, up);
-  for (const TermCurve& curve : curves) plot.line(placed(curve.dimensions[0], clocks).first, curve.values, "faint");
+  for (const TermCurve& curve : curves)
+    plot.line(placed(curve.dimensions[0], time_encoding).first, curve.values, "faint");
   return plot.figure(label, curves[0].remark);
 }
 

@@ -1,7 +1,7 @@
 // The report's figures, as HTML.
 #pragma once
 
-#include "model/term_curves.hpp"
+#include "explain/term_curves.hpp"
 #include "report/plot.hpp"
 
 namespace tamarack::internal {
@@ -14,11 +14,12 @@ struct FittedRows {
   std::vector<double> fitted;
 };
 
-/// One group's curve with its band, or its surface and the band's width. `clocks` tell which inputs are dates.
-std::string term_chart(const std::string& label, const TermCurve& curve, const Clocks& clocks);
+/// One group's curve with its band, or its surface and the band's width. The encoding tells which inputs are dates.
+std::string term_chart(const std::string& label, const TermCurve& curve, const TimeEncoding& time_encoding);
 
 /// Several groups' curves of one input, in one chart.
-std::string overlay_chart(const std::string& label, const std::vector<TermCurve>& curves, const Clocks& clocks);
+std::string overlay_chart(const std::string& label, const std::vector<TermCurve>& curves,
+                          const TimeEncoding& time_encoding);
 
 /// Actual against fitted, and a histogram of the residuals.
 std::string fit_charts(const FittedRows& rows, const std::string& target);

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "report/ticks.hpp"
 
 namespace tamarack::internal {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "table/calendar.hpp"
+#include "time/calendar.hpp"
 
 namespace tamarack::internal {
 
@@ -54,5 +54,13 @@ class Plot {
   double width_;
   std::string body_;
 };
+
+struct Tick {
+  double value;
+  std::string label;
+};
+
+/// About `count` round numbers or dates, or the levels' names.
+std::vector<Tick> ticks_of(const PlotAxis& axis, int count);
 
 }  // namespace tamarack::internal

@@ -1,12 +1,11 @@
-#include "report/ticks.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "core/text.hpp"
-#include "table/time_text.hpp"
+#include "report/plot.hpp"
+#include "time/time_text.hpp"
 
 namespace tamarack::internal {
 namespace {

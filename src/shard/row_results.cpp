@@ -9,7 +9,7 @@ RowResults::RowResults(const Shard& shard, const std::vector<std::string>& names
     : runs_(shard.rows_in_place() != nullptr ? *shard.rows_in_place() : shard.source().chunks),
       spool_(runs_.size() == 1 ? infinity : shard.source().budget.spool_bytes()) {
   if (shard.rows_in_place() != nullptr) {
-    shard.ranks().together([&] {
+    shard.ranks().collective_try([&] {
       for (Index block = 0; block < shard.blocks(); ++block) spool_.add(compute(block));
     });
     return;
@@ -21,7 +21,7 @@ RowResults::RowResults(const Shard& shard, const std::vector<std::string>& names
     for (Index row = 0; row < load.table.rows(); ++row) load.places[row] = load.table.origin().of(row);
     return load;
   });
-  shard.ranks().together([&] {
+  shard.ranks().collective_try([&] {
     for (Index run = 0; run < std::ssize(runs_); ++run) {
       Table table = shuffle.take(run);
       for (const std::string& name : names) {

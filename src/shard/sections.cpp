@@ -77,13 +77,13 @@ void split_group(Grouping& grouping, Span positions, const Column& times, Index 
 }  // namespace
 
 Column Sections::times_of(Span chunk) const {
-  const std::string& name = source_.clocks.time;
-  return source_.clocks.times(source_.read(chunk, {name})[name], name).instants;
+  const std::string& name = source_.time_encoding.time;
+  return source_.time_encoding.times(source_.read(chunk, {name})[name], name).instants;
 }
 
 void Sections::cut(const std::map<Index, Index>& counts, const std::vector<Index>& sizes, const Communicator& ranks) {
   std::vector<SampledTime> samples;
-  ranks.together([&] {
+  ranks.collective_try([&] {
     for (const Span& chunk : source_.chunks) {
       const Grouping grouping = match(chunk);
       const Column times = times_of(chunk);

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "shard/source.hpp"
-#include "table/grouping.hpp"
+#include "data/grouping.hpp"
+#include "shard/dataset.hpp"
 
 namespace tamarack::internal {
 

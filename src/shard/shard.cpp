@@ -1,8 +1,10 @@
 #include "shard/shard.hpp"
 
+#include <tamarack/error.hpp>
+
 #include "core/text.hpp"
 #include "shard/shuffle.hpp"
-#include "table/derive.hpp"
+#include "time/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -12,42 +14,77 @@ const std::string origin_column("\0origin", 7);
 
 }  // namespace
 
-Shard::Shard(Source source, const ShardRequest& request, const Communicator& ranks)
-    : source_(std::move(source)), ranks_(ranks), teams_(request.teams) {
-  source_.clocks.time = request.time;
-  source_.clocks.trained = request.trained_units;
-  for (const std::string& key : request.keys != nullptr ? request.keys->columns : request.key_columns) {
-    const Variable variable = Variable::named(key);
-    if (variable.column == key) continue;
-    source_.add_derived(key, variable.column, [variable, clocks = source_.clocks](const Table& table) {
-      return derive(variable, table, clocks);
-    });
-  }
-  std::ranges::copy_if(request.columns, std::back_inserter(columns_),
-                       [&](const auto& name) { return source_.has(name); });
+Shard::Shard(const Dataset& dataset, const ShardRequest& request, const Communicator& ranks)
+    : ranks_(ranks), teams_(request.teams) {
+  open(dataset, request);
+  choose_keys(request);
   if (ranks.size() == 1 && source_.chunks.size() == 1) {
-    hold_whole(request);
+    hold_whole(request.keys != nullptr);
     return;
   }
-  keys_ = request.keys != nullptr ? *request.keys : discover_keys(source_, request.key_columns, ranks);
+  if (request.keys == nullptr) keys_ = discover_keys(source_, keys_.columns, ranks);
   Sections sections(source_, keys_);
-  Census census(source_, sections, ranks);
-  without_key_ = census.without_key;
-  unknown_ = census.unknown;
-  starts_ = census.starts();
-  if (teams_.empty()) teams_ = form_teams(census.sizes, request.solve_cost, ranks.size());
+  GroupRowCounts row_counts(source_, sections, ranks);
+  without_key_ = row_counts.without_key;
+  unknown_ = row_counts.unknown;
+  starts_ = row_counts.starts();
+  if (teams_.empty()) teams_ = form_teams(row_counts.sizes, request.solve_cost, ranks.size());
   const auto team = std::ranges::find_if(teams_, [&](const Team& own) { return own.ranks.holds(ranks.rank()); });
   groups_ = team->groups;
   if (std::ssize(teams_) < ranks.size()) team_ = ranks.split(static_cast<int>(team - teams_.begin()));
-  if (const auto counts = request.cuts == Cuts::by_time ? sections_needed(census.sizes) : std::map<Index, Index>();
+  if (const auto counts = request.cuts == Cuts::by_time ? sections_needed(row_counts.sizes) : std::map<Index, Index>();
       !counts.empty()) {
-    sections.cut(counts, census.sizes, ranks);
-    census = Census(source_, sections, ranks);
+    sections.cut(counts, row_counts.sizes, ranks);
+    row_counts = GroupRowCounts(source_, sections, ranks);
   }
-  const bool in_place = census.in_order && source_.reads_any_rows;
-  ranks.together(
-      [&] { cut_blocks(*team, request.cuts == Cuts::anywhere ? std::vector<Index>() : census.starts(), in_place); });
-  if (!in_place) shuffle(sections, std::move(census));
+  const bool in_place = row_counts.in_order && source_.reads_any_rows;
+  ranks.collective_try([&] {
+    cut_blocks(*team, request.cuts == Cuts::anywhere ? std::vector<Index>() : row_counts.starts(), in_place);
+  });
+  if (!in_place) shuffle(sections, std::move(row_counts));
+}
+
+void Shard::open(const Dataset& dataset, const ShardRequest& request) {
+  DataRequest data = request.data;
+  for (const std::string& key : request.keys != nullptr ? request.keys->columns : request.key_columns)
+    data.columns.push_back(request_for(Variable::named(key), ColumnRequest::Use::labels));
+  data.columns.insert(data.columns.end(), request.also_read.begin(), request.also_read.end());
+  source_ = dataset(data, ranks_);
+  source_.time_encoding.time = data.time;
+  source_.time_encoding.trained = request.trained_units;
+  columns_ = names_of(request.data.columns);
+  std::erase_if(columns_, [&](const std::string& name) { return !source_.has(name); });
+  // Keys, inputs, history and spans of time all ask for the times of the same rows, one after the other.
+  const auto last = std::make_shared<std::pair<Span, std::shared_ptr<TimeCache>>>(Span{-1, -1}, nullptr);
+  source_.read = [last, stored = source_.read](Span rows, const std::vector<std::string>& names) {
+    if (rows.begin != last->first.begin || rows.end != last->first.end) *last = {rows, std::make_shared<TimeCache>()};
+    Table table = stored(rows, names);
+    table.set_time_cache(last->second);
+    return table;
+  };
+}
+
+void Shard::choose_keys(const ShardRequest& request) {
+  keys_ = request.keys != nullptr ? *request.keys : GroupKeys{request.key_columns, {}, {}};
+  Index added = 0;
+  for (const CellAxis& axis : source_.cell_axes) {
+    const auto key = std::ranges::find(keys_.columns, axis.name) - keys_.columns.begin();
+    const bool is_key = key < std::ssize(keys_.columns);
+    if (request.keys == nullptr && !is_key) keys_.columns.insert(keys_.columns.begin() + added++, axis.name);
+    if (request.keys == nullptr || !is_key || axis.has_coordinates) continue;
+    const std::vector<double>& trained = keys_.labels[key].numbers;
+    if (!trained.empty() && trained.back() + 1 == static_cast<double>(axis.length)) continue;
+    throw Error("the axis " + in_quotes(axis.name) + " of " + source_.name +
+                " is not that of training, and has no coordinates that tell which of the model's cells it holds; add a "
+                "coordinate variable of that name");
+  }
+  for (const std::string& key : keys_.columns) {
+    const Variable variable = Variable::named(key);
+    if (variable.column == key) continue;
+    source_.add_derived(key, variable.column, [variable, encoding = time_encoding()](const Table& table) {
+      return derive(variable, table, encoding);
+    });
+  }
 }
 
 std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) const {
@@ -65,12 +102,15 @@ std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) c
   return counts;
 }
 
-void Shard::hold_whole(const ShardRequest& request) {
-  keys_ = request.keys != nullptr ? *request.keys : GroupKeys{request.key_columns, {}, {}};
+void Shard::hold_whole(bool knows_keys) {
   std::vector<std::string> names = keys_.columns;
   names.insert(names.end(), columns_.begin(), columns_.end());
   Table table = source_.read({0, source_.rows}, names);
-  Grouping grouping = request.keys != nullptr ? match_groups(table, keys_) : discover_groups(table, keys_);
+  source_.read = [table, stored = source_.read](Span rows, const std::vector<std::string>& wanted) {
+    const bool is_held = std::ranges::all_of(wanted, [&](const std::string& name) { return table.has(name); });
+    return is_held && rows.size() == table.rows() ? table : stored(rows, wanted);
+  };
+  Grouping grouping = knows_keys ? match_groups(table, keys_) : discover_groups(table, keys_);
   if (teams_.empty()) teams_ = {{{0, keys_.size()}, {0, 1}}};
   groups_ = teams_[0].groups;
   grouping.groups.resize(groups_.end);
@@ -104,9 +144,9 @@ void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges, bool i
   bytes_ = std::min(budget.bytes_of(own.size()), 2 * budget.spool_bytes());
 }
 
-void Shard::shuffle(const Sections& sections, Census census) {
-  const std::vector<Index> starts = census.starts();
-  std::vector<Index> next = ranks_.sum_before(std::move(census.own));
+void Shard::shuffle(const Sections& sections, GroupRowCounts row_counts) {
+  const std::vector<Index> starts = row_counts.starts();
+  std::vector<Index> next = ranks_.sum_before(std::move(row_counts.own));
   Shuffle shuffle(places_, source_.budget.spool_bytes(), ranks_);
   shuffle.send(std::ssize(source_.chunks), [&](Index number) {
     const Span chunk = source_.chunks[number];
@@ -116,7 +156,7 @@ void Shard::shuffle(const Sections& sections, Census census) {
     load.table.add(origin_column, Column(list_of(chunk)));
     return load;
   });
-  ranks_.together([&] {
+  ranks_.collective_try([&] {
     Spool& spool = shuffled_.emplace(source_.budget.spool_bytes());
     for (Index block = 0; block < blocks(); ++block) spool.add(shuffle.take(block));
   });
@@ -125,12 +165,12 @@ void Shard::shuffle(const Sections& sections, Census census) {
 Shard::Strays Shard::strays(const RowSelector& selector) const {
   if (!selector) return {without_key_, unknown_};
   std::vector<Index> counts(3);
-  ranks_.together([&] {
+  ranks_.collective_try([&] {
     std::vector<std::string> names = without_key_ + unknown_ > 0 ? keys_.columns : std::vector<std::string>();
-    names.push_back(clocks().time);
+    names.push_back(time_encoding().time);
     for (const Span& chunk : source_.chunks) {
-      const Table table = whole_ ? whole_->table : source_.read(chunk, names);
-      const Column& times = table[clocks().time];
+      const Table table = source_.read(chunk, names);
+      const Column& times = table[time_encoding().time];
       for (Index row = 0; row < table.rows(); ++row) counts[2] += std::isnan(times.value(row)) ? 1 : 0;
       if (without_key_ + unknown_ == 0) continue;
       const Grouping grouping = match_groups(take_rows(select_columns(table, names), rows_in(selector(table))), keys_);
@@ -150,6 +190,7 @@ Block Shard::load(Index block) const {
     const Table stored = shuffled_->read(block);
     loaded.table = select_columns(stored, columns_);
     loaded.table.set_origin({0, std::make_shared<const Column>(stored[origin_column])});
+    loaded.table.set_time_cache(std::make_shared<TimeCache>());
   } else {
     loaded.table = source_.read(places, columns_);
   }

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "cluster/partition.hpp"
-#include "shard/census.hpp"
+#include "shard/group_row_counts.hpp"
 #include "shard/spool.hpp"
 
 namespace tamarack::internal {
@@ -33,23 +33,25 @@ struct Block {
 enum class Cuts : std::uint8_t { anywhere, by_time, nowhere };
 
 struct ShardRequest {
-  std::vector<std::string> key_columns;
-  std::vector<std::string> columns;  ///< those that blocks hold, if the source has them
-  double solve_cost = 0;             ///< of a group, in rows
+  DataRequest data;                        ///< with the columns that blocks hold
+  std::vector<ColumnRequest> also_read{};  ///< which only the Source gives
+  std::vector<std::string> key_columns{};  ///< a grid puts its axes before them
+  double solve_cost = 0;                   ///< of a group, in rows
   Cuts cuts = Cuts::anywhere;
   const GroupKeys* keys = nullptr;  ///< without them, the table's own are found
   std::vector<Team> teams{};        ///< without them, the groups are balanced
-  std::string time{};               ///< the time column, if there is one
+
   std::optional<UnitsByColumn> trained_units{};
 };
 
 class Shard {
  public:
-  /// Every rank takes part, and an error on any is thrown on all.
-  Shard(Source source, const ShardRequest& request, const Communicator& ranks);
+  /// Opens a dataset within its memory budget, and divides it. Every rank takes part, and an error on any is thrown on
+  /// all.
+  Shard(const Dataset& dataset, const ShardRequest& request, const Communicator& ranks);
 
   [[nodiscard]] const Source& source() const { return source_; }
-  [[nodiscard]] const Clocks& clocks() const { return source_.clocks; }
+  [[nodiscard]] const TimeEncoding& time_encoding() const { return source_.time_encoding; }
   /// Those that every block has.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
   [[nodiscard]] const GroupKeys& keys() const { return keys_; }
@@ -78,6 +80,12 @@ class Shard {
     return {groups_.begin + block_groups_[block].begin, groups_.begin + block_groups_[block].end};
   }
   [[nodiscard]] Block load(Index block) const;
+  /// With only the selected rows in its grouping.
+  [[nodiscard]] Block load(Index block, const RowSelector& selector) const {
+    Block loaded = load(block);
+    loaded.grouping = loaded.grouping.only(selector(loaded.table));
+    return loaded;
+  }
 
   /// Whether the block's last group has more rows after it, here or on another rank.
   [[nodiscard]] bool is_continued(Index block) const {
@@ -88,11 +96,13 @@ class Shard {
   [[nodiscard]] const std::vector<Span>* rows_in_place() const { return shuffled_ ? nullptr : &places_; }
 
  private:
-  void hold_whole(const ShardRequest& request);
+  void open(const Dataset& dataset, const ShardRequest& request);
+  void choose_keys(const ShardRequest& request);
+  void hold_whole(bool knows_keys);
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.
   void cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place);
-  void shuffle(const Sections& sections, Census census);
+  void shuffle(const Sections& sections, GroupRowCounts row_counts);
 
   Source source_;
   std::vector<std::string> columns_;

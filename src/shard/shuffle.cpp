@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "table/reshape.hpp"
+#include "data/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -57,7 +57,7 @@ void Shuffle::send(Index loads, const std::function<Load(Index)>& load) {
   const auto rounds = static_cast<Index>(ranks_.greatest(static_cast<double>(loads)));
   for (Index round = 0; round < rounds; ++round) {
     std::vector<Bytes> parcels(ranks_.size());
-    ranks_.together([&] {
+    ranks_.collective_try([&] {
       if (round < loads) parcels = sort_out(load(round));
     });
     ranks_.exchange(std::move(parcels), [&](Bytes parcel) {

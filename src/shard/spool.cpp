@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "table/reshape.hpp"
+#include "data/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/descriptor.hpp"
-#include "table/table.hpp"
+#include "data/table.hpp"
 
 namespace tamarack::internal {
 

@@ -6,9 +6,9 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "design/gram.hpp"
-#include "solve/nystrom.hpp"
-#include "solve/smooth_directions.hpp"
+#include "passes/gram.hpp"
+#include "solve/iterative/nystrom.hpp"
+#include "solve/iterative/smooth_directions.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -26,10 +26,10 @@ struct Sizes {
   double rotation_flops = 0;  ///< per group
   double rotation_bytes = 0;
   double tile_bytes;
-  double knobs;
+  double parameters;
 
   Sizes(const Basis& basis, const JobSize& job)
-      : coefficients(basis.size()), tile_bytes(tile_memory(basis)), knobs(static_cast<double>(job.knobs)) {
+      : coefficients(basis.size()), tile_bytes(tile_memory(basis)), parameters(static_cast<double>(job.parameters)) {
     const auto groups = static_cast<double>(std::max<Index>(1, job.groups));
     const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
     for (const TermLayout& term : lay_out_terms(basis)) {
@@ -48,11 +48,11 @@ struct Sizes {
   [[nodiscard]] double matrix_bytes() const { return 8 * std::pow(gram_side(static_cast<int>(coefficients)), 2); }
 
   /// Its Gram matrix, its factor, and the state of its tuning.
-  [[nodiscard]] double member_bytes() const { return 2 * matrix_bytes() + 3 * 8 * knobs * knobs; }
+  [[nodiscard]] double member_bytes() const { return 2 * matrix_bytes() + 5 * 8 * parameters * parameters; }
 
   /// One member and one worker.
   [[nodiscard]] double dense_bytes() const {
-    const double worker = (knobs > 0 ? 3 : 2) * matrix_bytes() + 8 * knobs * (4 * coefficients + 2 * knobs);
+    const double worker = (parameters > 0 ? 3 : 2) * matrix_bytes() + 8 * parameters * 4 * coefficients;
     return member_bytes() + worker + rotation_bytes + 2 * tile_bytes;
   }
 
@@ -61,7 +61,7 @@ struct Sizes {
   }
 
   [[nodiscard]] double dense_flops(double rows) const {
-    return rows * row_flops() + (knobs > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
+    return rows * row_flops() + (parameters > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
   }
 
   [[nodiscard]] double pass_flops(double rows) const {
@@ -111,8 +111,8 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
   constexpr Index most_small_columns = 1024;
   constexpr int vectors = 16;
   IterativePlan plan;
-  plan.bytes = (vectors + 3 * sizes.knobs) * 8 * sizes.coefficients + sizes.tile_bytes;
-  if (job.knobs > 0) plan.bytes += 32 * job.rows_per_group;  // to put the rows in order
+  plan.bytes = (vectors + 3 * sizes.parameters) * 8 * sizes.coefficients + sizes.tile_bytes;
+  if (job.parameters > 0) plan.bytes += 32 * job.rows_per_group;  // to put the rows in order
   const Index terms = std::ssize(basis.formula().terms);
   Index small_columns = 0;
   double sketched = 0;
@@ -154,8 +154,8 @@ const TermPlan* lone_grid(const IterativePlan& plan) {
 }
 
 double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
-  const double scores = sizes.knobs > 0 ? 8 : 1;
-  const double solves = sizes.knobs > 0 ? 4 + 2 * sizes.knobs : 1;  // for each score
+  const double scores = sizes.parameters > 0 ? 8 : 1;
+  const double solves = sizes.parameters > 0 ? 4 + 2 * sizes.parameters : 1;  // for each score
   double flops = solves * (banded ? 10 : 100) * sizes.pass_flops(rows);
   for (const TermPlan& term : plan.terms) {
     if (term.grid)
@@ -185,30 +185,23 @@ Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double wor
       std::clamp(std::min(flops / least_flops, plan.row_flops / flops_per_reading), 1.0, double{Passes::slices}));
 }
 
-Plan plan_from_grams(const Basis& basis, const JobSize& job) {
-  const Sizes sizes(basis, job);
-  const double memory = job.memory - job.taken;
-  const std::optional<DensePlan> dense = plan_dense(sizes, job, memory);
-  if (!dense)
-    refuse(basis, job, job.covariance ? " with --covariance" : " from Gram matrices", sizes.dense_bytes(), "");
-  return {Solver::direct, dense, {}, memory / 4};
-}
-
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings) {
-  if (job.covariance) return plan_from_grams(basis, job);
   const Sizes sizes(basis, job);
   const double memory = job.memory - job.taken;
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
-  if (plan.dense && sizes.coefficients <= always_dense) return plan;
+  const bool needs_dense = job.covariance || !job.has_rows;
+  if (plan.dense && (needs_dense || sizes.coefficients <= always_dense)) return plan;
+  if (needs_dense)
+    refuse(basis, job, job.has_rows ? " with --covariance" : " from Gram matrices", sizes.dense_bytes(), "");
 
   plan.iterative = plan_iterative(basis, sizes, job, direct_only, memory);
   const TermPlan* lone = lone_grid(plan.iterative);
   const bool banded = settings.solver != SolverChoice::cg && lone != nullptr && lone->band.allows(*lone->grid);
   const bool allowed = banded || !direct_only;
   const bool fits = allowed && plan.iterative.bytes <= memory;
-  // The dense route is the surer one, so the other must be clearly cheaper.
+  // The dense solver is the surer one, so the other must be clearly cheaper.
   const bool cheaper =
       3 * iterative_flops(plan.iterative, sizes, job.rows_per_group, banded) < sizes.dense_flops(job.rows_per_group);
   if (plan.dense && !(fits && cheaper)) return plan;

@@ -1,4 +1,4 @@
-// From sizes and a memory budget to a route. All policy is here; the numerics only follow it.
+// From sizes and a memory budget to a solver. All policy is here; the numerics only follow it.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 
 #include <tamarack/options.hpp>
 
-#include "solve/multigrid.hpp"
+#include "solve/iterative/multigrid.hpp"
 #include "solve/status.hpp"
 
 namespace tamarack::internal {
@@ -36,27 +36,26 @@ struct IterativePlan {
 
 struct Plan {
   Solver solver = Solver::direct;
-  std::optional<DensePlan> dense;  ///< on another route, for the groups where that fails, if it is allowed and fits
+  std::optional<DensePlan>
+      dense;  ///< beside another solver, for the groups where that fails, if it is allowed and fits
   IterativePlan iterative;
   double worker_memory = 0;  ///< bytes for the private memory of all workers
 };
 
 struct JobSize {
   Index groups;           ///< on this rank
-  double rows_per_group;  ///< on all ranks, so that all take one route
+  double rows_per_group;  ///< on all ranks, so that all take one solver
   int workers;
   double memory;
-  double taken = 0;  ///< of that memory, by the rows and the results
-  Index knobs = 0;   ///< penalties that GCV tunes
+  double taken = 0;      ///< of that memory, by the rows and the results
+  Index parameters = 0;  ///< smoothing parameters
   bool covariance = false;
   bool repeats = false;  ///< each group is solved again, with other penalties
+  bool has_rows = true;  ///< and not only Gram matrices
 };
 
 /// Throws an Error with the size that is needed if the job cannot fit.
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings);
-
-/// The same, where only the dense route will do.
-Plan plan_from_grams(const Basis& basis, const JobSize& job);
 
 /// In how many steps a group's Gram matrix is summed, so that each takes about `seconds` or more.
 Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double workers, double seconds);

@@ -38,7 +38,7 @@ TEST(AwkwardData, AGroupWithNoUsableRowIsEmpty) {
   EXPECT_EQ(model.fits.status(0), Status::ok);
   EXPECT_EQ(model.fits.status(1), Status::empty);
   EXPECT_EQ(model.fits.dropped(1), 4);
-  EXPECT_EQ(predict(ExecutionSpace(), model, table_of(unusable)).unpredicted.unfitted_group, 4);
+  EXPECT_EQ(predict_counting(model, unusable).unfitted_group, 4);
   EXPECT_THAT(predict(model, unusable), testing::Each(testing::IsNan()));
 }
 
@@ -96,7 +96,7 @@ TEST(AwkwardData, ACyclicTermKeepsHours0And23Apart) {
     const Data data{{"hour", hours},
                     {"y", generate(std::ssize(hours), [&](Index i) { return std::sin(pi * hours[i] / 12); })}};
     const Model model = fit(data, "y ~ f(hour, m=3, cyclic=True)", with_ap(-30));
-    EXPECT_EQ(model.basis.facts()[0].period, 24);
+    EXPECT_EQ(model.basis.levels_and_periods()[0].period, 24);
     EXPECT_LT(distance(predict(model, Data{{"hour", {0, 23, 24, 24e9 + 6}}}), {0, -std::sin(pi / 12), 0, 1}), 1e-12);
   }
 }
@@ -109,10 +109,10 @@ TEST(AwkwardData, RowsWithoutAPredictionAreCountedByCause) {
   test["day"][4] = 2.5;
   test["g"][5] = 5;
   const Table columns = predict_terms(model, test);
-  const Predictions result = predict(ExecutionSpace(), model, table_of(test));
-  EXPECT_EQ(result.unpredicted.missing_input, 3);
-  EXPECT_EQ(result.unpredicted.unseen_level, 2);
-  EXPECT_EQ(result.unpredicted.unknown_group, 1);
+  const Predictions result = predict_counting(model, test);
+  EXPECT_EQ(result.missing_input, 3);
+  EXPECT_EQ(result.unseen_level, 2);
+  EXPECT_EQ(result.unknown_group, 1);
   for (const auto& [name, column] : columns.columns()) {
     for (Index row = 0; row < 8; ++row) EXPECT_EQ(std::isnan(column.value(row)), row < 6) << name << row;
   }

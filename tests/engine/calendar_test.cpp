@@ -1,6 +1,6 @@
+#include "data/grid.hpp"
 #include "engine/fixtures.hpp"
-#include "table/derive.hpp"
-#include "table/grid.hpp"
+#include "time/derive.hpp"
 
 namespace tamarack::internal::test {
 namespace {

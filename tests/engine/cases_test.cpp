@@ -26,11 +26,13 @@ TEST_P(Case, MatchesTheIndependentSolver) {
   options.group = {"site"};
   options.time = "t";
   options.weights = "w";
-  const Model model = fit(read_csv(case_file("train.csv"), with_keys(columns_to_fit(formula, options), options)),
-                          formula.text, options);
+  auto requests = columns_to_fit(formula, options);
+  requests.push_back({"site", ColumnRequest::Use::labels});
+  const Model model = fit(read_csv(case_file("train.csv"), requests), formula.text, options);
 
   const std::string expected = "expect_" + GetParam();
-  auto requests = columns_to_predict(model);
+  requests = input_columns(formula, options.time);
+  requests.push_back({"site", ColumnRequest::Use::labels});
   requests.push_back({expected});
   const Table table = read_csv(case_file(GetParam() == "pid" ? "train.csv" : "test.csv"), requests);
   ASSERT_GT(table.rows(), 0);

@@ -11,6 +11,12 @@ Table table_of(const Data& data) {
   return table;
 }
 
+Dataset dataset_of(const Data& data) {
+  return [table = table_of(data)](const DataRequest& /*request*/, const Communicator& /*ranks*/) {
+    return Source::of(table);
+  };
+}
+
 Column text_column(const std::vector<std::string>& texts) {
   TextColumnBuilder builder;
   for (const std::string& text : texts) text.empty() ? builder.add_missing() : builder.add(text);
@@ -112,7 +118,9 @@ FitOptions weighted(FitOptions options) {
 }
 
 Model fit(const Table& table, const std::string& formula, const FitOptions& options) {
-  return internal::fit(ExecutionSpace(), table, Formula::parse(formula), options);
+  FitOptions own = options;
+  if (!table.has(own.time)) own.time.clear();
+  return opened(tamarack::fit(ExecutionSpace(), published(table), tamarack::Formula(formula), own));
 }
 
 Model fit(const Data& data, const std::string& formula, const FitOptions& options) {
@@ -120,20 +128,31 @@ Model fit(const Data& data, const std::string& formula, const FitOptions& option
 }
 
 Values predict(const Model& model, const Table& table) {
-  const HostMatrix<double> values = internal::predict(ExecutionSpace(), model, table).values;
-  return {row_of(values, 0), row_of(values, 1)};
+  const tamarack::Column values = model.published->predict(ExecutionSpace(), published(table)).prediction;
+  return {values.data(), values.data() + values.size()};
+}
+
+Predictions predict_counting(const Model& model, const Data& data) {
+  return model.published->predict(ExecutionSpace(), published(table_of(data)));
 }
 
 Table predict_terms(const Model& model, const Data& data) {
-  const PredictOptions options{true};
-  const Shard shard(Source::of(table_of(data)), shard_to_predict(model, options), {});
-  return Predictor(ExecutionSpace(), model, shard, options).predict(0);
+  const Predictions parts = model.published->predict(ExecutionSpace(), published(table_of(data)), {true});
+  Table table;
+  const auto add = [&](const std::string& name, const tamarack::Column& values) {
+    table.add(name, Column(Values(values.data(), values.data() + values.size())));
+  };
+  add("prediction", parts.prediction);
+  add("intercept", parts.intercept);
+  for (std::size_t term = 0; term < parts.terms.size(); ++term)
+    add("term:" + model.published->terms()[term], parts.terms[term]);
+  return table;
 }
 
 Values predict(const Model& model, const Data& data) { return predict(model, table_of(data)); }
 
 Explanation explain(const Model& model, const Data& data, Index group) {
-  return internal::explain(ExecutionSpace(), model, Source::of(table_of(data)), group);
+  return internal::explain(ExecutionSpace(), model, dataset_of(data), group);
 }
 
 double deviation(const Values& values) {

@@ -11,16 +11,28 @@
 #include <gtest/gtest.h>
 #include <tamarack/error.hpp>
 
-#include "model/explain.hpp"
-#include "model/fit.hpp"
-#include "model/predict.hpp"
+#include "api/cpp/access.hpp"
+#include "explain/explain.hpp"
+#include "fit/trainer.hpp"
+#include "forecast/block_predictor.hpp"
+#include "support/published.hpp"
 
 namespace tamarack::internal::test {
 
 using Values = std::vector<double>;
 using Data = std::map<std::string, Values>;
 
+/// What users get from a fit, with its insides open.
+struct Model : internal::Model {
+  std::shared_ptr<const tamarack::Model> published;
+};
+
+inline Model opened(const tamarack::Model& model) {
+  return {Access::model_of(model), std::make_shared<tamarack::Model>(model)};
+}
+
 Table table_of(const Data& data);
+Dataset dataset_of(const Data& data);
 Column text_column(const std::vector<std::string>& texts);
 Values values_of(const Column& column);
 
@@ -56,6 +68,7 @@ Model fit(const Table& table, const std::string& formula, const FitOptions& opti
 Model fit(const Data& data, const std::string& formula, const FitOptions& options = with_ap(-4));
 Values predict(const Model& model, const Table& table);
 Values predict(const Model& model, const Data& data);
+Predictions predict_counting(const Model& model, const Data& data);
 /// The prediction, the intercept and each term, by name.
 Table predict_terms(const Model& model, const Data& data);
 Explanation explain(const Model& model, const Data& data, Index group = 0);

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "engine/columns.hpp"
-#include "table/time.hpp"
+#include "time/time.hpp"
 
 namespace tamarack::internal::test {
 namespace {
@@ -31,11 +31,11 @@ TEST(History, NewRowsContinueFromTheTail) {
       if (all["t"][row] >= 200) all["y"][row] = missing;
     }
     const Model model = fit(rows_where(all, [&](Index row) { return all["t"][row] < 230; }), controller, grouped());
-    const Data together{{"p", predict(model, all)}};
+    const Data collective_try{{"p", predict(model, all)}};
     // The training table goes on past its last target, and prediction may start anywhere in that stretch.
     for (const double start : {200, 215, 230}) {
       const auto is_new = [&](Index row) { return all["t"][row] >= start; };
-      EXPECT_LT(distance(predict(model, rows_where(all, is_new)), rows_where(together, is_new)["p"]), 1e-12);
+      EXPECT_LT(distance(predict(model, rows_where(all, is_new)), rows_where(collective_try, is_new)["p"]), 1e-12);
     }
   }
 }
@@ -85,7 +85,7 @@ TEST(History, NeedsATimeColumn) {
 
 TEST(Times, AreNumbersOrIso8601) {
   const auto read = [](const std::vector<std::string>& texts) {
-    return values_of(Clocks().times(text_column(texts), "t").instants);
+    return values_of(TimeEncoding().times(text_column(texts), "t").instants);
   };
   EXPECT_EQ(distance(read({"10", "", "9.5"}), {10, missing, 9.5}), 0);
   EXPECT_EQ(read({"1970-01-02", "2024-02-29 13:30", "2024-03", "1969-12-31T23:59:59.5"}),

@@ -1,4 +1,4 @@
-// The matrix-free route against the dense one.
+// The matrix-free solver against the dense one.
 #include <cmath>
 
 #include "engine/fixtures.hpp"

@@ -1,4 +1,4 @@
-#include "model/term_curves.hpp"
+#include "explain/term_curves.hpp"
 
 #include <cmath>
 

@@ -160,16 +160,16 @@ TEST(Tuning, ATinyGroupDoesNotHoldBackThePool) {
 
 TEST(Tuning, ATrainerReusesItsGramMatrices) {
   const Data train = sample(10, 200, 3);
-  const Table table = table_of(train);
   const Formula first = Formula::parse("y ~ s(x, ap=-5) + c(day, ap=0)");
-  const Shard shard(Source::of(table), shard_to_fit(first, grouped(), {}), {});
+  const Shard shard(dataset_of(train), shard_to_fit(first, grouped()), {});
   Trainer trainer(ExecutionSpace(), shard, first, grouped(), {}, true);
-  trainer.fit(first);
+  FitMonitor nobody;
+  trainer.fit(first, nobody);
   ASSERT_TRUE(trainer.has_grams());
   const std::string second = "y ~ s(x, ap=-1) + c(day, ap=-3)";
-  EXPECT_LT(
-      distance(predict(trainer.fit(Formula::parse(second)), train), predict(fit(train, second, grouped()), train)),
-      1e-12);
+  const internal::Model again = trainer.fit(Formula::parse(second), nobody);
+  EXPECT_LT(distance(predict(opened(Access::publish(again)), train), predict(fit(train, second, grouped()), train)),
+            1e-12);
 }
 
 class MatrixFree : public testing::TestWithParam<std::pair<std::string, std::string>> {};

@@ -1,6 +1,5 @@
 // An input is a formula. One that parses and is small is also fitted and predicted.
 #include "fuzz/target.hpp"
-#include "model/predict.hpp"
 
 namespace tamarack::internal::test {
 namespace {
@@ -30,8 +29,9 @@ void try_input(const std::string& input) {
   }
   const Formula formula = Formula::parse(input);
   if (!is_small(formula)) return;
-  static const Table table = small_table();
-  predict(ExecutionSpace(), fit(ExecutionSpace(), table, formula, {{"g"}, "t", "", -3}), table);
+  static const tamarack::Table table = published(small_table());
+  static_cast<void>(tamarack::fit(ExecutionSpace(), table, tamarack::Formula(input), {{"g"}, "t", "", -3})
+                        .predict(ExecutionSpace(), table));
 }
 
 }  // namespace tamarack::internal::test

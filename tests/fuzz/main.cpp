@@ -3,7 +3,7 @@
 #include <fstream>
 #include <iostream>
 
-#include <tamarack/error.hpp>
+#include <tamarack/tamarack.h>
 
 #include "fuzz/target.hpp"
 
@@ -44,13 +44,13 @@ void try_guarded(const std::string& input) {
 #ifdef TAMARACK_WITH_LIBFUZZER
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  if (!Kokkos::is_initialized()) tamarack::internal::start_kokkos({});
+  if (!Kokkos::is_initialized()) tamarack_start();
   tamarack::internal::test::try_guarded({reinterpret_cast<const char*>(data), size});
   return 0;
 }
 #else
 int main(int argc, char** argv) {
-  tamarack::internal::start_kokkos({});
+  tamarack_start();
   int tried = 0;
   for (int file = 1; file < argc; ++file) {
     std::ifstream lines(argv[file]);

@@ -10,11 +10,12 @@
 
 #include <unistd.h>
 
+#include "api/cpp/access.hpp"
 #include "core/text.hpp"
 #include "fuzz/target.hpp"
-#include "io/hdf5_output.hpp"
+#include "io/hdf5/output.hpp"
 #include "report/charts.hpp"
-#include "workflow/summary.hpp"
+#include "report/summary.hpp"
 
 namespace tamarack::internal::test {
 namespace {
@@ -29,7 +30,7 @@ struct Files {
         " + t(z, n_trees=2, max_depth=1, split_strategy='quantile') + te(l(t), c(weekday(t), topo='fourier'))";
     FitOptions options{{"g"}, "t", "", -2};
     options.covariance = true;
-    save_model(fit(ExecutionSpace(), small_table(), Formula::parse(formula), options), RootOutput(sound, {}, {}));
+    tamarack::fit(ExecutionSpace(), published(small_table()), tamarack::Formula(formula), options).save(sound);
   }
   ~Files() {
     unlink(sound.c_str());
@@ -89,7 +90,8 @@ void use(const ModelFile& file) {
   // Later rows, which go on from the stored history.
   Table table = select_columns(take_rows(small_table(), list_of({0, 2})), {"g", "x", "z", "c"});
   table.add("t", Column({0, 0}, {"1970-01-21"}));
-  predict(ExecutionSpace(), model, table, {true, model.options.covariance ? std::optional(0.9) : std::nullopt});
+  static_cast<void>(Access::publish(model).predict(
+      ExecutionSpace(), published(table), {true, model.options.covariance ? std::optional(0.9) : std::nullopt}));
 }
 
 }  // namespace

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "model/fit.hpp"
+#include "fit/trainer.hpp"
+#include "support/published.hpp"
 
 namespace tamarack::internal::test {
 

@@ -12,13 +12,14 @@ program every_call
   real(real64), target :: y(rows)
   character(5) :: day(rows)
   real(real64) :: fitted(rows), streamed(rows), se(rows), lower(rows), upper(rows), parts(rows, 3), one, level
+  real(real64) :: forecast(rows), errors(6), shared(6)
   real(real64), allocatable :: values(:)
   character(:), allocatable :: text
   type(tamarack_table) :: whole, own
-  type(tamarack_options) :: options
+  type(tamarack_options) :: options, timed
   type(tamarack_model) :: model, other
   type(tamarack_accumulator) :: sums, empty
-  integer :: i, rank, ranks, stat, unit
+  integer :: i, rank, ranks, stat, unit, start, mine
 
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
@@ -58,6 +59,19 @@ program every_call
   call model%reason(1, text, stat); call require(len(text) == 0)
   call model%get(1, "rows", values, stat); call require(nint(values(1)) == 99)
 
+  call model%score(whole, errors, stat); call expect(tamarack_ok)
+  call require(abs(errors(2) - sqrt(sum((fitted - y)**2)/rows)) < 1e-12_real64)
+  call other%search(own, "y ~ s(x, ap=A)", "A=4,-6", "", stat, options, own); call expect(tamarack_ok)
+  call other%get(1, "ap", values, stat); call require(nint(values(1)) == -6)
+  call timed%set("time", "t", stat); call timed%set("from", "2024-01-09", stat)
+  call whole%backtest("y ~ s(x)", "1d", "", .false., forecast, errors, stat, timed); call expect(tamarack_ok)
+  call require(nint(errors(1)) == 49)
+  call timed%set_communicator(MPI_COMM_WORLD, stat)
+  call own%backtest("y ~ s(x)", "1d", "", .false., streamed(:mine), shared, stat, timed); call expect(tamarack_ok)
+  call require(all(abs(shared - errors) < 1e-6_real64))
+  ! Rows before the first origin are NaN, which is not greater than anything.
+  call require(.not. any(abs(streamed(:mine) - forecast(start:start + mine - 1)) > 1e-6_real64))
+
   call sums%create(formula, stat, options); call expect(tamarack_ok)
   call empty%create(formula, stat, options); call expect(tamarack_ok)
   call sums%add(own, stat); call expect(tamarack_ok)
@@ -78,7 +92,7 @@ program every_call
     end do
     close (unit)
   end if
-  call whole%free(); call own%free(); call options%free()
+  call whole%free(); call own%free(); call options%free(); call timed%free()
   call model%free(); call other%free(); call sums%free(); call empty%free()
   call tamarack_stop(stat); call expect(tamarack_ok)
   call MPI_Finalize()
@@ -88,6 +102,10 @@ contains
   subroutine fill(table, first, last)
     type(tamarack_table), intent(inout) :: table
     integer, intent(in) :: first, last
+    start = first
+    mine = last - first + 1
+    call table%copy("t", [(real(i, real64), i=first, last)], stat); call expect(tamarack_ok)
+    call table%set_time_units("t", "hours since 2024-01-01", "standard", stat); call expect(tamarack_ok)
     call table%add("site", site(first:last), stat); call expect(tamarack_ok)
     call table%add("x", x(first:last), stat); call expect(tamarack_ok)
     call table%copy("y", y(first:last) + 0, stat); call expect(tamarack_ok)

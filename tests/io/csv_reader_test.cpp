@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "scratch_folder.hpp"
+#include "data/reshape.hpp"
+#include "io/scratch_folder.hpp"
 #include "support/whole_csv.hpp"
-#include "table/reshape.hpp"
 
 namespace tamarack::internal {
 namespace {

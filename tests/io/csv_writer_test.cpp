@@ -1,10 +1,9 @@
-#include "io/csv_writer.hpp"
-
 #include <bit>
 #include <random>
 
+#include "io/csv/writer.hpp"
 #include "io/output_file.hpp"
-#include "scratch_folder.hpp"
+#include "io/scratch_folder.hpp"
 #include "support/whole_csv.hpp"
 
 namespace tamarack::internal {

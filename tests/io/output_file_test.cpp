@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "scratch_folder.hpp"
+#include "io/scratch_folder.hpp"
 
 namespace tamarack::internal {
 namespace {

@@ -1,6 +1,6 @@
 #include "io/packing.hpp"
 
-#include "scratch_folder.hpp"
+#include "io/scratch_folder.hpp"
 
 namespace tamarack::internal {
 namespace {

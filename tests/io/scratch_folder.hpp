@@ -12,7 +12,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "table/table.hpp"
+#include "data/table.hpp"
 
 namespace tamarack::internal {
 

@@ -63,7 +63,87 @@ TEST(Accumulator, RefusesByNameWhatMustSeeAllRows) {
   }
 }
 
+/// Hourly rows of 2024 from `first` on, with their times as text.
+struct DatedRows {
+  DatedRows(int first, int end) {
+    for (int hour = first; hour < end; ++hour) {
+      const auto two_digits = [](int number) { return std::to_string(100 + number).substr(1); };
+      text.push_back("2024-01-" + two_digits(1 + hour / 24) + "T" + two_digits(hour % 24) + ":00");
+      hours.push_back(hour);
+      y.push_back(0.01 * hour + std::sin(hour * 0.2618) + 0.1 * std::cos(hour * hour));
+    }
+  }
+  [[nodiscard]] Table table() const { return Table().add("t", text).add("y", y.data(), std::ssize(y)); }
+  [[nodiscard]] Table counted(const std::string& units, const std::string& calendar = "standard") const {
+    return Table()
+        .add("t", hours.data(), std::ssize(y))
+        .add("y", y.data(), std::ssize(y))
+        .set_time_units("t", units, calendar);
+  }
+
+  std::vector<std::string> text;
+  Values hours;
+  Values y;
+};
+
+constexpr const char* dated = "y ~ l(t, min=1704067200, max=1705067200) + f(hour(t), m=2, cyclic=True)";
+
+TEST(Accumulator, TakesDatesAsFitDoes) {
+  const ExecutionSpace space;
+  const FitOptions options{.time = "t", .ap = -6};
+  const DatedRows all(0, 240);
+  Accumulator accumulator(Formula(dated), options);
+  accumulator.add(space, DatedRows(0, 100).table());
+  accumulator.add(space, DatedRows(100, 240).counted("hours since 2024-01-01"));
+  EXPECT_THAT(predicted(accumulator.solve(space), all.table()),
+              is_near(predicted(fit(space, all.table(), Formula(dated), options), all.table()), 1e-9));
+
+  Table plain;
+  plain.add("t", all.hours.data(), 240).add("y", all.y.data(), 240);
+  EXPECT_THAT([&] { accumulator.add(space, plain); }, fails_with("the model was fitted on"));
+  Accumulator in_hours(Formula(dated), options);
+  in_hours.add(space, all.counted("hours since 2024-01-01"));
+  EXPECT_THAT([&] { accumulator.merge(space, in_hours); }, fails_with("other units"));
+  EXPECT_EQ(accumulator.solve(space).summary(0).rows, 240);
+}
+
+TEST(Accumulator, TakesItsYearFromTheCalendar) {
+  const ExecutionSpace space;
+  const Formula formula("y ~ f(yearday(t), m=2, cyclic=True, ap=-6)");
+  const DatedRows rows(0, 700);
+  const Table table = rows.counted("days since 2000-01-01", "360_day");
+  Accumulator accumulator(formula);
+  accumulator.add(space, table);
+  EXPECT_THAT([&] { accumulator.add(space, rows.counted("days since 2000-01-01", "noleap")); },
+              fails_with("another calendar"));
+  EXPECT_THAT(predicted(accumulator.solve(space), table), is_near(predicted(fit(space, table, formula), table), 1e-9));
+}
+
 #if TAMARACK_HAS_HDF5
+TEST(Accumulator, KeepsItsDatesAndItsMemoryBudgetInItsFile) {
+  const ExecutionSpace space;
+  const ScratchFile file;
+  const DatedRows all(0, 240);
+  Accumulator accumulator(Formula(dated), {.time = "t", .ap = -6});
+  accumulator.add(space, DatedRows(0, 100).table());
+  accumulator.save(space, file.path);
+  const Values expected = predicted(fit(space, all.table(), Formula(dated), {.time = "t", .ap = -6}), all.table());
+  // The second is what version 2 of the format made of those rows.
+  for (const std::string& path : {file.path, std::string(TAMARACK_TEST_DIR "/library/accumulator_2.h5")}) {
+    Accumulator loaded = Accumulator::load(space, path);
+    loaded.add(space, DatedRows(100, 240).counted("hours since 2024-01-01"));
+    EXPECT_THAT(predicted(loaded.solve(space), all.table()), is_near(expected, 1e-9));
+  }
+
+  // The results of so many groups are past this budget.
+  Values many(20'000);
+  std::iota(many.begin(), many.end(), 0);
+  Accumulator small(Formula("y ~ 1"), {.group = {"g"}, .solving = {.memory = 2e6}});
+  small.add(space, Table().add("g", many.data(), 20'000).add("y", many.data(), 20'000));
+  small.save(space, file.path);
+  EXPECT_THAT([&] { return Accumulator::load(space, file.path).solve(space); }, fails_with("only 2 MB can be used"));
+}
+
 TEST(Accumulator, GoesOnFromItsFile) {
   const ExecutionSpace space;
   const Sample sample(300);

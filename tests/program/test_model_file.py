@@ -16,9 +16,11 @@ def test_h5py_reads_the_documented_layout(sample):
     fit("data.csv", "--time", "t", "--ap=-30", "--jitter", "1e-9")
     run("design", "model.h5", "data.csv", "--only", "south", "-o", "design.h5")
     with h5py.File("model.h5") as model:
-        assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (1, FORMULA)
+        assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (2, FORMULA)
         stated = {"time": b"t", "date_format": b"", "ap": -30, "jitter": 1e-9}
-        assert dict(model["options"].attrs) == stated | {"weights": b"", "gamma": 1.4, "pool": 0, "covariance": 0}
+        defaults = {"weights": b"", "gamma": 1.4, "pool": 0, "covariance": 0, "from": b"", "until": b""}
+        solving = {"solver": b"auto", "preconditioner": b"auto", "tolerance": 1e-4, "max_iterations": 2000}
+        assert dict(model["options"].attrs) == stated | defaults | solving
         assert list(model["keys/labels_0"].asstr()[()][model["keys/codes_0"]]) == ["north", "south", "île"]
         assert list(model["terms/labels"].asstr()[()]) == ["s(x)", "f(hour)", "c(day)"]
         assert list(model["terms/offsets"]) == [1, 10, 14, 17]
@@ -54,7 +56,12 @@ def test_a_damaged_dataset_is_named(sample, name, values, cause):
 
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
-    [("format_version", 2, "format_version 2"), ("format_version", [], "one value"), ("formula", "y ~", "formula")],
+    [
+        ("format_version", 3, "has format_version 3, and Tamarack 0.1.0 reads 1 to 2; it needs a later version"),
+        ("format_version", 1.5, "format_version 1.5"),
+        ("format_version", [], "one value"),
+        ("formula", "y ~", "formula"),
+    ],
 )
 def test_a_newer_version_or_a_damaged_attribute_is_named(sample, name, value, cause):
     fit()

@@ -1,11 +1,9 @@
 #include <gtest/gtest.h>
-
-#include "core/kokkos.hpp"
+#include <tamarack/tamarack.h>
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  tamarack::internal::start_kokkos({});
+  if (tamarack_start() != TAMARACK_OK) return 1;
   const int status = RUN_ALL_TESTS();
-  Kokkos::finalize();
-  return status;
+  return tamarack_stop() == TAMARACK_OK ? status : 1;
 }

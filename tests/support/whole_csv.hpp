@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/csv_reader.hpp"
+#include "io/csv/reader.hpp"
 
 namespace tamarack::internal::test {
 

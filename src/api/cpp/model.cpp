@@ -1,0 +1,162 @@
+#include "api/cpp/access.hpp"
+#include "core/text.hpp"
+#include "forecast/forecaster.hpp"
+
+#if TAMARACK_HAS_HDF5
+#include "store/model_file.hpp"
+#endif
+
+namespace tamarack {
+namespace {
+
+void check_group(const internal::Model& model, std::int64_t group) {
+  if (model.held.holds(group)) return;
+  throw UsageError("there is no group number " + std::to_string(group) + ": the model has " +
+                   internal::counted(model.groups(), "group") + ", counted from 0");
+}
+
+/// `outputs` has a row for each result, on the device. What it returns has only the counts.
+Predictions predict_table(const ExecutionSpace& space, const internal::Model& model, const Table& table,
+                          const internal::ForecastOptions& options, const internal::Matrix<double>& outputs) {
+  const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_predict(model, options), {});
+  internal::Forecaster forecaster(space, model, shard, options);
+  forecaster.predict_into(0, outputs);
+  const internal::Unpredicted counts = forecaster.unpredicted();
+  return {
+      {}, {}, {}, {}, {}, {}, counts.missing_input, counts.unseen_level, counts.unknown_group, counts.unfitted_group};
+}
+
+}  // namespace
+
+void internal::require_kokkos() {
+  if (!Kokkos::is_initialized())
+    throw NotStarted("Kokkos is not running: call Kokkos::initialize or tamarack_start first");
+}
+
+void internal::reject_files() { throw Error("this build of Tamarack has no HDF5, so it cannot save or load"); }
+
+Model internal::Access::publish(Model model) {
+  return tamarack::Model(std::make_shared<const tamarack::Model::State>(std::move(model)));
+}
+
+Formula::Formula(std::string text) : text_(std::move(text)) { static_cast<void>(internal::Formula::parse(text_)); }
+
+Model::State::State(internal::Model fitted) : model(std::move(fitted)), rows(model) {
+  for (const internal::Term& term : model.basis.formula().terms) terms.push_back(term.label);
+}
+
+Model Model::load([[maybe_unused]] const std::string& path) {
+  internal::require_kokkos();
+#if TAMARACK_HAS_HDF5
+  const internal::ModelFile file(path);
+  return internal::Access::publish(file.load({0, file.outline().groups()}, true));
+#else
+  internal::reject_files();
+#endif
+}
+
+void Model::save([[maybe_unused]] const std::string& path) const {
+#if TAMARACK_HAS_HDF5
+  internal::save_model(state_->model, internal::RootOutput(path, {}, {}));
+#else
+  internal::reject_files();
+#endif
+}
+
+Predictions Model::predict(const ExecutionSpace& space, const Table& table, const PredictOptions& options) const {
+  internal::require_kokkos();
+  const internal::Model& model = state_->model;
+  const internal::ForecastOptions wanted{options.terms, options.interval};
+  const auto outputs =
+      internal::allocate<internal::Matrix<double>>("predictions", result_names(model, wanted).size(), table.rows());
+  Predictions predictions = predict_table(space, model, table, wanted, outputs);
+  std::int64_t done = 0;
+  const auto next = [&, all = internal::on_host(space, outputs)] {
+    return Column(Kokkos::subview(all, done++, Kokkos::ALL));
+  };
+  predictions.prediction = next();
+  if (options.terms) {
+    predictions.intercept = next();
+    predictions.terms.resize(state_->terms.size());
+    std::ranges::generate(predictions.terms, next);
+  }
+  if (options.interval) {
+    for (Column* column : {&predictions.se, &predictions.lower, &predictions.upper}) *column = next();
+  }
+  return predictions;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): a kernel writes the values
+Predictions Model::write_prediction(const ExecutionSpace& space, const Table& table, double* values, std::int64_t rows,
+                                    bool is_contiguous) const {
+  internal::require_kokkos();
+  if (!is_contiguous) throw UsageError("the View for the prediction must be contiguous");
+  if (rows != table.rows()) {
+    throw UsageError("the View for the prediction has " + internal::counted(rows, "row") + ", but the table has " +
+                     std::to_string(table.rows()));
+  }
+  return predict_table(space, state_->model, table, {}, internal::Matrix<double>(values, 1, rows));
+}
+
+double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {
+  check_group(state_->model, group);
+  if (count != std::ssize(inputs()) || (values == nullptr && count > 0)) {
+    throw UsageError("a row of this model has " + internal::counted(std::ssize(inputs()), "input") + ", not " +
+                     std::to_string(values == nullptr ? 0 : count));
+  }
+  return state_->rows.predict(group, values);
+}
+
+const std::vector<std::string>& Model::inputs() const { return state_->rows.columns(); }
+double Model::level(const std::string& input, const std::string& text) const { return state_->rows.level(input, text); }
+const std::vector<std::string>& Model::terms() const { return state_->terms; }
+std::int64_t Model::groups() const { return state_->model.groups(); }
+
+std::int64_t Model::failed_groups() const {
+  const auto& status = state_->model.fits.status;
+  return std::count_if(status.data(), status.data() + status.size(), internal::has_failed);
+}
+
+GroupSummary Model::summary(std::int64_t group) const {
+  check_group(state_->model, group);
+  const auto& fits = state_->model.fits;
+  return {state_->model.keys.name(group),
+          std::string(status_name(fits.status(group))),
+          std::string(internal::status_reasons.at(static_cast<std::size_t>(fits.status(group)))),
+          fits.rows(group),
+          fits.dropped(group),
+          fits.edf(group),
+          fits.gcv(group),
+          fits.sigma(group),
+          result(group, "ap"),
+          result(group, "term_edf"),
+          result(group, "coefficients")};
+}
+
+std::vector<double> Model::result(std::int64_t group, const std::string& name) const {
+  check_group(state_->model, group);
+  std::optional<std::vector<double>> found;
+  const auto read = [&](const internal::ResultField& field, const auto& view) {
+    if (name != field.name) return;
+    std::vector<double>& numbers = found.emplace();
+    for (const auto value : internal::values_of(view, {group, group + 1}))
+      numbers.push_back(static_cast<double>(value));
+  };
+  for_each_result(read, state_->model.fits);
+  if (found) return *found;
+  std::vector<std::string> known;
+  for (const Description& own : describe_results()) known.push_back(own.name);
+  throw UsageError("a group has no field " + in_quotes(name) + suggest(name, known));
+}
+
+std::int64_t Model::find_group(const std::string& name) const {
+  std::call_once(state_->named, [&] {
+    for (std::int64_t group = 0; group < groups(); ++group)
+      state_->groups_by_name.emplace(state_->model.keys.name(group), group);
+  });
+  const auto found = state_->groups_by_name.find(name);
+  if (found == state_->groups_by_name.end()) throw Error("the model has no group " + in_quotes(name));
+  return found->second;
+}
+
+}  // namespace tamarack

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+
+namespace tamarack::internal {
+
+/// Shows how far a fit has come, on standard error: a bar on a terminal, and a line now and then in a log.
+/// A short fit shows nothing.
+class ProgressLine {
+ public:
+  explicit ProgressLine(bool is_shown = false);
+
+  void show(double share);
+
+  /// Clears the bar.
+  void end();
+
+ private:
+  [[nodiscard]] double seconds() const;
+
+  std::chrono::steady_clock::time_point start_;
+  bool on_terminal_;
+  bool has_bar_ = false;
+  double next_;  ///< in seconds
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,153 @@
+#include "evaluate/backtest.hpp"
+
+#include "checkpoint/progress_line.hpp"
+#include "core/text.hpp"
+#include "model/status_counts.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+std::optional<Duration> window_of(const BacktestOptions& steps) {
+  return steps.window.empty() ? std::nullopt : std::optional(Duration::parse(steps.window));
+}
+
+/// Checks all that can be checked before any data is read.
+ShardRequest shard_to_backtest(const Formula& formula, const FitOptions& options, const BacktestOptions& steps) {
+  constexpr double result_bytes = 40;
+  if (options.from.empty()) throw UsageError("a backtest needs its first origin, --from");
+  check_options(formula, options);
+  static_cast<void>(Duration::parse(steps.every));
+  static_cast<void>(window_of(steps));
+  ShardRequest request = shard_to_fit(formula, options);
+  request.data.row_bytes += result_bytes;
+  return request;
+}
+
+}  // namespace
+
+Backtest::Backtest(const ExecutionSpace& space, const Dataset& dataset, Formula formula, FitOptions options,
+                   BacktestOptions steps, const Communicator& ranks)
+    : space_(space),
+      formula_(std::move(formula)),
+      options_(std::move(options)),
+      steps_(std::move(steps)),
+      shard_(dataset, shard_to_backtest(formula_, options_, steps_), ranks),
+      origins_(shard_, options_.from, options_.until, Duration::parse(steps_.every), window_of(steps_)),
+      scores_(shard_, formula_.target),
+      store_(shard_, origins_) {}
+
+void Backtest::run(Checkpoint checkpoint, bool shows_progress) {
+  job_ = std::make_unique<ResumableJob>(std::move(checkpoint), formula_.text, options_,
+                                        pack(steps_.every, steps_.window, steps_.one_step),
+                                        std::vector<const Shard*>{&shard_});
+  Unpacker earlier(job_->recall());
+  const Counts kept = earlier.at_end() ? counts_ : earlier.get<Counts>();
+  const auto score = [&](const Block& block, const double* predictions) { scores_.add(block, predictions); };
+  if (kept.origins > 0 && store_.restore(job_->checkpoint(), origins_.forecasts(kept.origins), score)) counts_ = kept;
+  restored_ = counts_.origins;
+  ProgressLine line(shows_progress);
+  HeldError error;
+  error.attempt([&] {
+    while (counts_.origins < origins_.size()) {
+      run_next_origin();
+      line.show(static_cast<double>(counts_.origins - restored_) / static_cast<double>(origins_.size() - restored_));
+    }
+  });
+  line.end();
+  error.share({});
+  trainer_.reset();
+  job_->finish_steps([&] { return progress(); });
+  scores_.finish();
+}
+
+void Backtest::run_next_origin() {
+  const Index origin = counts_.origins;
+  try {
+    const Unpredicted own = prepare(origin) ? predict(origin) : pass_over(origin);
+    counts_.unpredicted.add(own.summed_over(shard_.ranks()));
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    if (job_->is_stopping()) job_->stop([&] { return progress(); });
+    throw Error("at the origin " + origins_.name(origin) + ": " + error.what());
+  }
+  ++counts_.origins;
+  job_->finish_step([&] { return progress(); });
+}
+
+Bytes Backtest::progress() {
+  store_.write(job_->checkpoint());
+  return pack(counts_);
+}
+
+bool Backtest::prepare(Index origin) {
+  try {
+    if (trainer_) {
+      trainer_->move_to(origins_.training(origin), origins_.added(origin));
+    } else {
+      FitOptions options = options_;
+      options.from = options.until = "";
+      trainer_ =
+          std::make_unique<Trainer>(space_, shard_, formula_, options, origins_.training(origin), origins_.grows());
+    }
+    return true;
+  } catch (const NoUsableRow&) {
+    if (++counts_.unfitted_origins == origins_.size()) throw;
+    trainer_.reset();
+    return false;
+  }
+}
+
+Unpredicted Backtest::predict(Index origin) {
+  const Communicator& ranks = shard_.ranks();
+  const Model model = job_->fit(*trainer_, formula_, origin);
+  ranks.collective_try([&] { trainer_->blocks().select(origins_.forecast(origin)); });
+  const Unpredicted unpredicted = ranks.collective_make([&] {
+    Forecaster forecaster(space_, model, trainer_->blocks(), {.hides_targets = !steps_.one_step});
+    forecaster.for_blocks([&](Index number, const Block& block, const double* values) { keep(number, block, values); });
+    return forecaster.own_unpredicted();
+  });
+  counts_.failed_fits += StatusCounts(model, ranks).failed();
+  return unpredicted;
+}
+
+Unpredicted Backtest::pass_over(Index origin) {
+  return shard_.ranks().collective_make([&] {
+    Unpredicted unpredicted;
+    for (Index number = 0; number < shard_.blocks(); ++number) {
+      const Block block = shard_.load(number, origins_.forecast(origin));
+      keep(number, block, std::vector(block.table.rows(), missing).data());
+      for (const Span& rows : block.grouping.groups) unpredicted.unfitted_group += rows.size();
+    }
+    return unpredicted;
+  });
+}
+
+void Backtest::keep(Index number, const Block& block, const double* predictions) {
+  scores_.add(block, predictions);
+  store_.add(number, block, predictions);
+}
+
+RowResults Backtest::take_results() {
+  return {shard_, {"actual", "prediction"}, [&](Index number) {
+            const Table table = shard_.load(number).table;
+            Table results;
+            results.add("actual", map_values(table[formula_.target].as_numbers(formula_.target), std::identity()));
+            results.add("prediction", Column(store_.take(number, table.rows())));
+            results.set_origin(table.origin());
+            return results;
+          }};
+}
+
+Outcome Backtest::close() const {
+  const Unpredicted own = shard_.ranks().is_root() ? counts_.unpredicted : Unpredicted();
+  Outcome outcome{total_unpredicted(own, shard_, span()).describe(), counts_.failed_fits > 0};
+  if (counts_.unfitted_origins > 0)
+    outcome.notes.push_back(counted(counts_.unfitted_origins, "origin") + " had no usable row to fit");
+  if (outcome.some_groups_failed)
+    outcome.notes.push_back(counted(counts_.failed_fits, "fit") + " of a group at an origin failed");
+  job_->close(restored_, "origin", outcome);
+  return outcome;
+}
+
+}  // namespace tamarack::internal

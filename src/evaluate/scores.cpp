@@ -1,0 +1,82 @@
+#include "evaluate/scores.hpp"
+
+#include <tamarack/error.hpp>
+
+#include "design/rows.hpp"
+
+namespace tamarack::internal {
+
+void ErrorSums::add(double actual, double predicted) {
+  if (std::isnan(actual)) return;
+  const double error = predicted - actual;
+  ++(std::isnan(error) ? unpredicted : rows);
+  if (std::isnan(error)) return;
+  errors += error;
+  sizes += std::fabs(error);
+  squares += error * error;
+  if (actual == 0) return;
+  ++nonzero_rows;
+  shares += std::fabs(error / actual);
+}
+
+void ErrorSums::add(const ErrorSums& other) {
+  for (const auto sum : {&ErrorSums::rows, &ErrorSums::unpredicted, &ErrorSums::nonzero_rows, &ErrorSums::errors,
+                         &ErrorSums::sizes, &ErrorSums::squares, &ErrorSums::shares}) {
+    this->*sum += other.*sum;
+  }
+}
+
+Errors ErrorSums::means(const std::string& name) const {
+  const double mape = 100 * shares / nonzero_rows;
+  const auto count = static_cast<Index>(rows);
+  return {name, count, std::sqrt(squares / rows), sizes / rows, mape, errors / rows, static_cast<Index>(unpredicted)};
+}
+
+void Scores::add(const Block& block, const double* predictions) {
+  const Column actual = block.table[target_].as_numbers(target_);
+  for_host_items("score", block.groups.size(), [&](Index group) {
+    const Span positions = block.grouping.groups[group];
+    ErrorSums sums;
+    for (Index position = positions.begin; position < positions.end; ++position) {
+      const Index row = block.grouping.row(position);
+      const double value = actual.value(row);
+      if (std::isinf(value)) reject_value(target_, actual, row);
+      sums.add(value, predictions[row]);
+    }
+    groups_[shard_.groups().begin + block.groups.begin + group].add(sums);
+  });
+}
+
+void Scores::add_all(Forecaster& forecaster) {
+  shard_.ranks().collective_try([&] {
+    forecaster.for_blocks(
+        [&](Index /*number*/, const Block& block, const double* predictions) { add(block, predictions); });
+  });
+  finish();
+}
+
+void Scores::finish() {
+  shard_.ranks().sum_on_root(reinterpret_cast<double*>(groups_.data()),
+                             groups() * Index{sizeof(ErrorSums) / sizeof(double)});
+  shard_.ranks().broadcast(groups_);
+  if (total().rows > 0) return;
+  throw Error(total().unpredicted > 0
+                  ? "no row with a target has a prediction: an input, a level or a group's fit is missing"
+                  : "there is nothing to score: no row of a known group, in that span of time, has a target");
+}
+
+Errors Scores::total() const {
+  ErrorSums all;
+  for (const ErrorSums& own : groups_) all.add(own);
+  return all.means("all");
+}
+
+std::vector<Index> Scores::ranking() const {
+  const auto rmse = [&](Index group) { return groups_[group].means({}).rmse; };
+  std::vector<Index> order = list_of({0, groups()});
+  std::erase_if(order, [&](Index group) { return std::isnan(rmse(group)); });
+  std::ranges::stable_sort(order, std::greater(), rmse);
+  return order;
+}
+
+}  // namespace tamarack::internal

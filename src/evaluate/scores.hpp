@@ -1,0 +1,52 @@
+#pragma once
+
+#include <tamarack/evaluate.hpp>
+
+#include "forecast/forecaster.hpp"
+
+namespace tamarack::internal {
+
+/// Sums over the rows that have a target. An error is the prediction less that.
+struct ErrorSums {
+  void add(double actual, double predicted);
+  void add(const ErrorSums& other);
+
+  [[nodiscard]] Errors means(const std::string& name) const;
+
+  double rows = 0;
+  double unpredicted = 0;
+  double nonzero_rows = 0;
+  double errors = 0;
+  double sizes = 0;
+  double squares = 0;
+  double shares = 0;
+};
+
+/// How far predictions are from a table's targets, by group.
+class Scores {
+ public:
+  Scores(const Shard& shard, std::string target)
+      : shard_(shard), target_(std::move(target)), groups_(shard.keys().size()) {}
+
+  /// The rows of a block's grouping. `predictions` has one for each row of its table.
+  void add(const Block& block, const double* predictions);
+
+  /// All of a forecaster's blocks, and then `finish`.
+  void add_all(Forecaster& forecaster);
+
+  /// Gives every rank the sums of all. Throws on all if no row has both a target and a prediction.
+  void finish();
+
+  [[nodiscard]] Index groups() const { return std::ssize(groups_); }
+  [[nodiscard]] Errors of(Index group) const { return groups_[group].means(shard_.keys().name(group)); }
+  [[nodiscard]] Errors total() const;
+  /// The groups that have a score, from the largest RMSE down.
+  [[nodiscard]] std::vector<Index> ranking() const;
+
+ private:
+  const Shard& shard_;
+  std::string target_;
+  std::vector<ErrorSums> groups_;
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "design/blocks.hpp"
+#include "model/model.hpp"
+
+namespace tamarack::internal {
+
+/// Rows that got NaN, by cause.
+struct Unpredicted {
+  Index missing_input = 0;  ///< a group key included
+  Index unseen_level = 0;
+  Index unknown_group = 0;
+  Index unfitted_group = 0;  ///< `empty` or `failed`
+  Index without_time = 0;    ///< and so left out of a span of time
+
+  void add(const Unpredicted& more) {
+    missing_input += more.missing_input;
+    unseen_level += more.unseen_level;
+    unknown_group += more.unknown_group;
+    unfitted_group += more.unfitted_group;
+    without_time += more.without_time;
+  }
+
+  [[nodiscard]] Unpredicted summed_over(const Communicator& ranks) const;
+  /// One line for each cause.
+  [[nodiscard]] std::vector<std::string> describe() const;
+};
+
+struct ForecastOptions {
+  bool with_terms = false;
+  std::optional<double> interval{};  ///< the share of new rows that it covers
+  RowSelector selector{};            ///< other rows get NaN
+  bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
+};
+
+/// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.
+std::vector<std::string> result_names(const Model& model, const ForecastOptions& options);
+
+/// Predicts blocks of the groups that a model holds.
+class BlockPredictor {
+ public:
+  BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options);
+
+  /// A block's inputs, with the model's levels.
+  [[nodiscard]] LoadedBlock load(InputBlock block) const;
+
+  /// A row for each of `result_names`, in the order of the block's table.
+  HostMatrix<double> predict(const LoadedBlock& loaded);
+
+  /// The same, in the caller's memory.
+  void predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs);
+
+  /// So far.
+  [[nodiscard]] const Unpredicted& unpredicted() const { return unpredicted_; }
+
+ private:
+  ExecutionSpace space_;
+  const Model& model_;
+  Index results_;
+  Unpredicted unpredicted_;
+  struct OnDevice;
+  std::shared_ptr<OnDevice> device_;
+};
+
+/// Throws a UsageError unless the model can give prediction intervals that cover this share of new rows.
+void check_interval(const Model& model, double coverage);
+
+/// For each group, how many standard deviations such an interval reaches to each side. NaN where T - edf < 1.
+HostArray<double> interval_reaches(const Model& model, double coverage);
+
+}  // namespace tamarack::internal

@@ -1,0 +1,80 @@
+#include "io/csv/cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "data/column.hpp"
+#include "io/csv/parser.hpp"
+
+namespace tamarack::internal {
+
+bool is_missing_label(std::string_view text, bool quoted_na) {
+  constexpr std::array<std::string_view, 13> spellings{"NaN",  "nan",  "NAN",  "N/A", "n/a", "#N/A", "#NA",
+                                                       "<NA>", "NULL", "null", "NaT", "\\N", "NA"};
+  if (text.empty()) return true;
+  return text.size() <= 4 && (text[0] < '0' || text[0] > '9') && std::ranges::count(spellings, text) > 0 &&
+         !(quoted_na && text == "NA");
+}
+
+bool is_missing_number(std::string_view text) {
+  constexpr std::array<std::string_view, 13> spellings{
+      "na", "n/a", "n.a.", "null", "none", "nil", "missing", "-", "--", "\xe2\x80\x93", "\xe2\x80\x94", ".", "?"};
+  return is_missing_label(text, false) || (text.size() <= 7 && std::ranges::count(spellings, lower_case(text)) > 0);
+}
+
+std::optional<std::string> with_decimal_point(std::string_view text) {
+  const std::size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return std::nullopt;
+  std::string number(text);
+  number[comma] = '.';
+  return parse_number(number) ? std::optional(number) : std::nullopt;
+}
+
+bool survives_as_number(std::string_view text, std::optional<double> value) {
+  const bool padded = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+  return value && !padded &&
+         (std::fabs(*value) < exact_integers || text.find_first_not_of("-0123456789") != std::string_view::npos);
+}
+
+bool may_group_thousands(std::string_view number, std::size_t mark) {
+  const std::size_t first = number.find_first_not_of("+-");
+  return mark > first && mark <= first + 3 && number[first] != '0' && number.size() == mark + 4 &&
+         number.find_first_of("eE") == std::string_view::npos;
+}
+
+void DecimalMarks::see(std::string_view number, Index line) {
+  const std::size_t mark = number.find_first_of(".,");
+  if (mark == std::string_view::npos) return;
+  Lines& lines = number[mark] == '.' ? points : commas;
+  lines.any = std::min(lines.any, line);
+  if (!may_group_thousands(number, mark)) lines.surely_decimal = std::min(lines.surely_decimal, line);
+}
+
+void DecimalMarks::add(const DecimalMarks& other) {
+  points = {std::min(points.any, other.points.any), std::min(points.surely_decimal, other.points.surely_decimal)};
+  commas = {std::min(commas.any, other.commas.any), std::min(commas.surely_decimal, other.commas.surely_decimal)};
+}
+
+void DecimalMarks::check(const std::string& source, bool expects_commas) const {
+  constexpr Index never = Lines().any;
+  if (points.any != never && commas.any != never) {
+    reject_line(source, std::max(points.any, commas.any),
+                fmt::format("numbers have both points (line {}) and commas (line {}), so one of the two may group "
+                            "thousands; save them with no such separator",
+                            points.any, commas.any));
+  }
+  if (points.any != never && points.surely_decimal == never && expects_commas) {
+    reject_line(source, points.any,
+                "in a file like this, the point in a number such as 1.234 is ambiguous; add --decimal . or save "
+                "numbers with no thousands separator");
+  }
+  if (commas.any != never && commas.surely_decimal == never && !expects_commas) {
+    reject_line(source, commas.any,
+                "the comma in a number such as 1,234 is ambiguous; add --decimal , or save numbers with no "
+                "thousands separator");
+  }
+}
+
+}  // namespace tamarack::internal

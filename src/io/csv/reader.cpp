@@ -1,0 +1,177 @@
+#include "io/csv/reader.hpp"
+
+#include "core/kokkos.hpp"
+#include "core/text.hpp"
+#include "io/csv/piece.hpp"
+#include "io/csv/text.hpp"
+#include "time/time_text.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+using Use = ColumnRequest::Use;
+
+bool shows_decimal_commas(const CsvLayout& layout) {
+  return layout.separator != ',' && std::ranges::any_of(layout.first_rows, [](const auto& fields) {
+           return std::ranges::any_of(fields, [](const std::string& text) {
+             return with_decimal_point(text) && !may_group_thousands(text, text.find(','));
+           });
+         });
+}
+
+/// From a column's first rows.
+Use use_as_found(const CsvColumns& columns, std::size_t place) {
+  bool text = false;
+  bool compact = false;
+  bool dates = !columns.date_format.empty();
+  for (const std::vector<std::string>& fields : columns.layout.first_rows) {
+    if (place >= fields.size() || is_missing_number(fields[place])) continue;
+    const std::string number = with_decimal_point(fields[place]).value_or(fields[place]);
+    constexpr std::size_t date_digits = 8;
+    text = text || !survives_as_number(number, parse_number(number));
+    compact = compact || number.size() >= date_digits;
+    dates = dates && restate_time(fields[place], columns.date_format);
+  }
+  if (!text && !(dates && compact)) return Use::as_found;
+  return dates ? Use::times : Use::labels;
+}
+
+CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests, bool all_columns,
+                        const TextOptions& options) {
+  CsvColumns columns{text.name(), CsvLayout(text.name(), text.start(), requests), {}, options.date_format};
+  std::vector<std::string>& names = columns.layout.names;
+  columns.has_decimal_commas = options.decimal.empty()
+                                   ? columns.layout.separator == ';' || shows_decimal_commas(columns.layout)
+                                   : options.decimal == ",";
+  for (std::size_t place = 0; all_columns && place < names.size(); ++place) {
+    if (names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
+    requests.push_back({names[place], use_as_found(columns, place)});
+  }
+  columns.uses.resize(names.size(), Use::presence);
+  for (const ColumnRequest& request : resolve_requests(requests, names, text.name())) {
+    columns.uses[std::ranges::find(names, request.name) - names.begin()] = request.use;
+  }
+  return columns;
+}
+
+/// Joins pieces into chunks.
+class Chunker {
+ public:
+  /// `bytes` is about how many the rank will read.
+  Chunker(const CsvColumns& columns, const CsvChunks& chunks, Index bytes)
+      : text_cells(columns.uses.size()),
+        columns_(columns),
+        chunks_(chunks),
+        bytes_(bytes),
+        numbers_(columns.uses.size()),
+        texts_(columns.uses.size()) {}
+
+  void add(const CsvPiece& piece) {
+    marks.add(piece.marks);
+    if (holds_rows() && rows + piece.table.rows() - taken_ > limit()) flush();
+    const double rows_per_byte = static_cast<double>(piece.table.rows()) / static_cast<double>(piece.bytes + 1);
+    const Index room =
+        holds_rows() ? 0 : std::min(limit(), static_cast<Index>(1.1 * rows_per_byte * static_cast<double>(bytes_)));
+    auto entry = piece.table.columns().begin();
+    for (std::size_t place = 0; place < text_cells.size(); ++place) {
+      text_cells[place] += piece.text_cells[place];
+      if (columns_.uses[place] == Use::presence) continue;
+      const Column& column = (entry++)->second;
+      if (column.is_text()) {
+        texts_[place].reserve(room);
+        texts_[place].add(column);
+      } else {
+        const auto* values = static_cast<const double*>(column.view().data);
+        reserve_huge(numbers_[place], room);
+        numbers_[place].insert(numbers_[place].end(), values, values + column.size());
+      }
+    }
+    rows += piece.table.rows();
+  }
+
+  void flush() {
+    Table chunk(rows - taken_);
+    for (std::size_t place = 0; place < text_cells.size(); ++place) {
+      const Use use = columns_.uses[place];
+      const std::string& name = columns_.layout.names[place];
+      if (use == Use::presence) continue;
+      const Column column =
+          use < Use::labels ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
+      const bool restated = use == Use::times && !columns_.date_format.empty();
+      chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
+    }
+    chunks_.take(chunk);
+    taken_ = rows;
+  }
+
+  [[nodiscard]] bool holds_rows() const { return rows > taken_; }
+
+  Index rows = 0;
+  DecimalMarks marks;
+  std::vector<Index> text_cells;
+
+ private:
+  [[nodiscard]] Index limit() const { return taken_ == 0 ? chunks_.first_rows : chunks_.later_rows; }
+
+  const CsvColumns& columns_;
+  const CsvChunks& chunks_;
+  Index bytes_;
+  std::vector<std::vector<double>> numbers_;  ///< by field, as below
+  std::vector<TextColumnBuilder> texts_;
+  Index taken_ = 0;
+};
+
+/// While threads parse some pieces, one joins those before them, and one reads those after.
+void read_pieces(CsvText& text, const CsvColumns& columns, std::size_t bytes, Chunker& chunker) {
+  const int count = 8 * host_parts();
+  std::vector<CsvPiece> parsed;
+  for (std::vector<CsvText::Lines> lines = text.next(count, bytes); !lines.empty() || !parsed.empty();) {
+    std::vector<CsvText::Lines> later;
+    std::vector<CsvPiece> pieces(lines.size());
+    for_host_tasks("parse_csv", 2 + std::ssize(lines), [&](Index task) {
+      if (task == 0) {
+        for (const CsvPiece& piece : std::exchange(parsed, {})) chunker.add(piece);
+      } else if (task == 1) {
+        later = text.next(count, bytes);
+      } else {
+        const CsvText::Lines& own = lines[task - 2];
+        pieces[task - 2] = {columns, own.text, own.first_line, own.count};
+      }
+    });
+    parsed = std::move(pieces);
+    lines = std::move(later);
+  }
+  if (chunker.holds_rows()) chunker.flush();
+}
+
+}  // namespace
+
+CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, bool all_columns,
+                     const TextOptions& options, const CsvChunks& chunks, const Communicator& ranks) {
+  std::unique_ptr<CsvText> text;
+  std::unique_ptr<CsvColumns> columns;
+  ranks.collective_try([&] {
+    text = std::make_unique<CsvText>(path);
+    columns = std::make_unique<CsvColumns>(plan_columns(*text, requests, all_columns, options));
+    text->skip_header(columns->layout.header_end, columns->layout.line_end);
+  });
+  text->share(ranks);
+
+  Chunker chunker(*columns, chunks, text->size() / ranks.size());
+  const auto piece_bytes = static_cast<std::size_t>(std::clamp<Index>(chunks.later_rows / host_parts(), 1, 1 << 17));
+  ranks.collective_try([&] { read_pieces(*text, *columns, piece_bytes, chunker); });
+  if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunker.flush();
+
+  CsvContents contents;
+  const std::vector<Index> text_cells = ranks.sum(chunker.text_cells);
+  for (std::size_t place = 0; place < text_cells.size(); ++place) {
+    if (columns->uses[place] != Use::presence) contents.columns.push_back(columns->layout.names[place]);
+    if (text_cells[place] > 0) contents.mistaken.push_back(columns->layout.names[place]);
+  }
+  DecimalMarks marks;
+  for (const DecimalMarks& own : ranks.gather_all(std::vector{chunker.marks})) marks.add(own);
+  if (contents.mistaken.empty()) marks.check(text->name(), columns->has_decimal_commas);
+  return contents;
+}
+
+}  // namespace tamarack::internal

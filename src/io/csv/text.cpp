@@ -1,0 +1,139 @@
+#include "io/csv/text.hpp"
+
+#include <algorithm>
+
+#include <sys/stat.h>
+
+#include "io/csv/layout.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+constexpr std::size_t read_bytes = std::size_t{1} << 18U;
+
+/// Past this, a row is cut, and the parser tells what is wrong with it.
+constexpr std::size_t longest_row = std::size_t{1} << 26U;
+
+/// Byte-wide counts vectorise far better than std::count's.
+Index count_of(std::string_view text, char wanted) {
+  constexpr std::size_t block = 192;
+  Index total = 0;
+  for (; text.size() >= block; text.remove_prefix(block)) {
+    std::uint8_t count = 0;
+    for (std::size_t i = 0; i < block; ++i) count += text[i] == wanted ? 1 : 0;
+    total += count;
+  }
+  return total + std::ranges::count(text, wanted);
+}
+
+}  // namespace
+
+CsvText::CsvText(const std::string& path) : file_(Descriptor::to_read(path)) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  constexpr Index fewest_lines = 8;
+  hold(read_bytes);
+  require_text(name(), held());
+  while (!at_end_ && end_ < longest_row && count_of(held(), '\n') + count_of(held(), '\r') < fewest_lines)
+    hold(2 * end_);
+  if (held().starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
+}
+
+Index CsvText::size() const {
+  struct stat status{};
+  if (fstat(file_.number(), &status) != 0) throw_system_error("read", name());
+  return status.st_size;
+}
+
+std::string_view CsvText::start() const { return at_end_ ? held() : held().substr(0, held().find_last_of("\r\n") + 1); }
+
+void CsvText::skip_header(std::size_t bytes, char line_end) {
+  line_end_ = line_end;
+  line_ += count_of(held().substr(0, bytes), line_end);
+  begin_ += bytes;
+}
+
+void CsvText::hold(std::size_t bytes) {
+  if (at_end_ || held().size() >= bytes) return;
+  if (begin_ > 0) std::ranges::copy(held(), buffer_.data());
+  end_ -= std::exchange(begin_, 0);
+  buffer_.resize(std::max(buffer_.size(), bytes));
+  std::size_t count = bytes - end_;
+  if (unread_) {
+    count = std::min<std::size_t>(count, unread_->size());
+    file_.read_at(unread_->begin, buffer_.data() + end_, static_cast<Index>(count));
+    unread_->begin += static_cast<Index>(count);
+  } else {
+    count = file_.read(buffer_.data() + end_, count);
+  }
+  end_ += count;
+  at_end_ = end_ < bytes;
+}
+
+void CsvText::restart(Span bytes) {
+  unread_ = bytes;
+  begin_ = end_ = 0;
+  at_end_ = false;
+}
+
+/// The end of the first row that reaches `least` bytes past `from`, among the held bytes.
+std::size_t CsvText::row_end(std::size_t from, std::size_t least, bool in_quotes) {
+  for (std::size_t at = from, seek = from + least;;) {
+    const std::size_t found = held().find(line_end_, seek);
+    if (found == std::string_view::npos) {
+      if (at_end_ || held().size() > from + least + longest_row) return held().size();
+      hold(std::max(held().size(), seek) + std::max(read_bytes, held().size() - from));
+      continue;
+    }
+    in_quotes = in_quotes != (count_of(held().substr(at, found - at), '"') % 2 == 1);
+    if (!in_quotes) return found + 1;
+    at = seek = found + 1;
+  }
+}
+
+void CsvText::share(const Communicator& ranks) {
+  if (ranks.size() == 1) return;
+  Span all{static_cast<Index>(begin_), 0};
+  Span own;
+  std::vector<Index> counts(2);
+  ranks.collective_try([&] {
+    all.end = size();
+    own = all.part(ranks.rank(), ranks.size());
+    for (restart(own); !at_end_; begin_ = end_) {
+      hold(read_bytes);
+      counts[0] += count_of(held(), '"');
+      counts[1] += count_of(held(), line_end_);
+    }
+  });
+  counts = ranks.sum_before(counts);
+  ranks.collective_try([&] {
+    if (ranks.is_root()) return;
+    restart({own.begin, all.end});
+    const std::size_t skipped = row_end(0, 0, counts[0] % 2 == 1);
+    line_ += counts[1] + count_of(held().substr(0, skipped), line_end_);
+    own.begin += static_cast<Index>(skipped);
+  });
+  std::vector<Index> starts = ranks.gather_all(std::vector{own.begin});
+  starts.push_back(all.end);
+  restart({own.begin, std::max(own.begin, starts[ranks.rank() + 1])});
+}
+
+std::vector<CsvText::Lines> CsvText::next(int count, std::size_t bytes) {
+  last_buffer_.resize(std::max(last_buffer_.size(), held().size()));
+  std::ranges::copy(held(), last_buffer_.data());
+  end_ -= std::exchange(begin_, 0);
+  buffer_.swap(last_buffer_);
+  hold(count * bytes + bytes / 4);
+  std::vector<std::size_t> ends{0};
+  while (std::ssize(ends) <= count && (ends.back() < held().size() || !at_end_))
+    ends.push_back(row_end(ends.back(), bytes, false));
+  std::vector<Lines> pieces;
+  for (std::size_t i = 1; i < ends.size(); ++i) {
+    const std::string_view text = held().substr(ends[i - 1], ends[i] - ends[i - 1]);
+    pieces.push_back({text, line_, count_of(text, line_end_)});
+    line_ += pieces.back().count;
+  }
+  begin_ += ends.back();
+  return pieces;
+}
+
+}  // namespace tamarack::internal

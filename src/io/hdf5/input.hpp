@@ -1,0 +1,111 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/index.hpp"
+#include "io/hdf5/handle.hpp"
+
+namespace tamarack::internal::hdf5 {
+
+/// A group, a dataset or an attribute of a file that is being read. Every error names it.
+class Object {
+ public:
+  Object(hid_t id, std::string name) : name_(std::move(name)), handle_(id, failure()) {}
+
+  [[nodiscard]] hid_t id() const { return handle_.id(); }
+  /// For messages, such as "'x' in 'data.h5'".
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string failure() const { return "cannot read " + name_; }
+
+  [[nodiscard]] bool has_attribute(const std::string& name) const;
+  [[nodiscard]] Object attribute(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> attributes() const;
+
+  /// Empty unless there is such an attribute, with one text.
+  [[nodiscard]] std::string text_attribute(const std::string& name) const;
+
+  // Of a group.
+  [[nodiscard]] bool is_group() const { return H5Iget_type(id()) == H5I_GROUP; }
+  [[nodiscard]] std::vector<std::string> members() const;
+  [[nodiscard]] bool has_member(const std::string& name) const;  ///< a dimension of an outer group counts
+  [[nodiscard]] Object member(const std::string& path) const;
+
+  // Of a dataset or an attribute.
+  [[nodiscard]] Handle type() const;
+  [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
+  [[nodiscard]] std::vector<Index> shape() const;
+
+  /// Whether it is netCDF's array of letters, whose last dimension runs along each text.
+  [[nodiscard]] bool is_spelt_out() const {
+    return is_text() && H5Tget_size(type().id()) == 1 &&
+           (has_attribute("DIMENSION_LIST") || has_attribute("_Netcdf4Dimid")) && shape().size() > 1;
+  }
+
+  /// All the values, or a range of each of a dataset's first dimensions.
+  struct Rows {
+    Rows() = default;
+    Rows(Span first) : ranges{first} {}  // NOLINT(google-explicit-constructor)
+    explicit Rows(std::vector<Span> box) : ranges(std::move(box)) {}
+    std::vector<Span> ranges;
+  };
+
+  /// The number of values. Throws if memory cannot hold them at `bytes_each`.
+  [[nodiscard]] Index count(std::size_t bytes_each, const Rows& rows = {}) const;
+
+  /// Converts them to `memory_type`.
+  void read(hid_t memory_type, void* values, const Rows& rows = {}) const;
+
+  template <class T>
+  [[nodiscard]] std::vector<T> numbers(const Rows& rows = {}) const {
+    std::vector<T> values(count(sizeof(T), rows));
+    read(native_type<T>(), values.data(), rows);
+    return values;
+  }
+
+  void for_each_text(const std::function<void(std::string_view)>& visit, const Rows& rows = {}) const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+
+  /// The only value.
+  template <class T>
+  [[nodiscard]] T number() const {
+    require_one_value();
+    return numbers<T>().front();
+  }
+
+  [[nodiscard]] std::string text() const;
+
+ private:
+  [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
+  [[nodiscard]] Handle space(const Rows& rows = {}) const;
+  [[nodiscard]] std::string path_of(const std::string& name) const;
+  void require_one_value() const;
+
+  std::string name_;
+  Handle handle_;
+};
+
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+
+  [[nodiscard]] const Object& root() const { return root_; }
+
+  /// The open file's descriptor if `object` lies in this file, which an external link's does not.
+  [[nodiscard]] std::optional<int> descriptor_holding(const Object& object) const;
+
+ private:
+  QuietErrors quiet_;
+  Handle file_;
+  Object root_;
+};
+
+std::string path_in_file(hid_t object);
+
+/// Whether `path` is a regular file with HDF5's signature.
+bool is_hdf5(const std::string& path);
+
+}  // namespace tamarack::internal::hdf5

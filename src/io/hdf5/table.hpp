@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/hdf5/grid.hpp"
+#include "time/time.hpp"
+
+namespace tamarack::internal::hdf5 {
+
+/// The requested columns of a group that holds one 1-D dataset per column, or the arrays of a grid.
+class TableReader {
+ public:
+  /// No table has more rows.
+  static constexpr Index most_rows = 10'000'000'000'000;
+
+  /// With no `group_path`, the table is the file's root. A grid needs `time`, and gives its other axes unasked.
+  TableReader(const std::string& path, const std::optional<std::string>& group_path,
+              std::vector<ColumnRequest> requests, const std::string& time = "", std::string date_format = "");
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] const UnitsByColumn& units() const { return units_; }
+  [[nodiscard]] const Object& group() const { return inner_ ? *inner_ : file_.root(); }
+  [[nodiscard]] const std::optional<ArrayGrid>& grid() const { return grid_; }
+
+  /// Whether a column only counts along an axis of the grid.
+  [[nodiscard]] bool is_index(const std::string& name) const;
+
+  /// About what a row takes in memory.
+  [[nodiscard]] double row_bytes() const { return row_bytes_; }
+
+  /// Each column keeps its own type.
+  [[nodiscard]] Table read(Span rows, const std::vector<std::string>& names) const;
+
+ private:
+  void describe(const Object& dataset, const std::string& name);
+
+  InputFile file_;
+  std::optional<Object> inner_;
+  std::string date_format_;
+  std::optional<ArrayGrid> grid_;
+  std::vector<std::string> names_;
+  std::vector<bool> are_times_;
+  std::vector<Object> datasets_;          ///< of a table
+  std::vector<GridColumn> grid_columns_;  ///< of a grid
+  UnitsByColumn units_;
+  Index rows_ = 0;
+  double row_bytes_ = 0;
+};
+
+}  // namespace tamarack::internal::hdf5

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "io/root_output.hpp"
+#include "jobs/data_file.hpp"
+#include "shard/row_results.hpp"
+
+namespace tamarack::internal {
+
+/// The columns that tell which row a result belongs to. Throws if one is named as a result is.
+std::vector<std::string> identifying_columns(const Shard& shard, const std::vector<std::string>& results);
+
+/// What goes in a file of results: some of the source's columns as they came, and then the results.
+struct ResultFile {
+  /// In the format that `path` names. The results of a grid keep its shape in HDF5, with the units of `target`.
+  void write(const RootOutput& output, const std::string& path, const DataFile& data, const std::string& target) const;
+
+  /// The ranks' rows pass through the root, in order.
+  void write_csv(const RootOutput& output) const;
+
+  /// With `infer_types`, copied text that is all plain numbers becomes numbers.
+  void write_hdf5(const RootOutput& output, bool infer_types) const;
+
+  void write_grid(const RootOutput& output, const hdf5::TableReader& reader, const ArrayGrid& grid,
+                  const std::string& target) const;
+
+  [[nodiscard]] const std::vector<Span>& runs() const { return results != nullptr ? results->runs() : source.chunks; }
+
+  const Source& source;
+  std::vector<std::string> copied;
+  const RowResults* results = nullptr;
+  std::vector<std::string> names{};  ///< of the results
+  RowSelector selector{};            ///< by time: only these rows are written
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,82 @@
+#include "model/status_counts.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+constexpr Index most_named = 3;
+
+/// Unsigned, so that a damaged file's counts cannot overflow.
+Index plus(Index total, Index count) {
+  return static_cast<Index>(static_cast<std::uint64_t>(total) + static_cast<std::uint64_t>(count));
+}
+
+}  // namespace
+
+StatusCounts::StatusCounts(const Model& model, const Communicator& ranks) {
+  if (!model.is_replica) add(model);
+  examples_ = ranks.gather_all(examples_);
+  for (const Counts& own : ranks.gather_all(std::vector{std::exchange(counts_, {})})) {
+    for (std::size_t status = 0; status < statuses; ++status) counts_.groups.at(status) += own.groups.at(status);
+    counts_.rows += own.rows;
+    counts_.dropped += own.dropped;
+  }
+}
+
+void StatusCounts::add(const Model& model) {
+  const auto& fits = model.fits;
+  for (Index group = 0; group < model.held.size(); ++group) {
+    const Status status = fits.status(group);
+    if (++counts_.groups.at(static_cast<std::size_t>(status)) <= most_named && status != Status::ok) {
+      examples_.push_back({model.held.begin + group, status, fits.residual(group), fits.iterations(group)});
+    }
+    counts_.rows = plus(counts_.rows, fits.rows(group));
+    counts_.dropped = plus(counts_.dropped, fits.dropped(group));
+  }
+}
+
+Index StatusCounts::failed() const {
+  Index count = 0;
+  for (std::size_t status = 0; status < statuses; ++status) {
+    count += has_failed(static_cast<Status>(status)) ? counts_.groups.at(status) : 0;
+  }
+  return count;
+}
+
+std::string StatusCounts::first_names(const GroupKeys& keys, Status status) const {
+  std::string names;
+  Index named = 0;
+  for (const Example& example : examples_) {
+    if (example.status != status || named == most_named) continue;
+    names += (named++ == 0 ? "" : ", ") + in_quotes(keys.name(example.group));
+    if (status == Status::not_converged && example.iterations > 0) {
+      names +=
+          fmt::format(" with residual {:.2g} after {}", example.residual, counted(example.iterations, "iteration"));
+    }
+  }
+  return names + (with(status) > named ? ", ..." : "");
+}
+
+std::vector<std::string> StatusCounts::describe_omissions(const Model& model) const {
+  std::vector<std::string> lines;
+  if (counts_.dropped > 0) {
+    lines.push_back(counted(counts_.dropped, "row") + " dropped: a missing target, input or weight, or a weight of 0");
+  }
+  if (model.rows_without_key > 0) {
+    lines.push_back(counted(model.rows_without_key, "row") + " dropped: a missing group key");
+  }
+  if (model.rows_without_time > 0)
+    lines.push_back(counted(model.rows_without_time, "row") + " dropped: a missing time");
+  for (std::size_t code = 0; code < statuses; ++code) {
+    const auto status = static_cast<Status>(code);
+    if (status == Status::ok || with(status) == 0) continue;
+    lines.push_back(fmt::format("{} {} ({}): {}", counted(with(status), "group"), status_name(status),
+                                first_names(model.keys, status), status_reasons.at(code)));
+  }
+  return lines;
+}
+
+}  // namespace tamarack::internal

@@ -1,0 +1,223 @@
+#include "passes/group_statistics.hpp"
+
+#include <cmath>
+
+#include "core/vector_math.hpp"
+#include "design/segments.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// A segment's findings are sums and maxima, so that segments join field by field. Least values are stored negated.
+enum Finding : std::uint8_t {
+  all_rows_sum,
+  rows_sum,
+  weight_sum,
+  target_sum,
+  hash_sum,
+  bad_row_max,
+  weight_max,
+  first_range
+};
+constexpr int sum_count = bad_row_max;
+
+/// Sums of hashes wrap here, and so stay exact in any order.
+constexpr double hash_modulus = 2147483648.0;
+
+struct StatisticsTask {
+  static constexpr int tile_rows = 256;
+  RowSource source;
+  Array<Segment> segments;
+  Matrix<double> findings;
+  Array<std::uint8_t> usable;
+
+  struct Scratch {
+    double* values;  ///< the inputs, then the target
+    double* weights;
+    double* mask;  ///< 0 where the row is usable, else NaN
+    std::uint64_t* hashes;
+  };
+
+  [[nodiscard]] KOKKOS_FUNCTION int columns() const { return static_cast<int>(source.inputs.size()) + 1; }
+
+  KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
+    return {arena.take<double>(Index{columns()} * tile_rows), arena.take<double>(tile_rows),
+            arena.take<double>(tile_rows), arena.take<std::uint64_t>(tile_rows)};
+  }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& tile, Index item) const {
+    const Segment segment = segments(item);
+    double* found = row_of(findings, segment.output);
+    worker.each(static_cast<int>(findings.extent(1)), [=](int i) { found[i] = i < sum_count ? 0 : -infinity; });
+    for (Index first = segment.positions.begin; first < segment.positions.end; first += tile_rows) {
+      const int count = static_cast<int>(lesser<Index>(tile_rows, segment.positions.end - first));
+      load(worker, tile, first, count);
+      take_in(worker, tile, first, count, found);
+      const double hash = hash_rows(worker, tile, round_up(count, lane_count));
+      worker.once([=] { found[hash_sum] = math::fmod(found[hash_sum] + hash, hash_modulus); });
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION double hash_rows(const Worker& worker, const Scratch tile, int rows) const {
+    std::uint64_t* hashes = tile.hashes;
+    worker.lanes(rows, [=](int i) { hashes[i] = bits_of(tile.weights[i]); });
+    for (int column = 0; column < columns(); ++column) {
+      const double* values = tile.values + Index{column} * tile_rows;
+      worker.lanes(rows, [=](int i) { hashes[i] = (hashes[i] << 23U | hashes[i] >> 41U) + bits_of(values[i]); });
+    }
+    return worker.sum(rows, [=](int i) {
+      const auto hash = static_cast<std::int32_t>((hashes[i] ^ hashes[i] >> 32U) * 0x9e3779b97f4a7c15U >> 33U);
+      return tile.mask[i] == 0 ? static_cast<double>(hash) : 0.0;
+    });
+  }
+
+  KOKKOS_FUNCTION void load(const Worker& worker, const Scratch tile, Index first, int count) const {
+    const int padded = round_up(count, lane_count);
+    if (source.weights.data == nullptr) {
+      worker.lanes(padded, [=](int i) { tile.weights[i] = 1; });
+    } else {
+      source.load(worker, source.weights, first, count, tile.weights);
+    }
+    worker.lanes(padded, [=](int i) { tile.mask[i] = tile.weights[i] > 0 ? 0 * tile.weights[i] : missing; });
+    for (int column = 0; column < columns(); ++column) {
+      double* values = tile.values + Index{column} * tile_rows;
+      source.load(worker, column + 1 < columns() ? source.inputs(column).values : source.target, first, count, values);
+      worker.lanes(padded, [=](int i) { tile.mask[i] += 0 * values[i]; });
+      // Codes differ from block to block, so their range would not tell whether a text is constant.
+      if (const double* stand_ins = column + 1 < columns() ? source.inputs(column).stand_ins : nullptr) {
+        worker.each(count, [=](int i) {
+          values[i] = is_missing(values[i]) ? missing : stand_ins[static_cast<int>(values[i])];
+        });
+      }
+    }
+  }
+
+  /// The negated number of the first row with an infinite value or a negative weight.
+  [[nodiscard]] KOKKOS_FUNCTION double find_bad_row(const Worker& worker, const Scratch tile, Index first,
+                                                    int count) const {
+    return worker.max(count, [&](int i) {
+      if (tile.mask[i] == 0) return -infinity;
+      bool bad = tile.weights[i] < 0 || tile.weights[i] == infinity;
+      for (int column = 0; column < columns(); ++column) {
+        bad = bad || math::fabs(tile.values[Index{column} * tile_rows + i]) == infinity;
+      }
+      return bad ? -static_cast<double>(source.row(first + i)) : -infinity;
+    });
+  }
+
+  KOKKOS_FUNCTION void take_in(const Worker& worker, const Scratch tile, Index first, int count, double* found) const {
+    const int padded = round_up(count, lane_count);
+    const double* mask = tile.mask;
+    const double* weights = tile.weights;
+    const double* y = tile.values + Index{columns() - 1} * tile_rows;
+    const auto note = [&](int finding, double value) {
+      worker.once(
+          [=] { found[finding] = finding < sum_count ? found[finding] + value : greater(found[finding], value); });
+    };
+    const double rows = worker.sum(padded, [=](int i) { return mask[i] == 0 ? 1.0 : 0.0; });
+    note(all_rows_sum, count);
+    note(rows_sum, rows);
+    note(weight_sum, worker.sum(padded, [=](int i) { return greater(0.0, weights[i] + mask[i]); }));
+    note(target_sum, worker.sum(padded, [=](int i) {
+      const double product = weights[i] * y[i];
+      return mask[i] == 0 ? product : 0.0;
+    }));
+    note(weight_max, worker.max(padded, [=](int i) { return mask[i] - weights[i]; }));
+    if (rows < count) note(bad_row_max, find_bad_row(worker, tile, first, count));
+    for (int column = 0; column < columns(); ++column) {
+      const double* values = tile.values + Index{column} * tile_rows;
+      note(first_range + 2 * column, worker.max(padded, [=](int i) { return mask[i] - values[i]; }));
+      note(first_range + 2 * column + 1, worker.max(padded, [=](int i) { return mask[i] + values[i]; }));
+    }
+    std::uint8_t* flags = usable.data();
+    if (source.order.size() == 0) {
+      worker.lanes(count, [=](int i) { flags[first + i] = mask[i] == 0 ? 1 : 0; });
+    } else {
+      worker.each(count, [&](int i) { flags[source.row(first + i)] = mask[i] == 0 ? 1 : 0; });
+    }
+  }
+};
+
+GroupTotals group_totals(const double* found, Index inputs) {
+  if (found[rows_sum] == 0) return {};
+  const double least = -found[first_range + 2 * inputs];
+  const double greatest = found[first_range + 2 * inputs + 1];
+  const double half_span = 0.5 * greatest - 0.5 * least;
+  return {static_cast<Index>(found[rows_sum]), -found[weight_max],
+          clamped(found[target_sum] / found[weight_sum], least, greatest), half_span > 1e-300 ? half_span : 1};
+}
+
+void join(double* found, const double* more, Index width) {
+  for (Index i = 0; i < width; ++i) found[i] = i < sum_count ? found[i] + more[i] : greater(found[i], more[i]);
+  found[hash_sum] = std::fmod(found[hash_sum], hash_modulus);
+}
+
+/// Adds a block to its groups' rows of `all`.
+void add_block(Workers& workers, const LoadedBlock& block, const HostMatrix<double>& all, const BlockVisitor& visit) {
+  const ExecutionSpace& space = workers.space();
+  const auto width = static_cast<Index>(all.extent(1));
+  const Segments segments(space, list_of(block.groups), block, ample_spare(workers));
+  const StatisticsTask task{block.rows.source(), segments.on_device(),
+                            allocate<Matrix<double>>("findings", segments.size(), width),
+                            allocate<Array<std::uint8_t>>("usable", block.table.rows())};
+  if (segments.rows() < block.table.rows()) Kokkos::deep_copy(space, task.usable, 0);
+  workers.run("survey", segments.size(), task);
+
+  const auto findings = on_host(space, task.findings);
+  for (const Segment& extra : segments.extras())
+    join(row_of(findings, extra.member), row_of(findings, extra.output), width);
+  double first_bad_row = infinity;
+  for (Index member = 0; member < block.groups.size(); ++member) {
+    first_bad_row = lesser(first_bad_row, -findings(member, bad_row_max));
+    join(row_of(all, block.groups.begin + member), row_of(findings, member), width);
+  }
+  if (first_bad_row < infinity) block.rows.reject(static_cast<Index>(first_bad_row));
+  visit(block, task.usable);
+}
+
+void join_team(const HostMatrix<double>& findings, const Communicator& team) {
+  if (team.size() == 1) return;
+  const auto width = static_cast<Index>(findings.extent(1));
+  const Bytes all = team.merge_all(pack(std::vector(findings.data(), findings.data() + findings.size())),
+                                   [&](Bytes earlier, Bytes later) {
+                                     auto found = Unpacker(std::move(earlier)).get<std::vector<double>>();
+                                     const auto more = Unpacker(std::move(later)).get<std::vector<double>>();
+                                     for (std::size_t at = 0; at < found.size(); at += width)
+                                       join(&found[at], &more[at], width);
+                                     return pack(found);
+                                   });
+  std::ranges::copy(Unpacker(all).get<std::vector<double>>(), findings.data());
+}
+
+}  // namespace
+
+GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit) {
+  const Shard& shard = blocks.shard();
+  const Index groups = shard.groups().size();
+  const Index width = first_range + 2 * (inputs + 1);
+  HostMatrix<double> findings;
+  shard.team().collective_try([&] {
+    findings = allocate<HostMatrix<double>>("all_findings", groups, width);
+    for (Index group = 0; group < groups; ++group) {
+      std::fill(std::fill_n(row_of(findings, group), sum_count, 0.0), row_of(findings, group + 1), -infinity);
+    }
+    for (Index block = 0; block < shard.blocks(); ++block) add_block(workers, blocks.load(block), findings, visit);
+  });
+  join_team(findings, shard.team());
+
+  GroupStatistics statistics{allocate<HostArray<GroupTotals>>("totals", groups),
+                             allocate<HostMatrix<double>>("ranges", groups, 2 * inputs), std::vector<Index>(groups),
+                             std::vector<std::uint32_t>(groups)};
+  for (Index group = 0; group < groups; ++group) {
+    const double* found = row_of(findings, group);
+    statistics.totals(group) = group_totals(found, inputs);
+    statistics.dropped[group] = static_cast<Index>(found[all_rows_sum] - found[rows_sum]);
+    statistics.checksums[group] = static_cast<std::uint32_t>(found[hash_sum]);
+    for (Index i = 0; i < 2 * inputs; ++i) {
+      statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
+    }
+  }
+  return statistics;
+}
+
+}  // namespace tamarack::internal

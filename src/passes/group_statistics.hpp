@@ -1,0 +1,28 @@
+#pragma once
+
+#include "design/blocks.hpp"
+#include "design/family.hpp"
+#include "terms/basis.hpp"
+
+namespace tamarack::internal {
+
+/// By group, and the same on all of a team's ranks.
+struct GroupStatistics {
+  HostArray<GroupTotals> totals;
+  HostMatrix<double> ranges;  ///< the least and greatest of each input; NaN for an empty group
+  std::vector<Index> dropped;
+  std::vector<std::uint32_t> checksums;  ///< of the usable rows, in any order
+};
+
+/// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.
+using BlockVisitor = std::function<void(const LoadedBlock&, const Array<std::uint8_t>& usable)>;
+
+/// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
+GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);
+
+/// Fills each group's row of `state` with what its effects learn from its usable rows. The whole team takes part.
+/// Throws if the inputs that an effect must see at once need more than `memory`.
+void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& statistics, double memory,
+                 const HostMatrix<double>& state);
+
+}  // namespace tamarack::internal

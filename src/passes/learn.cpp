@@ -1,0 +1,157 @@
+#include <map>
+
+#include "core/text.hpp"
+#include "passes/group_statistics.hpp"
+#include "terms/axis_range.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// The margins that learn, and what they have seen of one group.
+class MarginSamples {
+ public:
+  MarginSamples() = default;
+  explicit MarginSamples(const Basis& basis) : basis_(&basis) {
+    for (Index margin = 0; margin < std::ssize(basis.formula().margins); ++margin) {
+      if (basis.state_offset(margin) == basis.state_offset(margin + 1)) continue;
+      const auto axes = static_cast<std::size_t>(basis.formula().margins[margin].axes);
+      samples_.emplace_back(margin, GroupSample{0, std::vector<Values>(axes), std::vector<Values>(axes),
+                                                basis.constants().data() + basis.constants_offset(margin)});
+    }
+  }
+
+  [[nodiscard]] Index rows_seen() const { return rows_seen_; }
+
+  /// With the copy that an effect may sort.
+  [[nodiscard]] double bytes() const {
+    double total = 0;
+    for (const auto& [margin, sample] : samples_)
+      total += 32.0 * static_cast<double>(sample.rows * std::ssize(sample.x));
+    return total;
+  }
+
+  void see(const LoadedBlock& block, Index group, const double* ranges) {
+    std::vector<Index> usable;
+    for (Index position = block.positions_of(group).begin; position < block.positions_of(group).end; ++position) {
+      if (const Index row = block.grouping.row(position); block.rows.is_usable(row)) usable.push_back(row);
+    }
+    rows_seen_ += std::ssize(usable);
+    for (auto& [index, sample] : samples_) {
+      const Margin& margin = basis_->formula().margins[index];
+      const double edge = margin.extrapolation == Extrapolation::continued ? infinity : 1;
+      sample.rows += std::ssize(usable);
+      for (int i = 0; i < margin.axes; ++i) {
+        const Axis& axis = basis_->formula().axes[margin.first_axis + i];
+        const AxisRange range(axis, ranges);
+        for (const Index row : usable) {
+          const double x = sample.x[i].emplace_back(block.rows.input(axis.input).value(row));
+          sample.u[i].push_back(range.half_span() == 0 ? 0 : clamped(range.to_unit(x), -edge, edge));
+        }
+      }
+    }
+  }
+
+  void thin() {
+    for (auto& entry : samples_) {
+      std::visit([&](const auto& effect) { effect.thin(entry.second); }, basis_->formula().margins[entry.first].effect);
+    }
+  }
+
+  void pack_into(Packer& packer) const {
+    for (const auto& [margin, sample] : samples_) {
+      packer.put(sample.x);
+      packer.put(sample.u);
+    }
+  }
+
+  void add_packed(Unpacker& unpacker) {
+    for (auto& [margin, sample] : samples_) {
+      for (std::vector<Values>* by_axis : {&sample.x, &sample.u}) {
+        const auto more = unpacker.get<std::vector<Values>>();
+        for (std::size_t i = 0; i < more.size(); ++i) std::ranges::copy(more[i], std::back_inserter((*by_axis)[i]));
+      }
+      sample.rows = std::ssize(sample.x[0]);
+    }
+  }
+
+  void learn(double* state) const {
+    for (const auto& entry : samples_) {
+      double* own = state + basis_->state_offset(entry.first);
+      std::visit([&](const auto& effect) { effect.learn(entry.second, own); },
+                 basis_->formula().margins[entry.first].effect);
+    }
+  }
+
+ private:
+  using Values = std::vector<double>;
+  const Basis* basis_ = nullptr;
+  std::vector<std::pair<Index, GroupSample>> samples_;  ///< each with its margin
+  Index rows_seen_ = 0;
+};
+
+}  // namespace
+
+void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& statistics, double memory,
+                 const HostMatrix<double>& state) {
+  if (basis.state_size() == 0) return;
+  const Shard& shard = blocks.shard();
+  const Communicator& team = shard.team();
+  std::map<Index, MarginSamples> unfinished;  // groups with rows in other blocks, or on other ranks
+  const auto check_size = [&](Index group, const MarginSamples& seen) {
+    require_memory("a tree with quantiles or sp_alpha, which must see all of group " +
+                       in_quotes(shard.keys().name(shard.groups().begin + group)) + " at once,",
+                   seen.bytes(), memory);
+  };
+  team.collective_try([&] {
+    for (Index number = 0; number < shard.blocks(); ++number) {
+      const LoadedBlock& block = blocks.load(number);
+      // Only a block's first and last groups can reach past it.
+      for (const Index group : {block.groups.begin, block.groups.end - 1}) unfinished.try_emplace(group, basis);
+      for_host_items("learn", block.groups.size(), [&](Index item) {
+        const Index group = block.groups.begin + item;
+        MarginSamples own(basis);
+        const auto open = unfinished.find(group);
+        MarginSamples& seen = open == unfinished.end() ? own : open->second;
+        seen.see(block, group, row_of(statistics.ranges, group));
+        if (seen.rows_seen() < statistics.totals(group).rows) {
+          seen.thin();
+          check_size(group, seen);
+        } else if (seen.rows_seen() > 0) {
+          seen.learn(row_of(state, group));
+        }
+      });
+      std::erase_if(unfinished,
+                    [&](const auto& entry) { return entry.second.rows_seen() == statistics.totals(entry.first).rows; });
+    }
+  });
+  if (team.size() == 1) return;
+
+  Packer packer;
+  for (const auto& [group, seen] : std::exchange(unfinished, {})) {
+    if (seen.rows_seen() == 0) continue;
+    packer.put(group);
+    seen.pack_into(packer);
+  }
+  Unpacker all(team.gather_all(std::move(packer).finish()));
+  team.collective_try([&] {
+    while (!all.at_end()) unfinished.try_emplace(all.get<Index>(), basis).first->second.add_packed(all);
+    for (const auto& [group, seen] : unfinished) {
+      check_size(group, seen);
+      seen.learn(row_of(state, group));
+    }
+  });
+  // A group that one rank has whole is known only there.
+  const auto known = [&](Index group) { return !is_missing(state(group, 0)) && !unfinished.contains(group); };
+  std::vector<double> rows;
+  for (Index group = 0; group < static_cast<Index>(state.extent(0)); ++group) {
+    if (!known(group)) continue;
+    rows.push_back(static_cast<double>(group));
+    rows.insert(rows.end(), row_of(state, group), row_of(state, group + 1));
+  }
+  rows = team.gather_all(rows);
+  for (std::size_t at = 0; at < rows.size(); at += 1 + state.extent(1)) {
+    std::copy_n(&rows[at + 1], state.extent(1), row_of(state, static_cast<Index>(rows[at])));
+  }
+}
+
+}  // namespace tamarack::internal

@@ -1,0 +1,196 @@
+#include "passes/passes.hpp"
+
+#include <tamarack/error.hpp>
+
+#include "core/random.hpp"
+#include "passes/canonical_order.hpp"
+#include "passes/residual.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
+  return Array<double>(matrix.data(), rows * matrix.extent(1));
+}
+
+/// One random row from each run of `every` of a group's, so that neither order nor period biases the sample.
+Block sample_of(const Block& block, Index group, Index every) {
+  const Span positions = block.positions_of(group);
+  const auto rows = allocate<HostArray<Index>>("sampled_rows", divide_up(positions.size(), every));
+  const RandomStream stream(0, every);
+  Index count = 0;
+  for (Index first = positions.begin; first < positions.end; first += every) {
+    const Index position = first + static_cast<Index>(stream.bits(first) % every);
+    if (position < positions.end) rows(count++) = block.grouping.row(position);
+  }
+  return {{group, group + 1}, {}, {{{0, count}}, rows}};
+}
+
+Block slices_of(const LoadedBlock& block, Index group, Span slices) {
+  const Span positions = block.positions_of(group);
+  const auto rows = allocate<HostArray<Index>>("sliced_rows", positions.size());
+  for_host_parts("slice_rows", positions.size(), [&](int /*part*/, Span own) {
+    for (Index i = own.begin; i < own.end; ++i) {
+      const Index row = block.grouping.row(positions.begin + i);
+      rows(i) = slices.holds(static_cast<Index>(block.rows.hash(row) >> 32U) % Passes::slices) ? row : -1;
+    }
+  });
+  return {{group, group + 1}, {}, {{{0, std::remove(rows.data(), rows.data() + rows.size(), -1) - rows.data()}}, rows}};
+}
+
+}  // namespace
+
+Passes::Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, Design design, Listener listener)
+    : space_(space),
+      blocks_(blocks),
+      basis_(basis),
+      design_(std::move(design)),
+      team_(blocks.shard().team()),
+      listener_(std::move(listener)) {}
+
+template <class... Arguments>
+void Passes::announce(Request request, const Arguments&... arguments) {
+  if (team_.size() == 1 || !team_.is_root()) return;
+  Bytes message = pack(request, arguments...);
+  team_.broadcast(message);
+}
+
+void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass) {
+  const Array<double> sums = first_rows(results, groups.size());
+  team_.collective_try([&] {
+    const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
+    if (wanted.size() <= 0 && !pass.adds) Kokkos::deep_copy(space_, sums, 0);
+    for (Index number = wanted.begin; number < wanted.end; ++number) {
+      const LoadedBlock& block = blocks_.load(number);
+      const Block sample = pass.pick ? pass.pick(block) : Block();
+      const Segments segments(space_, groups, pass.pick ? sample : block, spare, pass.adds || number > wanted.begin);
+      Design design = design_;
+      design.source = block.rows.source();
+      if (pass.pick) design.source.order = on_device(space_, sample.grouping.order);
+      pass.kernel(design, segments);
+      listener_(pass.counts_rows ? segments.rows() * team_.size() : 0);
+    }
+  });
+  if (team_.size() == 1) return;
+  const auto copy = on_host(space_, sums);
+  team_.sum_on_root(copy.data(), static_cast<Index>(copy.size()));
+  Kokkos::deep_copy(space_, sums, copy);
+  space_.fence();
+}
+
+void Passes::grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams) {
+  announce(Request::grams, groups, spare);
+  run(groups, spare, grams, {gram_kernel(workers, grams), true});
+}
+
+void Passes::gram_slices(Workers& workers, Index group, Index spare, Span wanted, const Matrix<double>& grams) {
+  announce(Request::gram_slices, group, spare, wanted);
+  run({group}, spare, grams,
+      {gram_kernel(workers, grams), true, [&](const LoadedBlock& block) { return slices_of(block, group, wanted); },
+       wanted.begin > 0 && team_.is_root()});
+}
+
+Passes::Kernel Passes::gram_kernel(Workers& workers, const Matrix<double>& grams) {
+  return [this, &workers, grams](const Design& design, const Segments& segments) {
+    if (!order_) order_.emplace(space_, basis_, design_.layout);
+    accumulate_grams(workers, design, *order_, segments, grams);
+  };
+}
+
+double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
+                         const Matrix<double>& products) {
+  if (team_.size() > 1 && team_.is_root()) {
+    const auto copy = on_host(space_, first_rows(vectors, groups.size()));
+    announce(Request::residuals, groups, spare, Vector(copy.data(), copy.data() + copy.size()));
+  }
+  double largest = 0;
+  run(groups, spare, products, {[&](const Design& design, const Segments& segments) {
+        largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
+      }});
+  return team_.greatest(largest);
+}
+
+HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum) {
+  const auto sums = allocate<Matrix<double>>("tile_sums", spare + 1, sum.shape.size);
+  announce(Request::tile_sums, group, spare, sum.shape, sum.parts, sum.pairs, sum.values);
+  Pass pass{[&](const Design& design, const Segments& segments) { sum_tiles(workers, design, segments, sum, sums); }};
+  if (sum.shape.every > 1) pass.pick = [&](const Block& block) { return sample_of(block, group, sum.shape.every); };
+  run({group}, spare + 1, sums, pass);
+  if (device_is_host) return on_host(space_, sums);
+  return on_host(space_, Matrix<double>(sums.data(), 1, sum.shape.size));
+}
+
+void Passes::order_rows(Index group) {
+  std::vector<RowKey> keys;
+  team_.collective_try([&] {
+    const Span wanted = blocks_.holding({group, group + 1});
+    for (Index number = wanted.begin; number < wanted.end; ++number)
+      add_row_keys(basis_, blocks_.load(number), group, keys);
+  });
+  const Index first = team_.sum_before({std::ssize(keys)})[0];
+  const std::vector<Index> all = canonical_places(team_.gather_all(keys));
+  places_.assign(all.begin() + first, all.begin() + first + std::ssize(keys));
+  ordered_group_ = group;
+}
+
+Matrix<double> Passes::probe(Workers& workers, Index group, Index spare, int number) {
+  constexpr std::uint64_t seed = 42;
+  auto sums = allocate<Matrix<double>>("probe", spare + 1, design_.layout.size);
+  announce(Request::probe, group, spare, number);
+  if (ordered_group_ != group) order_rows(group);
+  const RandomStream stream(seed, number);
+  const Index* next = places_.data();
+  run({group}, spare + 1, sums, {[&](const Design& design, const Segments& segments) {
+        TileSum sum{{TileSum::Kind::root_moments, design_.layout.size}, {}, {}, Vector(segments.rows())};
+        sum.shape.first_position = segments.first_position();
+        for (double& sign : sum.values) sign = (stream.bits(*next++) & 1U) == 0 ? -1 : 1;
+        sum_tiles(workers, design, segments, sum, sums);
+      }});
+  return sums;
+}
+
+void Passes::dismiss() { announce(Request::dismiss); }
+
+void Passes::serve(Workers& workers) {
+  while (true) {
+    Bytes message;
+    team_.broadcast(message);
+    Unpacker arguments(std::move(message));
+    const auto request = arguments.get<Request>();
+    if (request == Request::dismiss) return;
+    try {
+      answer(workers, request, arguments);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first rank has it too, and reports it
+    }
+  }
+}
+
+void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
+  const Index side = gram_side(design_.layout.size);
+  if (request != Request::grams && request != Request::residuals) {
+    const auto group = arguments.get<Index>();
+    const auto spare = arguments.get<Index>();
+    if (request == Request::probe) {
+      probe(workers, group, spare, arguments.get<int>());
+    } else if (request == Request::gram_slices) {
+      gram_slices(workers, group, spare, arguments.get<Span>(),
+                  allocate<Matrix<double>>("grams", 1 + spare, side * side));
+    } else {
+      tile_sums(workers, group, spare,
+                {arguments.get<TileSum::Shape>(), arguments.get<std::vector<PartView>>(),
+                 arguments.get<std::vector<NonzeroPair>>(), arguments.get<Vector>()});
+    }
+    return;
+  }
+  const auto groups = arguments.get<std::vector<Index>>();
+  const auto spare = arguments.get<Index>();
+  if (request == Request::grams) {
+    return grams(workers, groups, spare, allocate<Matrix<double>>("grams", groups.size() + spare, side * side));
+  }
+  const Array<double> values = upload(space_, "vectors", arguments.get<Vector>());
+  const std::size_t width = values.size() / groups.size();
+  residuals(workers, groups, spare, Matrix<double>(values.data(), groups.size(), width),
+            allocate<Matrix<double>>("products", groups.size() + spare, width));
+}
+
+}  // namespace tamarack::internal

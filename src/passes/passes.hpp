@@ -1,0 +1,80 @@
+// Every pass over the training rows that a solver makes. A pass goes through this rank's blocks, and sums over its
+// team. Only the team's first rank solves, and asks the others for each pass, so rounding cannot make them disagree.
+#pragma once
+
+#include "design/blocks.hpp"
+#include "design/design.hpp"
+#include "passes/gram.hpp"
+#include "passes/tile_sums.hpp"
+
+namespace tamarack::internal {
+
+class Passes {
+ public:
+  /// Hears of each block that is done, and of its rows if they went into Gram matrices. It may throw.
+  using Listener = std::function<void(Index rows)>;
+
+  /// `design` needs no source.
+  Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, Design design, Listener listener);
+
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] bool is_weighted() const { return blocks_.is_weighted(); }
+
+  // `groups` are in ascending order. Results have a row for each, and `spare` more for partial sums.
+
+  /// See `accumulate_grams`.
+  void grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams);
+
+  /// A row's numbers put it in one of this many slices, whatever the order of the rows and the number of ranks.
+  static constexpr Index slices = 256;
+
+  /// The same for some slices of one group. On the team's first rank, all but the first slice add to the matrix.
+  void gram_slices(Workers& workers, Index group, Index spare, Span wanted, const Matrix<double>& grams);
+
+  [[nodiscard]] int ranks() const { return team_.size(); }
+
+  /// See `residual_products`.
+  double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
+                   const Matrix<double>& products);
+
+  /// The first row of the result is the sum.
+  HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
+
+  /// ΦᵀW^½·z for seeded signs z. A row's sign goes by its place in the canonical order.
+  Matrix<double> probe(Workers& workers, Index group, Index spare, int number);
+
+  /// For the team's other ranks: makes the passes that the first one asks for, until it dismisses them.
+  void serve(Workers& workers);
+  void dismiss();
+
+ private:
+  enum class Request : std::uint8_t { dismiss, grams, gram_slices, residuals, tile_sums, probe };
+  using Kernel = std::function<void(const Design&, const Segments&)>;
+
+  struct Pass {
+    Kernel kernel;
+    bool counts_rows = false;
+    std::function<Block(const LoadedBlock&)> pick{};  ///< some of one group's rows, in place of all
+    bool adds = false;                                ///< to the results that are there
+  };
+
+  [[nodiscard]] Kernel gram_kernel(Workers& workers, const Matrix<double>& grams);
+
+  template <class... Arguments>
+  void announce(Request request, const Arguments&... arguments);
+  void answer(Workers& workers, Request request, Unpacker& arguments);
+  void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass);
+  void order_rows(Index group);
+
+  ExecutionSpace space_;
+  Blocks& blocks_;
+  const Basis& basis_;
+  Design design_;
+  Communicator team_;
+  Listener listener_;
+  std::optional<GramOrder> order_;
+  Index ordered_group_ = -1;
+  std::vector<Index> places_;  ///< of that group's rows on this rank, in the canonical order; -1 if unusable
+};
+
+}  // namespace tamarack::internal

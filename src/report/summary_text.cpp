@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "model/status_counts.hpp"
+#include "report/formats.hpp"
+#include "report/summary.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+constexpr Index most_terms = 9;
+constexpr Index most_groups = 5;
+
+/// The least and the greatest value of each column of a field.
+class Ranges {
+ public:
+  void add(const HostMatrix<double>& by_group) {
+    ends_.resize(by_group.extent(1), {missing, missing});
+    for (std::size_t group = 0; group < by_group.extent(0); ++group) {
+      for (std::size_t column = 0; column < ends_.size(); ++column) {
+        auto& [least, greatest] = ends_[column];
+        least = std::fmin(least, by_group(group, column));
+        greatest = std::fmax(greatest, by_group(group, column));
+      }
+    }
+  }
+
+  [[nodiscard]] std::string describe(Index column) const {
+    const auto rounded = [](double value) { return brief(std::round(100 * value) / 100 + 0.0); };
+    const auto [least, greatest] = ends_[column];
+    return rounded(least) == rounded(greatest) ? rounded(least) : rounded(least) + " to " + rounded(greatest);
+  }
+
+ private:
+  std::vector<std::pair<double, double>> ends_;
+};
+
+/// All that the screen says of all groups.
+struct Digest {
+  StatusCounts counts;
+  Ranges ap;
+  Ranges term_edf;
+  std::array<Index, solver_names.size()> groups{};  ///< by solver, as are the most iterations
+  std::array<Index, solver_names.size()> iterations{};
+
+  void add(const Model& part) {
+    counts.add(part);
+    ap.add(part.fits.ap);
+    term_edf.add(part.fits.term_edf);
+    for (Index group = 0; group < part.held.size(); ++group) {
+      const auto solver = static_cast<std::size_t>(part.fits.solver(group));
+      ++groups.at(solver);
+      iterations.at(solver) = std::max(iterations.at(solver), part.fits.iterations(group));
+    }
+  }
+};
+
+std::string describe_ap(const Model& model, const Digest& digest, Index margin) {
+  const bool tuned = !model.options.ap && !model.basis.formula().stated_ap[margin];
+  return digest.ap.describe(margin) + (tuned ? " (GCV)" : "");
+}
+
+std::string describe_inputs(const Basis& basis) {
+  std::vector<std::string> periods;
+  std::vector<std::string> levels;
+  for (std::size_t input = 0; input < basis.levels_and_periods().size(); ++input) {
+    const Input& use = basis.formula().inputs[input];
+    const LevelsAndPeriod& levels_and_periods = basis.levels_and_periods()[input];
+    if (use.kind == Input::Kind::cycle)
+      periods.push_back(fmt::format("{} {:.10g}", use.name(), levels_and_periods.period));
+    if (use.has_levels()) levels.push_back(fmt::format("{} {}", use.name(), levels_and_periods.levels.size()));
+  }
+  const auto line = [](const std::string& title, const std::vector<std::string>& items) {
+    return items.empty() ? "" : title + shortened(fmt::format("{}", fmt::join(items, ", ")), 150) + "\n";
+  };
+  return line("periods  ", periods) + line("levels   ", levels);
+}
+
+std::string describe_solvers(const Digest& digest) {
+  const auto& groups = digest.groups;
+  const auto& iterations = digest.iterations;
+  std::vector<std::string> parts;
+  for (auto solver = static_cast<std::size_t>(Solver::direct); solver < groups.size(); ++solver) {
+    if (groups.at(solver) == 0) continue;
+    parts.push_back(fmt::format("{} for {}", solver_names.at(solver), counted(groups.at(solver), "group")));
+    if (iterations.at(solver) > 0) parts.back() += ", in up to " + counted(iterations.at(solver), "iteration");
+  }
+  return parts.empty() ? "" : fmt::format("solver   {}\n", fmt::join(parts, "; "));
+}
+
+std::string term_table(const Model& model, const Digest& digest) {
+  const std::vector<Term>& terms = model.basis.formula().terms;
+  std::string text = fmt::format("{} {:>7} {:>16}  ap\n", label_cell("term"), "columns", "edf");
+  for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
+    const Term& term = terms[index];
+    std::vector<std::string> ap(term.margins);
+    for (int margin = 0; margin < term.margins; ++margin)
+      ap[margin] = describe_ap(model, digest, term.first_margin + margin);
+    text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
+                        digest.term_edf.describe(index), fmt::join(ap, ", "));
+  }
+  return text + and_more(std::ssize(terms), most_terms, "more term");
+}
+
+std::string group_table(const Model& model) {
+  std::vector<std::string> lines{label_cell("group") + " status"};
+  for (Index group = 0; group < model.held.size(); ++group)
+    lines.push_back(fmt::format("{} {:<6}", label_cell(model.keys.name(group)), status_name(model.fits.status(group))));
+  std::map<int, std::vector<std::string>> columns;
+  const auto add_column = [&]<class View>(const ResultField& field, const View& view) {
+    if (field.screen_column == 0) return;
+    std::vector<std::string>& cells = columns[field.screen_column] = {field.name};
+    for (const auto value : values_of(view, {0, model.held.size()}))
+      cells.push_back(std::is_floating_point_v<decltype(value)> ? brief(static_cast<double>(value))
+                                                                : std::to_string(static_cast<Index>(value)));
+  };
+  for_each_result(add_column, model.fits);
+  for (const auto& [place, cells] : columns) {
+    for (std::size_t line = 0; line < lines.size(); ++line) lines[line] += fmt::format(" {:>10}", cells[line]);
+  }
+  const std::string text = fmt::format("{}\n", fmt::join(lines, "\n"));
+  return text + and_more(model.groups(), most_groups, "more group");
+}
+
+}  // namespace
+
+std::string summary_text(const ModelFile& stored) {
+  Digest digest;
+  stored.for_parts([&](const Model& part) { digest.add(part); });
+  const Model model = stored.load({0, std::min(stored.outline().groups(), most_groups)});
+  const StatusCounts& counts = digest.counts;
+  const std::string keys = fmt::format("{}", fmt::join(model.keys.columns, ","));
+  std::string text = "formula  " + shortened(model.basis.formula().text, 230) + "\n";
+  text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
+                      keys.empty() ? "" : " by " + shortened(keys, label_width), counts.with(Status::ok),
+                      counts.with(Status::empty), counts.failed());
+  text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
+                      counted(counts.rows(), "row"));
+  text += describe_solvers(digest) + describe_inputs(model.basis);
+  for (const std::string& line : counts.describe_omissions(model)) text += "note     " + line + "\n";
+  return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
+}
+
+}  // namespace tamarack::internal

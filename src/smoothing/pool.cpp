@@ -1,0 +1,149 @@
+// A group counts where its criterion is finite, which depends on λ. Two points are therefore compared on the groups
+// that count at both: otherwise dropping a group with a large y would look like a better fit.
+#include <cmath>
+#include <span>
+
+#include "smoothing/tuner.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// A row-weighted mean of some numbers, over the groups of all ranks.
+class PooledMean {
+ public:
+  explicit PooledMean(Index length) : sums_(length + 1) {}
+
+  void add(Index rows, std::span<const double> numbers) {
+    for (std::size_t i = 0; i < numbers.size(); ++i) sums_[i] += static_cast<double>(rows) * numbers[i];
+    sums_.back() += static_cast<double>(rows);
+  }
+
+  /// On the root; NaN if there was no group.
+  [[nodiscard]] std::vector<double> finish(const Communicator& ranks) {
+    ranks.sum_on_root(sums_.data(), std::ssize(sums_));
+    std::vector<double> means(sums_.begin(), sums_.end() - 1);
+    for (double& mean : means) mean /= sums_.back();
+    return means;
+  }
+
+ private:
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+/// All ranks' groups as the objective of one descent. Only the root's numbers are whole.
+class Tuner::Pool {
+ public:
+  Pool(Tuner& tuner, const std::vector<Index>& groups, const std::vector<double>& stated, const Communicator& ranks)
+      : descent(tuner.context_.space, tuner.context_.tuned, std::ssize(stated), 1),
+        tuner_(tuner),
+        context_(tuner.context_),
+        groups_(groups),
+        stated_(stated),
+        ranks_(ranks) {}
+
+  void find_brackets() {
+    const int size = descent.parameters();
+    PooledMean mean(Index{4} * size);
+    ranks_.collective_try([&] {
+      tuner_.for_batches(groups_, stated_, [&](const std::vector<Index>& batch) {
+        tuner_.solver_.find_brackets(tuner_.descents_.brackets);
+        const auto found = on_host(context_.space, tuner_.descents_.brackets);
+        for (Index member = 0; member < std::ssize(batch); ++member) {
+          std::vector<double> numbers;
+          for (const Bracket& own : std::span(row_of(found, member), size))
+            numbers.insert(numbers.end(), {own.lower, own.rough, own.smooth, own.upper});
+          mean.add(context_.statistics.totals(batch[member]).rows, numbers);
+        }
+      });
+    });
+    const std::vector<double> means = mean.finish(ranks_);
+    std::vector<Bracket> brackets(size);
+    for (const double* next = means.data(); Bracket & own : brackets) {
+      for (double* field : {&own.lower, &own.rough, &own.smooth, &own.upper}) *field = *next++;
+    }
+    copy_to_device(context_.space, brackets.data(), size, descent.brackets.data());
+  }
+
+  void evaluate() {
+    HostDescent now = descent.fetch(context_.space, 0);
+    const Descent view = now.view();
+    if (const auto accepted = point(true); view.has_accepted() && accepted != base_.ap) {
+      // After a restart, each group's value there must be found again.
+      base_ = accepted == trial_.ap ? trial_ : measure(accepted);
+    }
+    trial_ = measure(point(false));
+    if (view.has_accepted())
+      CriterionValue(descent.parameters(), trial_.mean.data()).value() = view.accepted_value() + trial_.rise;
+    copy_to_device(context_.space, trial_.mean.data(), std::ssize(trial_.mean), descent.values.data());
+  }
+
+  /// For every margin: the descent's next point or answer, or the one that it accepted last.
+  [[nodiscard]] std::vector<double> point(bool accepted) const {
+    HostDescent now = descent.fetch(context_.space, 0);
+    std::vector<double> margins = stated_;
+    for (int j = 0; j < descent.parameters(); ++j)
+      margins[context_.tuned[j].margin] = accepted ? now.view().accepted_ap(j) : now.view().ap(j);
+    return margins;
+  }
+
+  Descents descent;
+
+ private:
+  struct Measured {
+    std::vector<double> ap;
+    std::vector<double> by_group;  ///< the criterion; NaN where a group does not count
+    std::vector<double> mean{};    ///< the numbers of the pooled CriterionValue
+    double rise = missing;         ///< from `base_`
+  };
+
+  [[nodiscard]] Measured measure(const std::vector<double>& ap) const {
+    const Index length = CriterionValue::length(descent.parameters());
+    Measured found{ap, std::vector(context_.statistics.dropped.size(), missing)};
+    PooledMean mean(length);
+    PooledMean change(1);
+    const auto add_batch = [&](const std::vector<Index>& batch) {
+      const bool converged = tuner_.evaluate(upload(context_.space, "pooled_members", list_of({0, std::ssize(batch)})));
+      context_.resume_store.check();
+      const auto values = on_host(context_.space, tuner_.descents_.values);
+      for (Index member = 0; converged && member < std::ssize(batch); ++member) {
+        const Index group = batch[member];
+        const Index rows = context_.statistics.totals(group).rows;
+        const double value = CriterionValue(descent.parameters(), row_of(values, member)).value();
+        if (!std::isfinite(value)) continue;
+        found.by_group[group] = value;
+        mean.add(rows, std::span(row_of(values, member), length));
+        const double rise = base_.by_group.empty() ? missing : value - base_.by_group[group];
+        if (std::isfinite(rise)) change.add(rows, std::span(&rise, 1));
+      }
+    };
+    ranks_.collective_try([&] { tuner_.for_batches(groups_, ap, add_batch); });
+    found.mean = mean.finish(ranks_);
+    found.rise = change.finish(ranks_)[0];
+    return found;
+  }
+
+  Tuner& tuner_;
+  const SolveContext& context_;
+  const std::vector<Index>& groups_;
+  const std::vector<double>& stated_;
+  const Communicator& ranks_;
+  Measured base_;  ///< at the point that was accepted last
+  Measured trial_;
+};
+
+std::vector<double> Tuner::tune_pooled(const std::vector<Index>& groups, const std::vector<double>& stated,
+                                       const Communicator& ranks) {
+  Pool pool(*this, groups, stated, ranks);
+  pool.find_brackets();
+  const auto evaluate_pool = [&](const Array<Index>& /*members*/) {
+    pool.evaluate();
+    return true;
+  };
+  static_cast<void>(minimise(workers_, pool.descent,
+                             {evaluate_pool, {ResumeStore::pool}, true, &context_.resume_store, stage(), ranks}));
+  return pool.point(false);
+}
+
+}  // namespace tamarack::internal

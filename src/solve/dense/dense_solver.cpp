@@ -1,0 +1,163 @@
+#include "solve/dense/steps.hpp"
+#include "solve/solver.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+/// From the eigenbasis back to Φ's columns.
+struct SolutionTask {
+  DenseBatch systems;
+  Solutions solutions;
+
+  KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(systems.side()); }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index member) const {
+    const DenseSystem system = systems[member];
+    const SolveState state = system.progress;
+    worker.once([&] {
+      solutions.outcomes(member) = {state.status, state.passes, missing, state.rss, state.edf, system.gram[0]};
+    });
+    systems.to_coefficients(worker, member, system.solution, row_of(solutions.coefficients, member), spare);
+    worker.lanes(system.size,
+                 [to = row_of(solutions.column_means, member), from = system.means](int i) { to[i] = from[i]; });
+    worker.each(systems.layout.term_count(), [&](int t) {
+      const TermLayout& term = systems.layout.terms(t);
+      double edf = 0;
+      for (int i = term.column; i < term.column + term.shape.columns; ++i) edf += system.freedom[i];
+      solutions.term_edf(member, t) = greater(0.0, edf);
+    });
+  }
+};
+
+class DenseSolver : public PenalisedSolver {
+ public:
+  explicit DenseSolver(const SolveContext& context)
+      : context_(context),
+        space_(context.space),
+        size_(context.basis.size()),
+        plan_(context.plan.dense.value_or(DensePlan{})),
+        workers_(space_, context.plan.worker_memory),
+        spectra_(context.basis, context.statistics.ranges, context.state),
+        tuned_(upload(space_, "tuned_blocks", context.tuned)) {
+    const Index side = gram_side(size_);
+    const Index most = plan_.batch_groups;
+    systems_ = {context.design.layout, context.design.ranges, context.design.totals, context.options.jitter};
+    systems_.grams = allocate<Matrix<double>>("grams", most + plan_.spare_segments, side * side);
+    systems_.matrices = allocate<Matrix<double>>("matrices", most, side * side);
+    systems_.vectors = allocate<Matrix<double>>("vectors", most, DenseBatch::vector_count * side);
+    systems_.progress = allocate<Array<SolveState>>("solve_states", most);
+    solutions_ = {allocate<Array<Solution>>("outcomes", most), allocate<Matrix<double>>("solutions", most, size_),
+                  allocate<Matrix<double>>("column_means", most, size_),
+                  allocate<Matrix<double>>("term_edf", most, context.design.layout.term_count())};
+    if (plan_.keeps_grams && context.kept.size() == 0) {
+      context.kept = NormalEquations(size_);
+      context.kept.grow(space_, std::ssize(context.statistics.dropped));
+    }
+  }
+
+  [[nodiscard]] Solver kind() const override { return Solver::direct; }
+  [[nodiscard]] Index largest_batch() const override { return plan_.batch_groups; }
+
+  void load(const std::vector<Index>& groups) override {
+    groups_ = groups;
+    systems_.groups = upload(space_, "batch_groups", groups);
+    systems_.spectra = spectra_.build(space_, groups);
+    NormalEquations& kept = context_.kept;
+    std::vector<Index> lacking = groups;
+    std::erase_if(lacking, [&](Index group) { return kept.size() > 0 && kept.has(group); });
+    sum_grams(lacking);
+    if (kept.size() > 0) kept.add(workers_, equations_in(systems_.grams, lacking), lacking);
+    if (lacking.size() < groups.size()) kept.copy_to(workers_, groups, equations_in(systems_.grams, groups));
+    rotate_grams(workers_, systems_);
+  }
+
+  void find_brackets(const Matrix<Bracket>& brackets) override { exact_brackets(workers_, systems_, tuned_, brackets); }
+
+  bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
+                     const Matrix<double>& sensitivities) override {
+    systems_.ap = ap;
+    exact_sensitivities(workers_, systems_, tuned_, members, sensitivities);
+    return true;
+  }
+
+  Solutions solve(const Matrix<double>& ap) override {
+    systems_.ap = ap;
+    solve_from_grams(workers_, systems_);
+    context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
+                               : settle_without_rows(workers_, systems_);
+    workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, solutions_});
+    return solutions_;
+  }
+
+  void write_covariances(const Array<double>& sigmas, const Matrix<double>& covariances) override {
+    find_covariances(workers_, systems_, sigmas, covariances);
+  }
+
+ private:
+  static constexpr auto stage = ResumeStore::Stage::gram;
+
+  [[nodiscard]] NormalEquations equations_in(const Matrix<double>& grams, const std::vector<Index>& groups) const {
+    return {space_, size_, grams, totals_of(context_.statistics.totals, groups)};
+  }
+
+  [[nodiscard]] Index steps_for(Index group) const {
+    return gram_steps(plan_, context_.statistics.totals(group).rows, size_,
+                      static_cast<double>(workers_.count()) * context_.passes->ranks(),
+                      context_.resume_store.interval());
+  }
+
+  void sum_grams(const std::vector<Index>& groups) {
+    const Matrix<double>& grams = systems_.grams;
+    const auto is_long = [&](Index group) { return steps_for(group) > 1 || context_.resume_store.has(stage, group); };
+    // The rows of later groups serve as spare ones until their turn.
+    for (auto first = groups.begin(); first != groups.end();) {
+      const Index member = first - groups.begin();
+      const Matrix<double> rest(row_of(grams, member), grams.extent(0) - member, grams.extent(1));
+      if (const auto last = std::find_if(first, groups.end(), is_long); last != first) {
+        context_.passes->grams(workers_, {std::exchange(first, last), last}, plan_.spare_segments, rest);
+      } else {
+        sum_in_steps(*first++, rest);
+      }
+    }
+  }
+
+  /// A later run can go on from any step, on other ranks too, which round the centre of y differently.
+  void sum_in_steps(Index group, const Matrix<double>& grams) {
+    const NormalEquations own = equations_in(grams, {group});
+    ResumeStore& store = context_.resume_store;
+    Index done = 0;
+    if (Unpacker earlier(store.recall(stage, group)); !earlier.at_end()) {
+      done = earlier.get<Index>();
+      NormalEquations::unpack(space_, size_, earlier).copy_to(workers_, {0}, own);
+    }
+    for (const Index step = divide_up(Passes::slices, steps_for(group)); done < Passes::slices;) {
+      const Span slices{done, std::min(Passes::slices, done + step)};
+      context_.passes->gram_slices(workers_, group, plan_.spare_segments, slices, grams);
+      done = slices.end;
+      if (!store.is_due()) continue;
+      Packer packer;
+      packer.put(done);
+      own.pack_into(space_, packer);
+      store.keep(stage, group, std::move(packer).finish());
+    }
+  }
+
+  const SolveContext& context_;
+  ExecutionSpace space_;
+  int size_;
+  DensePlan plan_;
+  Workers workers_;
+  SpectraBuilder spectra_;
+  Array<PenaltyBlock> tuned_;
+  std::vector<Index> groups_;
+  DenseBatch systems_;
+  Solutions solutions_;
+};
+
+}  // namespace
+
+std::unique_ptr<PenalisedSolver> dense_solver(const SolveContext& context) {
+  return std::make_unique<DenseSolver>(context);
+}
+
+}  // namespace tamarack::internal

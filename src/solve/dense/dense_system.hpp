@@ -1,0 +1,155 @@
+#pragma once
+
+#include "design/family.hpp"
+#include "passes/gram.hpp"
+#include "solve/dense/spectra.hpp"
+#include "solve/status.hpp"
+
+namespace tamarack::internal {
+
+/// How far one group's solve has come.
+struct SolveState {
+  enum class Stage : std::uint8_t {
+    factor,  ///< needs a factorisation, perhaps another with a larger shift
+    check,   ///< needs its residual from the rows
+    search,  ///< is in a run of conjugate gradients
+    done
+  };
+  Stage stage = Stage::factor;
+  Status status = Status::ok;
+  bool may_damp = false;  ///< some penalty is below the range where the answer must be exact
+  bool inexact_factor = false;
+
+  int rounds = 0;
+  int steps = 0;
+  int passes = 0;
+  double shift = 0;
+  double edf = 0;
+  double rss = 0;
+  double trace = 0;            ///< of A⁻¹
+  double residual_energy = 0;  ///< rᵀM⁻¹r
+};
+
+/// What a factor says of the solution, without the rows.
+struct Solved {
+  double edf;
+  double rss;
+  double trace;  ///< of A⁻¹; not finite if the factor is not
+};
+
+/// One group's penalised system A·x = b, in the eigenbasis of its penalty and scaled to a diagonal near 1.
+struct DenseSystem {
+  /// Any weight of ZZᵀ gives the same solution. Refinement takes a light one, whose rounding stays below faint signals.
+  static constexpr double light_tie = 1e-6;
+
+  int size;
+  Index side;
+  double* gram;     ///< [Φ, y]ᵀW[Φ, y]
+  double* matrix;   ///< A, and later the inverse of its Cholesky factor, in the lower triangle
+  double* means;    ///< of Φ's own columns
+  double* scale;    ///< 0 for a coordinate that is held at zero
+  double* penalty;  ///< the penalty's share of A's diagonal
+  double* right;
+  double* solution;
+  double* ties;     ///< the diagonal of the ZZᵀ in A (see null_space.hpp); the rest is above the diagonal of `matrix`
+  double* freedom;  ///< each coordinate's share of the edf
+  SolveState& progress;
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double target_squares() const { return gram[size * side + size]; }
+
+  /// Row i of ZZᵀ·vector.
+  [[nodiscard]] KOKKOS_FUNCTION double tied(int i, const double* vector) const {
+    double total = ties[i] * vector[i];
+    for (int j = 0; ties[i] != 0 && j < size; ++j) {
+      if (j != i) total += matrix[lesser(i, j) * side + greater(i, j)] * vector[j];
+    }
+    return total;
+  }
+
+  /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
+  KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
+                                       double* spare) const {
+    for (int i = 0; i < size; ++i) {
+      const double* row = matrix + i * side;
+      const double total = worker.sum(i + 1, [=](int j) { return row[j] * vector[j]; });
+      worker.once([=] { spare[i] = total; });
+    }
+    worker.lanes(size, [=](int j) { result[j] = 0; });
+    for (int i = 0; i < size; ++i) {
+      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { result[j] += row[j] * spare[i]; });
+    }
+    return worker.sum(size, [=](int i) { return spare[i] * spare[i]; });
+  }
+
+  /// Fills `solution` and `freedom`, from the inverse factor.
+  KOKKOS_FUNCTION Solved solve(const Worker& worker, double* spare) const {
+    const double explained = apply_inverse(worker, right, solution, spare);
+    worker.lanes(size, [=](int j) { spare[j] = 0; });
+    for (int i = 0; i < size; ++i) {
+      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { spare[j] += row[j] * row[j]; });
+    }
+    worker.lanes(size, [&, shift = progress.shift](int i) {
+      const double share = 1 - (penalty[i] + shift) * spare[i] - ties[i] / light_tie;
+      freedom[i] = scale[i] == 0 ? 0 : share;
+    });
+    const double roughness = worker.sum(size, [&](int i) { return penalty[i] * solution[i] * solution[i]; });
+    return {worker.sum(size, [&](int i) { return freedom[i]; }), greater(0.0, target_squares() - explained - roughness),
+            worker.sum(size, [=](int i) { return spare[i]; }) + 0 * (explained + target_squares())};
+  }
+
+  /// Writes L⁻ᵀ, whose square is A⁻¹, to `size` whole rows.
+  KOKKOS_FUNCTION void root_of_inverse(const Worker& worker, double* root) const {
+    worker.grid(size, static_cast<int>(side), [=, side = side](int i, int j) { root[i * side + j] = 0; });
+    worker.each(size, [&](int j) {
+      for (int i = 0; i <= j; ++i) root[i * side + j] = matrix[j * side + i];
+    });
+  }
+};
+
+/// The systems of a batch of groups, its members.
+struct DenseBatch {
+  static constexpr int vector_count = 7;
+
+  Layout layout;
+  Matrix<double> ranges;  ///< by group, as `totals` are
+  Array<GroupTotals> totals;
+  double jitter = 0;
+
+  Array<Index> groups{};  ///< by member, as all below are
+  Matrix<double> ap{};
+  Spectra spectra{};
+  Matrix<double> grams{};
+  Matrix<double> matrices{};
+  Matrix<double> vectors{};
+  Array<SolveState> progress{};
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION int side() const { return gram_side(layout.size); }
+
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION DenseSystem operator[](Index member) const {
+    const Index n = side();
+    double* own = row_of(vectors, member);
+    return {layout.size, n,           row_of(grams, member), row_of(matrices, member),
+            own,         own + n,     own + 2 * n,           own + 3 * n,
+            own + 4 * n, own + 5 * n, own + 6 * n,           progress(member)};
+  }
+
+  /// From a solution's coordinates to coefficients of Φ.
+  KOKKOS_FUNCTION void to_coefficients(const Worker& worker, Index member, const double* coordinates,
+                                       double* coefficients, double* spare) const {
+    const double* scale = (*this)[member].scale;
+    worker.lanes(layout.size, [=](int i) { coefficients[i] = scale[i] * coordinates[i]; });
+    spectra.rotate(worker, layout, member, true, coefficients, 1, spare);
+  }
+};
+
+/// The members that are at one of the given stages.
+std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& systems, SolveState::Stage first,
+                              SolveState::Stage last);
+
+/// Takes the Gram matrices into the eigenbasis, and starts each member's SolveState.
+void rotate_grams(Workers& workers, const DenseBatch& systems);
+
+/// Builds A and b. Directions that nothing fixes are tied to zero, so A is positive definite.
+void assemble_systems(Workers& workers, const DenseBatch& systems, const Array<Index>& members);
+
+}  // namespace tamarack::internal

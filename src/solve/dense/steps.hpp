@@ -1,0 +1,36 @@
+// What is done with a DenseBatch once its Gram matrices are rotated, in order. `tuned` are the smoothing parameters.
+#pragma once
+
+#include "passes/passes.hpp"
+#include "solve/dense/dense_system.hpp"
+#include "solve/sensitivity.hpp"
+
+namespace tamarack::internal {
+
+void exact_brackets(Workers& workers, const DenseBatch& systems, const Array<PenaltyBlock>& tuned,
+                    const Matrix<Bracket>& brackets);
+
+/// For the listed members, at their `ap`.
+void exact_sensitivities(Workers& workers, const DenseBatch& systems, const Array<PenaltyBlock>& tuned,
+                         const Array<Index>& members, const Matrix<double>& sensitivities);
+
+/// Solves each member's system from its rotated Gram matrix alone, and finds its edf and residual sum of squares.
+/// A member whose error bound from the Gram matrix is too large is left at Stage::check.
+void solve_from_grams(Workers& workers, const DenseBatch& systems);
+
+/// Corrects the members that are at Stage::check against their rows, until each settles or is `unsettled`.
+void refine_systems(Workers& workers, Passes& passes, const DenseBatch& systems, const std::vector<Index>& groups);
+
+/// Ends those members where there are no rows: `ok` if their fitted values are sure, and otherwise `unsettled`.
+void settle_without_rows(Workers& workers, const DenseBatch& systems);
+
+/// Writes σ²(ΦᵀWΦ + T·P)⁻¹ of each solved member to its group's row of `covariances`. `sigmas` is by group.
+void find_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& sigmas,
+                      const Matrix<double>& covariances);
+
+/// For each listed row of `matrices`, a `size` × `size` matrix A = LLᵀ with rows `stride` apart, replaces the lower
+/// triangle by L⁻¹. Where A is not positive definite, some of the result is not finite.
+void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
+                             int stride);
+
+}  // namespace tamarack::internal

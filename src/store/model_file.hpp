@@ -1,0 +1,46 @@
+// The model file, whose layout docs/files.md describes.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "io/hdf5/input.hpp"
+#include "io/root_output.hpp"
+#include "model/model.hpp"
+
+namespace tamarack::internal {
+
+/// Every rank writes the groups that it holds.
+void save_model(const Model& model, const RootOutput& output);
+
+/// How a job reads a table for a model: with no date format of its own, by that of the fit.
+inline TextOptions text_for(const Model& model, TextOptions text) {
+  if (text.date_format.empty()) text.date_format = model.date_format;
+  return text;
+}
+
+/// Trusts nothing in the file: a damaged or foreign one is an Error.
+class ModelFile {
+ public:
+  explicit ModelFile(const std::string& path);
+
+  /// The model, holding no group.
+  [[nodiscard]] const Model& outline() const { return outline_; }
+
+  [[nodiscard]] Model load(Span groups, bool with_covariance = false) const;
+
+  /// By its name, as `summary` shows that.
+  [[nodiscard]] Index find_group(const std::string& name) const;
+
+  /// Goes through all groups, a few megabytes at a time, and without their history.
+  void for_parts(const std::function<void(const Model&)>& visit) const;
+
+ private:
+  [[nodiscard]] HostFits load_fits(const Model& model) const;
+
+  hdf5::InputFile file_;
+  int version_;
+  Model outline_;
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include <fmt/format.h>
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+#include "io/hdf5/column.hpp"
+#include "series/history.hpp"
+#include "shard/dataset.hpp"
+#include "store/model_file.hpp"
+#include "store/stored_parts.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+using hdf5::Object;
+
+bool all_finite(std::span<const double> numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+}
+
+Labels load_labels(const Object& dataset) {
+  Labels labels = dataset.is_text() ? Labels{{}, dataset.texts()} : Labels{dataset.numbers<double>(), {}};
+  require(all_finite(labels.numbers) && sorted_distinct(labels).size() == labels.size(), dataset,
+          "has a label twice, or one not finite");
+  return labels;
+}
+
+Basis load_basis(const Object& root) {
+  Formula formula = Formula::parse(root.attribute("formula").text());
+  const Object inputs = root.member("inputs");
+  const auto periods = member_of_shape(inputs, "periods", {std::ssize(formula.inputs)}).numbers<double>();
+  std::vector<LevelsAndPeriod> levels_and_periods(periods.size());
+  for (std::size_t input = 0; input < levels_and_periods.size(); ++input) {
+    levels_and_periods[input].period = periods[input];
+    if (formula.inputs[input].has_levels())
+      levels_and_periods[input].levels = load_labels(inputs.member(fmt::format("levels_{}", input)));
+  }
+  return {std::move(formula), std::move(levels_and_periods)};
+}
+
+GroupKeys load_keys(const Object& group, const std::vector<std::string>& columns) {
+  GroupKeys keys{columns, {}, {}};
+  for (std::size_t key = 0; key < columns.size(); ++key) {
+    const Index labels = keys.labels.emplace_back(load_labels(group.member(fmt::format("labels_{}", key)))).size();
+    const Object stored = group.member(fmt::format("codes_{}", key));
+    const auto& codes = keys.codes.emplace_back(stored.numbers<std::int32_t>());
+    require(!codes.empty() && std::ssize(codes) == keys.size(), stored, "must have one code per group");
+    require(std::ranges::all_of(codes, [&](Index code) { return code >= 0 && code < labels; }), stored,
+            "has a code with no label");
+  }
+  for (Index later = 1; later < keys.size(); ++later) {
+    const auto first =
+        std::ranges::find_if(keys.codes, [&](const auto& codes) { return codes[later - 1] != codes[later]; });
+    require(first != keys.codes.end() && (*first)[later - 1] < (*first)[later], group,
+            "must list each group once, in order");
+  }
+  return keys;
+}
+
+template <class Enum>
+void require_known(const Object& group, const char* name, const HostArray<Enum>& values, std::size_t known) {
+  const auto is_known = [&](Enum value) { return static_cast<std::uint8_t>(value) < known; };
+  require(std::all_of(values.data(), values.data() + values.size(), is_known), group,
+          fmt::format("has an unknown {}", name));
+}
+
+Table load_history(const hdf5::InputFile& file, const Model& model) {
+  const Object group = file.root().member("history");
+  const std::vector<std::string> names = History::tail_columns(model.basis.formula());
+  require(group.member("columns").texts() == names, group, "does not have the formula's columns");
+  const auto owners = group.member("values_0").numbers<double>();
+  require(all_finite(owners) && std::ranges::is_sorted(owners), group, "must be in the order of its groups");
+  const auto first_of = [&](Index own) {
+    return std::ranges::lower_bound(owners, static_cast<double>(own)) - owners.begin();
+  };
+  Table history;
+  for (const std::string& name : names) {
+    const Object stored =
+        member_of_shape(group, fmt::format("values_{}", history.columns().size()), {std::ssize(owners)});
+    const Span rows{first_of(model.held.begin), first_of(model.held.end)};
+    const bool is_text = name.starts_with("input:") && stored.is_text();
+    history.add(name, is_text ? read_column(file, stored, rows) : Column(stored.numbers<double>(rows)));
+  }
+  return history;
+}
+
+}  // namespace
+
+ModelFile::ModelFile(const std::string& path)
+    : file_(stored_path(path, "model")), version_(stored_version(file_.root(), "model", "format_version")) {
+  const Object& root = file_.root();
+  outline_.options = load_options(root.member("options"), version_);
+  outline_.date_format = root.member("options").attribute("date_format").text();
+  outline_.units = load_units(root.member("times"));
+  try {
+    outline_.basis = load_basis(root);
+    check_options(outline_.basis.formula(), outline_.options);
+  } catch (const Error& error) {
+    // Even a bad formula is the file's fault, not the command's.
+    throw Error(root.name() + " holds no usable formula: " + error.what());
+  }
+  outline_.keys = load_keys(root.member("keys"), outline_.options.group);
+  outline_.rows_without_key = root.attribute("rows_without_key").number<Index>();
+  const Object fits = root.member("fits");
+  for_each_result([&](const ResultField& field) {
+    std::vector shape{outline_.groups()};
+    if (field.per != Per::group) shape.push_back(field.width(outline_.basis, outline_.options));
+    if (field.since <= version_) member_of_shape(fits, field.name, shape);
+  });
+}
+
+HostFits ModelFile::load_fits(const Model& model) const {
+  const Object group = file_.root().member("fits");
+  const Span all{0, model.held.size()};
+  require_memory("holding " + counted(all.size(), "group") + " of the model",
+                 static_cast<double>(all.size()) * bytes_per_group(model.basis, model.options), usable_memory());
+  HostFits fits = allocate_fits(model.basis, model.options, all.size());
+  const auto load = [&]<class View>(const ResultField& field, const View& view) {
+    if (field.since > version_) return fill_result(values_of(view, all), field.in_older_files);
+    if (view.size() > 0)
+      group.member(field.name).read(hdf5::native_type<typename View::value_type>(), view.data(), model.held);
+  };
+  for_each_result(load, fits);
+  require_known(group, "status", fits.status, status_reasons.size());
+  require_known(group, "solver", fits.solver, solver_names.size());
+  // Splines find their cell from these.
+  for (Index fit = 0; fit < all.size(); ++fit) {
+    if (fits.status(fit) == Status::ok)
+      require(all_finite(values_of(fits.ranges, {fit, fit + 1})), group, "has a range that is not finite");
+  }
+  return fits;
+}
+
+Model ModelFile::load(Span groups, bool with_covariance) const {
+  Model model = outline_;
+  model.held = groups;
+  model.options.covariance = model.options.covariance && with_covariance;
+  model.fits = load_fits(model);
+  if (model.basis.formula().reads_history()) model.history = load_history(file_, model);
+  return model;
+}
+
+Index ModelFile::find_group(const std::string& name) const {
+  constexpr Index most_compared = 10'000;
+  std::vector<std::string> others;
+  for (Index group = 0; group < outline_.groups(); ++group) {
+    std::string own = outline_.keys.name(group);
+    if (own == name) return group;
+    if (group < most_compared) others.push_back(std::move(own));
+  }
+  throw Error("the model has no group " + in_quotes(name) + suggest(name, others));
+}
+
+void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const {
+  constexpr Index values_per_part = 1 << 20;
+  Model model = outline_;
+  model.options.covariance = false;
+  for (const Span& groups :
+       cut_evenly({0, model.groups()}, 1 + values_per_part / (model.basis.size() + model.basis.state_size() + 20))) {
+    model.held = groups;
+    model.fits = load_fits(model);
+    visit(model);
+  }
+}
+
+}  // namespace tamarack::internal

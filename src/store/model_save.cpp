@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include "io/hdf5/output.hpp"
+#include "series/history.hpp"
+#include "store/model_file.hpp"
+#include "store/stored_parts.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+using hdf5::OutputGroup;
+
+void save_labels(const OutputGroup& group, const std::string& name, const Labels& labels) {
+  labels.is_text() ? group.add(name, labels.texts) : group.add(name, labels.numbers);
+}
+
+void save_inputs(const OutputGroup& group, const Basis& basis) {
+  std::vector<std::string> columns;
+  std::vector<double> periods;
+  for (std::size_t input = 0; input < basis.levels_and_periods().size(); ++input) {
+    const Input& use = basis.formula().inputs[input];
+    columns.push_back(use.name());
+    periods.push_back(basis.levels_and_periods()[input].period);
+    if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), basis.levels_and_periods()[input].levels);
+  }
+  group.add("columns", columns);
+  group.add("periods", periods);
+}
+
+/// Only for other readers: loading derives these from the formula.
+void save_terms(const OutputGroup& group, const Basis& basis) {
+  std::vector<std::string> labels;
+  std::vector<Index> offsets{1};
+  for (const Term& term : basis.formula().terms) {
+    offsets.push_back(basis.columns(std::ssize(labels)).end);
+    labels.push_back(term.label);
+  }
+  group.add("labels", labels);
+  group.add("offsets", offsets);
+}
+
+void save_keys(const OutputGroup& group, const GroupKeys& keys) {
+  for (std::size_t key = 0; key < keys.columns.size(); ++key) {
+    save_labels(group, fmt::format("labels_{}", key), keys.labels[key]);
+    group.add(fmt::format("codes_{}", key), keys.codes[key]);
+  }
+}
+
+/// For each column of the tail, one that is stored as all ranks' values of it can be: their longest text, or a number.
+std::vector<Column> history_models(const Model& model, const std::vector<std::string>& names,
+                                   const Communicator& ranks) {
+  std::vector<Column> models;
+  for (const std::string& name : names) {
+    const Column own = model.history.has(name) ? model.history[name] : Column();
+    std::size_t width = 0;
+    if (own.is_text() && !own.texts().empty()) width = std::ranges::max(own.texts(), {}, &std::string::size).size();
+    width = static_cast<std::size_t>(ranks.greatest(static_cast<double>(width)));
+    constexpr std::size_t widest_number = 24;
+    models.push_back(width == 0
+                         ? Column(std::vector<double>())
+                         : Column(std::vector<std::int32_t>(), {std::string(std::max(width, widest_number), ' ')}));
+  }
+  return models;
+}
+
+/// The columns are numbered, since a name may hold any character.
+void reserve_history(const OutputGroup& group, const std::vector<std::string>& names, const std::vector<Column>& models,
+                     Index rows) {
+  group.add("columns", names);
+  for (std::size_t i = 0; i < names.size(); ++i) group.reserve_column(fmt::format("values_{}", i), models[i], rows);
+}
+
+void reserve_fits(const OutputGroup& group, const Model& model) {
+  const auto reserve = [&]<class View>(const ResultField& field, const View& /*view*/) {
+    std::vector shape{static_cast<hsize_t>(model.groups())};
+    if (field.per != Per::group) shape.push_back(field.width(model.basis, model.options));
+    group.reserve(field.name, hdf5::native_type<typename View::value_type>(), shape);
+  };
+  for_each_result(reserve, model.fits);
+}
+
+}  // namespace
+
+void save_model(const Model& model, const RootOutput& output) {
+  const std::vector<std::string> history = History::tail_columns(model.basis.formula());
+  const std::vector<Column> models = history_models(model, history, output.ranks());
+  const Index own_rows = model.is_replica ? 0 : model.history.rows();
+  const Index history_rows = output.ranks().sum(own_rows);
+  const Index history_start = output.ranks().sum_before({own_rows})[0];
+  const auto lay_out = [&](const OutputGroup& root) {
+    root.set("format_version", format_version);
+    root.set("formula", model.basis.formula().text);
+    root.set("rows_without_key", model.rows_without_key);
+    save_options(root.add_group("options"), model.options, false);
+    root.set("date_format", model.date_format, "options");
+    save_units(root.add_group("times"), model.units);
+    save_inputs(root.add_group("inputs"), model.basis);
+    save_terms(root.add_group("terms"), model.basis);
+    save_keys(root.add_group("keys"), model.keys);
+    reserve_fits(root.add_group("fits"), model);
+    if (model.basis.formula().reads_history())
+      reserve_history(root.add_group("history"), history, models, history_rows);
+  };
+  hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
+    if (model.is_replica) return;
+    Index array = 0;
+    const auto write = [&](const ResultField& /*field*/, const auto& view) {
+      writer.write(array++, model.held, view.data());
+    };
+    for_each_result(write, model.fits);
+    for (std::size_t i = 0; i < model.history.columns().size(); ++i) {
+      const Column& own = model.history[history[i]];
+      writer.write(array++, history_start, models[i].is_text() ? own.as_text() : own.as_numbers(history[i]));
+    }
+  });
+}
+
+}  // namespace tamarack::internal

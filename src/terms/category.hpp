@@ -1,0 +1,50 @@
+#pragma once
+
+#include "terms/harmonics.hpp"
+
+namespace tamarack::internal {
+
+/// `c(x)`: one indicator per level, or harmonics of the levels laid on a circle.
+struct Category : Effect {
+  static constexpr const char* name = "c";
+  enum class Topology : std::uint8_t { nominal, ordinal, fourier };
+  Topology topology;
+  int difference;
+  int levels = 2;  ///< until the data are known
+
+  explicit Category(Declaration& term)
+      : topology(term.choice<Topology>("topo", {"nominal", "ordinal", "fourier"}).value_or(Topology::nominal)),
+        difference(term.integer("p_order", 0, highest_difference).value_or(1)) {
+    std::vector<std::string> stated = term.list("levels");
+    const int most = term.integer("n_cat", 1, most_columns).value_or(0);
+    if (most > 0 && std::ssize(stated) > most) term.reject("n_cat", "levels= lists more levels than n_cat");
+    term.take_levels(topology == Topology::nominal ? Input::Kind::level : Input::Kind::ordered_level, std::move(stated),
+                     most);
+  }
+
+  void bind(const LevelsAndPeriod& levels_and_periods) { levels = static_cast<int>(levels_and_periods.levels.size()); }
+
+  [[nodiscard]] constexpr Shape shape() const {
+    return topology == Topology::fourier ? Shape::dense(Index{2} * (levels / 2)) : Shape{levels, 1, 1};
+  }
+
+  [[nodiscard]] constexpr double height() const { return topology == Topology::fourier ? 0 : 1; }
+
+  [[nodiscard]] UnitPenalty penalty(const PenaltyContext& /*context*/) const {
+    if (topology == Topology::ordinal) return difference_penalty(levels, difference);
+    return ridge_penalty(shape().columns, topology == Topology::fourier ? 2 : 1);
+  }
+
+  template <class T>
+  KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {
+    const T* level = tile.input(0);
+    if (topology == Topology::fourier) {
+      const double count = levels;
+      evaluate_harmonics(worker, tile, levels / 2, [=](int row) { return level[row] / count; });
+      return;
+    }
+    worker.lanes(tile.rows, [=](int row) { tile.start(0)[row] = static_cast<int>(value_of(level[row])); });
+  }
+};
+
+}  // namespace tamarack::internal

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "terms/registry.hpp"
+
+namespace tamarack::internal {
+
+/// One effect: a term by itself, or a factor of a tensor product.
+struct Margin {
+  AnyEffect effect;
+  Extrapolation extrapolation = Extrapolation::continued;
+  int first_axis = 0;
+  int axes = 0;
+
+  /// Whether the ends of one of its axes shape its columns.
+  [[nodiscard]] bool reads_range(const Axis& axis) const {
+    return axis.scale == Axis::Scale::unit ||
+           (axis.scale == Axis::Scale::own && extrapolation != Extrapolation::continued);
+  }
+};
+
+struct Term {
+  std::string label;  ///< such as "s(temp)", and unique in the formula
+  int first_margin = 0;
+  int margins = 0;
+  std::size_t position = 0;
+};
+
+/// A checked formula: typed terms, before any data.
+struct Formula {
+  /// Throws a UsageError that points at the first mistake.
+  static Formula parse(const std::string& text);
+
+  [[nodiscard]] bool reads_history() const { return std::ranges::any_of(inputs, &Input::reads_history); }
+
+  std::string text;
+  std::string target;
+  std::vector<Input> inputs;
+  std::vector<Axis> axes;
+  std::vector<Margin> margins;
+  std::vector<std::optional<double>> stated_ap;  ///< per margin, its `te`'s included
+  std::vector<Term> terms;
+};
+
+/// `ap` is at most this far from 0, which keeps λ·T and its square within double precision.
+inline constexpr double widest_ap = 100;
+
+}  // namespace tamarack::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "data/labels.hpp"
+#include "formula/variable.hpp"
+
+namespace tamarack::internal {
+
+/// One way in which a formula reads a variable. Terms that read it alike share an Input.
+struct Input {
+  enum class Kind : std::uint8_t {
+    number,
+    cycle,          ///< a number whose period comes from the data
+    level,          ///< a label among unordered levels
+    ordered_level,  ///< a label among levels whose order and spacing matter
+    recent_mean,    ///< the mean of the group's last `window` values, this one included
+    previous        ///< the group's value before this one, or this one if it is the first
+  };
+
+  Variable variable;
+  Kind kind = Kind::number;
+  std::vector<std::string> stated_levels{};
+  int most_levels = 0;  ///< 0 for no bound
+  int window = 0;       ///< how many values `recent_mean` or `previous` reads
+
+  [[nodiscard]] bool has_levels() const { return kind == Kind::level || kind == Kind::ordered_level; }
+  [[nodiscard]] bool reads_history() const { return window > 0 || variable.reads_history(); }
+  [[nodiscard]] std::string name() const { return variable.label(); }
+  bool operator==(const Input&) const = default;
+};
+
+/// What the whole training table says about an Input.
+struct LevelsAndPeriod {
+  Labels levels;
+  double period = missing;
+
+  bool operator==(const LevelsAndPeriod& other) const {
+    return levels == other.levels && (period == other.period || (std::isnan(period) && std::isnan(other.period)));
+  }
+};
+
+}  // namespace tamarack::internal

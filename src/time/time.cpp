@@ -1,0 +1,272 @@
+#include "time/time.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <tamarack/error.hpp>
+
+#include "core/text.hpp"
+
+namespace tamarack::internal {
+namespace {
+
+const TimeUnits* find_units(const UnitsByColumn& all, const std::string& name) {
+  const auto found = all.find(name);
+  return found == all.end() ? nullptr : &found->second;
+}
+
+const TimeUnits* trained_units(const TimeEncoding& time_encoding, const std::string& name) {
+  return time_encoding.trained ? find_units(*time_encoding.trained, name) : nullptr;
+}
+
+/// Numbers with no units of their own are taken to have those of training.
+const TimeUnits* units_in_force(const TimeEncoding& time_encoding, const std::string& name) {
+  const TimeUnits* own = find_units(time_encoding.own, name);
+  return own != nullptr ? own : trained_units(time_encoding, name);
+}
+
+/// NaN for months and years where they have no one length.
+double seconds_in(std::string word, Calendar calendar) {
+  if (word.size() > 2 && word.back() == 's') word.pop_back();
+  const bool even = calendar == Calendar::days_360;
+  const std::array<std::pair<std::string_view, double>, 10> lengths{
+      {{"nanosecond ns", 1e-9},
+       {"microsecond us", 1e-6},
+       {"millisecond msec ms", 1e-3},
+       {"second sec s", 1},
+       {"minute min", 60},
+       {"hour hr h", 3600},
+       {"day d", day_seconds},
+       {"week", 7 * day_seconds},
+       {"month", even ? 30 * day_seconds : missing},
+       {"year common_year", even || calendar == Calendar::no_leap ? mean_year_days(calendar) * day_seconds : missing}}};
+  for (const auto& [names, seconds] : lengths) {
+    if (std::ranges::count(split(names, ' '), word) > 0) return seconds;
+  }
+  return missing;
+}
+
+/// The meaning of a column's numbers. They stay plain numbers where the units tell no dates.
+struct Counting {
+  explicit Counting(const TimeUnits* units) {
+    const std::size_t since = units == nullptr ? std::string::npos : lower_case(units->units).find(" since ");
+    const std::optional<Calendar> known = since == std::string::npos ? std::nullopt : calendar_named(units->calendar);
+    if (!known) return;
+    const double seconds = seconds_in(lower_case(trim(units->units.substr(0, since))), *known);
+    const Time start = parse_epoch(units->units.substr(since + 7), *known);
+    if (std::isnan(seconds + start.value)) return;
+    unit = seconds;
+    epoch = start;
+    calendar = *known;
+  }
+
+  double unit = 1;
+  Time epoch{Time::Form::number, 0, 0};
+  Calendar calendar = Calendar::proleptic_gregorian;
+};
+
+/// A 24th of a day is no exact double, so coarse units are rounded to the millisecond.
+double seconds_since(double count, double unit) {
+  return unit >= 60 ? std::round(count * unit * 1000) / 1000 : count * unit;
+}
+
+/// A 32-bit count stands for the roundest time that it is the nearest to.
+double roundest_seconds(double count, double unit) {
+  for (const double step : {day_seconds, 3600.0, 900.0, 60.0, 1.0}) {
+    const double seconds = step * std::round(count * unit / step);
+    if (count != std::floor(count) && static_cast<float>(seconds / unit) == count) return seconds;
+  }
+  return seconds_since(count, unit);
+}
+
+void read_texts(const Column& column, Times& times) {
+  std::vector<Time> parsed(column.texts().size());
+  for_host_parts("parse_times", std::ssize(parsed), [&](int /*part*/, Span codes) {
+    for (Index code = codes.begin; code < codes.end; ++code)
+      parsed[code] = parse_time(column.texts()[code], times.calendar);
+  });
+  const auto is_odd = [&](const Time& time) { return time.form == Time::Form::invalid || time.form != parsed[0].form; };
+  if (const Index odd = std::ranges::find_if(parsed, is_odd) - parsed.begin(); odd < std::ssize(parsed)) {
+    const auto* codes = static_cast<const std::int32_t*>(column.view().data);
+    const std::string& text = column.texts()[odd];
+    std::string cause = ", which cannot be ordered with " + in_quotes(column.texts()[0]);
+    if (parsed[odd].form == Time::Form::invalid) {
+      cause = restate_time(text, "") ? ", a day that its calendar lacks" : why_no_time(text, "");
+    }
+    throw Error("the time column " + in_quotes(times.name) + " has " + in_quotes(text) + " in row " +
+                column.origin().describe(std::find(codes, codes + column.size(), odd) - codes) + cause);
+  }
+  const auto spread = [&](double Time::* member) {
+    return map_values(column, [&](double code) { return parsed[static_cast<std::size_t>(code)].*member; });
+  };
+  times.form = parsed.empty() ? Time::Form::invalid : parsed[0].form;
+  times.instants = spread(&Time::value);
+  times.wall = times.form == Time::Form::with_offset ? spread(&Time::wall) : times.instants;
+}
+
+Times read_times(const Column& column, const std::string& name, const TimeUnits* units) {
+  const Counting counting(units);
+  Times times{name, column, column, Time::Form::number, counting.calendar, missing, 0, ""};
+  if (column.is_text()) read_texts(column, times);
+  if (times.form != Time::Form::number) return times;
+  times.unit = counting.unit;
+  times.epoch = counting.epoch.value;
+  if (units != nullptr && !units->is_text())
+    times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
+  if (counting.epoch.form == Time::Form::number) return times;
+  const auto count_from = [&, counts = times.instants](double start) {
+    const auto seconds = counts.storage() == Storage::float32 ? roundest_seconds : seconds_since;
+    return map_values(counts, [&](double count) { return start + seconds(count, counting.unit); });
+  };
+  // CF's times are UTC unless they say otherwise.
+  times.form = Time::Form::with_offset;
+  times.instants = count_from(counting.epoch.value);
+  times.wall = counting.epoch.wall == counting.epoch.value ? times.instants : count_from(counting.epoch.wall);
+  return times;
+}
+
+std::string describe(const Times& times) {
+  constexpr std::array kinds{"", "numbers", "dates with no offset", "dates"};
+  return kinds.at(static_cast<std::size_t>(times.form));
+}
+
+}  // namespace
+
+void Times::require_dates(const std::string& user) const {
+  if (form != Time::Form::number) return;
+  throw Error(user + " needs dates, but column " + in_quotes(name) + " has " +
+              (units.empty() ? "plain numbers; dates are ISO 8601 text, or numbers with CF's units"
+                             : "units that name no exact date: " + in_quotes(units)));
+}
+
+Bound Times::bound(const std::string& text) const {
+  require_time(text, calendar);
+  const Time time = parse_time(text, calendar);
+  if (time.form == Time::Form::number && are_dates() && !std::isnan(unit) && text.size() == 4 && time.value >= 1000) {
+    throw Error(in_quotes(text) + " may be a year, or a count of " + in_quotes(units) + "; write " + text +
+                "-01-01 or " + text + ".0");
+  }
+  if (time.form == Time::Form::number && !std::isnan(unit)) return {epoch + seconds_since(time.value, unit), false};
+  const bool comparable = time.form == Time::Form::wall_clock ? are_dates() : time.form == form;
+  if (!comparable && form != Time::Form::invalid) {
+    throw Error(in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
+                describe(*this));
+  }
+  return {time.value, time.form == Time::Form::wall_clock};
+}
+
+Column Times::as_text() const {
+  std::unordered_map<double, std::string> known;
+  TextColumnBuilder texts;
+  for (Index row = 0; row < wall.size(); ++row) {
+    const double time = wall.value(row);
+    if (!std::isnan(time) && !known.contains(time)) known[time] = format_time(time, calendar);
+    std::isnan(time) ? texts.add_missing() : texts.add(known[time]);
+  }
+  return std::move(texts).finish();
+}
+
+RowSelection Times::between(const std::optional<Bound>& from, const std::optional<Bound>& until) const {
+  RowSelection selected(instants.size(), true);
+  const auto keep_side = [&](Bound bound, bool before) {
+    const ColumnView& view = on(bound.on_wall).view();
+    view.visit([&]<class T>(const T* values) {
+      // A bound of 0.1 means the stored 0.1.
+      const bool narrow = std::is_same_v<T, float> && std::fabs(bound.value) < 1e38;
+      const double edge = narrow ? static_cast<float>(bound.value) : bound.value;
+      for (Index row = 0; row < instants.size(); ++row) {
+        if (!(before ? view.decode(values[row]) < edge : view.decode(values[row]) >= edge)) selected[row] = false;
+      }
+    });
+  };
+  if (from) keep_side(*from, false);
+  if (until) keep_side(*until, true);
+  return selected;
+}
+
+Calendar TimeEncoding::calendar_of(const std::string& name) const {
+  return Counting(units_in_force(*this, name)).calendar;
+}
+
+TimeEncoding TimeEncoding::as_trained() const {
+  TimeEncoding time_encoding = *this;
+  for (auto& [name, units] : time_encoding.own) {
+    const TimeUnits* then = trained_units(*this, name);
+    if (then != nullptr) units = then->is_text() ? TimeUnits{"seconds since 1970-01-01", then->calendar} : *then;
+  }
+  return time_encoding;
+}
+
+Times TimeEncoding::times(const Column& column, const std::string& name) const {
+  const TimeUnits* units = units_in_force(*this, name);
+  if (column.time_cache() == nullptr) return read_times(column, name, units);
+  auto& entries = column.time_cache()->entries;
+  const TimeUnits key = units != nullptr ? *units : TimeUnits();
+  for (const auto& [own, times] : entries) {
+    if (times.name == name && own == key) return times;
+  }
+  Column bare = column;
+  bare.set_time_cache({});  // or the cache would own itself
+  return entries.emplace_back(key, read_times(bare, name, units)).second;
+}
+
+Times TimeEncoding::times_as_trained(const Column& column, const std::string& name) const {
+  Times times = this->times(column, name);
+  if (!trained || times.form == Time::Form::invalid) return times;
+  const TimeUnits* units = trained_units(*this, name);
+  const Counting then(units);
+  const bool were_text = units != nullptr && units->is_text();
+  const bool were_dates = were_text || then.epoch.form != Time::Form::number;
+  const bool same_units = units == nullptr || *units == *units_in_force(*this, name);
+  if (were_dates != times.are_dates() ||
+      (were_dates ? !count_days_alike(then.calendar, times.calendar) : !same_units)) {
+    throw Error("column " + in_quotes(name) + " has " +
+                (times.units.empty() ? describe(times) : in_quotes(times.units)) + ", but the model was fitted on " +
+                (units == nullptr ? "plain numbers" : in_quotes(units->units + ", " + units->calendar)));
+  }
+  if (were_text && column.is_text() && *units != TimeUnits::of_text(times.form == Time::Form::with_offset)) {
+    throw Error("the times in column " + in_quotes(name) +
+                " must have offsets such as +02:00 if, and only if, those of the fit had");
+  }
+  times.unit = then.unit;
+  times.epoch = then.epoch.value;
+  return times;
+}
+
+std::optional<Times> TimeEncoding::times_if_any(const Column& column, const std::string& name) const {
+  try {
+    return times(column, name);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Column TimeEncoding::numbers(const Column& column, const std::string& name) const {
+  const TimeUnits* units = trained_units(*this, name);
+  const bool restated = units != nullptr && (units->is_text() || *units != *units_in_force(*this, name));
+  if (!restated && !(column.is_text() && (name == time || units != nullptr))) return column.as_numbers(name);
+  const Times times = times_as_trained(column, name);
+  if (std::isnan(times.unit)) return times.instants;
+  return map_values(times.instants, [&](double instant) { return (instant - times.epoch) / times.unit; });
+}
+
+void require_time(const std::string& bound, std::optional<Calendar> calendar) {
+  if (std::isfinite(parse_time(bound, calendar).value)) return;
+  throw UsageError(in_quotes(bound) + (std::isfinite(parse_time(bound, {}).value)
+                                           ? " is a day that the calendar lacks"
+                                           : " is neither a number nor an ISO 8601 time such as 2024-01-31T13:30"));
+}
+
+RowSelector rows_between(const TimeEncoding& time_encoding, const std::string& from, const std::string& until) {
+  if (from.empty() && until.empty()) return {};
+  return [=](const Table& table) {
+    const Times times = time_encoding.times(table[time_encoding.time], time_encoding.time);
+    const auto bound = [&](const std::string& text) {
+      return text.empty() ? std::nullopt : std::optional(times.bound(text));
+    };
+    return times.between(bound(from), bound(until));
+  };
+}
+
+}  // namespace tamarack::internal

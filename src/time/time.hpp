@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "data/grouping.hpp"
+#include "time/time_text.hpp"
+
+namespace tamarack::internal {
+
+/// A column's `units` and `calendar`, as the CF conventions write them.
+struct TimeUnits {
+  /// Stands for dates that were text, and so count in seconds since 1970.
+  static TimeUnits of_text(bool with_offsets) {
+    return {with_offsets ? "ISO 8601 with offsets" : "ISO 8601", "proleptic_gregorian"};
+  }
+  [[nodiscard]] bool is_text() const { return units.starts_with("ISO 8601"); }
+
+  bool operator==(const TimeUnits&) const = default;
+
+  std::string units;
+  std::string calendar;
+};
+
+using UnitsByColumn = std::map<std::string, TimeUnits>;
+
+/// One end of a span of time.
+struct Bound {
+  double value = missing;
+  bool on_wall = false;
+};
+
+/// A column's times: plain numbers, or dates as seconds since 1970.
+struct Times {
+  [[nodiscard]] bool are_dates() const { return form > Time::Form::number; }
+  [[nodiscard]] const Column& on(bool wall_clock) const { return wall_clock ? wall : instants; }
+
+  /// Throws unless there are dates, or no values. `user` is what needs them.
+  void require_dates(const std::string& user) const;
+
+  /// A number in the column's units, or ISO 8601. One with no offset is on the wall clock.
+  [[nodiscard]] Bound bound(const std::string& text) const;
+
+  /// Dates as ISO 8601, on the wall clock.
+  [[nodiscard]] Column as_text() const;
+
+  /// The rows from `from` on and before `until`. A row with no time is not among them.
+  [[nodiscard]] RowSelection between(const std::optional<Bound>& from, const std::optional<Bound>& until) const;
+
+  std::string name;
+  Column instants;
+  Column wall;
+  Time::Form form = Time::Form::invalid;  ///< so it stays for text with no values
+  Calendar calendar = Calendar::proleptic_gregorian;
+  double unit = missing;  ///< what 1 in the column's own numbers stands for; NaN for dates in text
+  double epoch = 0;
+  std::string units;
+};
+
+/// The columns of one block that have been read as times, each with the units that it was read in.
+struct TimeCache {
+  std::vector<std::pair<TimeUnits, Times>> entries;
+};
+
+/// How a table's columns tell time, and how those did that a model was trained on.
+struct TimeEncoding {
+  /// An error names the row of a value that is no time.
+  [[nodiscard]] Times times(const Column& column, const std::string& name) const;
+
+  /// None where the values are mere labels.
+  [[nodiscard]] std::optional<Times> times_if_any(const Column& column, const std::string& name) const;
+
+  /// The times, to be set beside those of training. Throws if they cannot be.
+  [[nodiscard]] Times times_as_trained(const Column& column, const std::string& name) const;
+
+  /// A numeric input. Times come in the units of training.
+  [[nodiscard]] Column numbers(const Column& column, const std::string& name) const;
+
+  [[nodiscard]] Calendar calendar_of(const std::string& name) const;
+
+  /// For columns that `numbers` has put in the units of training.
+  [[nodiscard]] TimeEncoding as_trained() const;
+
+  std::string time;  ///< the one column whose dates in text count as numbers
+  UnitsByColumn own{};
+  std::optional<UnitsByColumn> trained{};
+};
+
+/// Throws a UsageError unless a bound is a number or ISO 8601.
+void require_time(const std::string& bound, std::optional<Calendar> calendar = {});
+
+/// Picks the rows of a table that a job works on. The others serve only as history.
+using RowSelector = std::function<RowSelection(const Table&)>;
+
+/// By the time column. An empty bound is open, and with two such there is no selector.
+RowSelector rows_between(const TimeEncoding& time_encoding, const std::string& from, const std::string& until);
+
+}  // namespace tamarack::internal

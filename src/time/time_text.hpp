@@ -1,0 +1,41 @@
+// Times as people and the CF conventions write them.
+#pragma once
+
+#include <string>
+
+#include "data/column.hpp"
+#include "time/calendar.hpp"
+
+namespace tamarack::internal {
+
+/// A number, or seconds since 1970.
+struct Time {
+  enum class Form : std::uint8_t { invalid, number, wall_clock, with_offset };
+  Form form = Form::invalid;
+  double value = missing;
+  double wall = missing;  ///< the value, had it no offset
+};
+
+/// A number, or ISO 8601. With no calendar, a month may have any day up to the 31st.
+Time parse_time(std::string_view text, std::optional<Calendar> calendar);
+
+/// The date in CF's "hours since 1-1-1 0:0:0", whose fields need no leading zeros.
+Time parse_epoch(std::string_view text, Calendar calendar);
+
+/// ISO 8601, as short as the time allows.
+std::string format_time(double wall, Calendar calendar);
+
+/// Throws a UsageError for a field that strptime would read and then ignore, such as a week or the name of a zone.
+void check_date_format(const std::string& format);
+
+/// A text as a number or ISO 8601: read by strptime's `format` where there is one that fits, else as it is.
+std::optional<std::string> restate_time(const std::string& text, const std::string& format);
+
+/// The same for a whole column. An error names `source` and the row of a value that is no time.
+Column restate_times(const Column& column, const std::string& name, const std::string& format,
+                     const std::string& source);
+
+/// Ends a message about a text that is no time.
+std::string why_no_time(const std::string& text, const std::string& format);
+
+}  // namespace tamarack::internal
