@@ -23,7 +23,7 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
       Choice choice = start;
       for (choice[name] = 0; choice[name] < candidates.values(name); ++choice[name]) {
         try {
-          const Formula own = Formula::parse(candidates.formula(choice));
+          const Formula own = Formula::parse(candidates.formula(choice), options);
           check_options(own, options);
           if (!formula.reads_history()) formula = own;
           std::ranges::copy(columns_to_fit(own, options), std::back_inserter(requests));
@@ -127,7 +127,9 @@ class Search {
     return *latest_.trainer;
   }
 
-  [[nodiscard]] Formula formula_of(const Choice& choice) const { return Formula::parse(candidates_.formula(choice)); }
+  [[nodiscard]] Formula formula_of(const Choice& choice) const {
+    return Formula::parse(candidates_.formula(choice), request_.options);
+  }
 
   Model fit(const Choice& choice, const Formula& formula) {
     return job_.fit(trainer_for(choice, formula), formula, checksum(formula.text));

@@ -20,7 +20,7 @@ Outcome save_fit(Model model, const TextOptions& text, const RootOutput& output)
 }  // namespace
 
 Outcome run_job(const FitJob& job, const Communicator& ranks) {
-  const Formula formula = Formula::parse(job.formula);
+  const Formula formula = Formula::parse(job.formula, job.options);
   CheckpointingMonitor monitor(Checkpoint(job), job.shows_progress && ranks.is_root());
   DataFile data(job.data);
   const RootOutput output(job.output, {data.path()}, ranks);
@@ -51,7 +51,7 @@ Outcome run_job(const SearchJob& job, const Communicator& ranks) {
 
 Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   const FitJob& fit = job.fit;
-  const Formula formula = Formula::parse(fit.formula);
+  const Formula formula = Formula::parse(fit.formula, fit.options);
   Checkpoint checkpoint(fit);
   DataFile data(fit.data);
   const RootOutput output(fit.output, {data.path()}, ranks);

@@ -72,8 +72,8 @@ Accumulator load_accumulator(const ExecutionSpace& space, const std::string& pat
   const hdf5::InputFile file(stored_path(path, "accumulator"));
   const hdf5::Object& root = file.root();
   const int version = stored_version(root, "accumulator", version_name);
-  Accumulator accumulator(Formula::parse(root.attribute("formula").text()),
-                          load_options(root.member("options"), version));
+  const FitOptions options = load_options(root.member("options"), version);
+  Accumulator accumulator(Formula::parse(root.attribute("formula").text(), options), options);
   const Basis& basis = accumulator.basis();
   const hdf5::Object stored_totals = root.member("totals");
   const Index groups = stored_totals.count(sizeof(double)) / total_count;

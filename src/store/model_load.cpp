@@ -28,8 +28,8 @@ Labels load_labels(const Object& dataset) {
   return labels;
 }
 
-Basis load_basis(const Object& root) {
-  Formula formula = Formula::parse(root.attribute("formula").text());
+Basis load_basis(const Object& root, const FitOptions& options) {
+  Formula formula = Formula::parse(root.attribute("formula").text(), options);
   const Object inputs = root.member("inputs");
   const auto periods = member_of_shape(inputs, "periods", {std::ssize(formula.inputs)}).numbers<double>();
   std::vector<LevelsAndPeriod> levels_and_periods(periods.size());
@@ -96,7 +96,7 @@ ModelFile::ModelFile(const std::string& path)
   outline_.date_format = root.member("options").attribute("date_format").text();
   outline_.units = load_units(root.member("times"));
   try {
-    outline_.basis = load_basis(root);
+    outline_.basis = load_basis(root, outline_.options);
     check_options(outline_.basis.formula(), outline_.options);
   } catch (const Error& error) {
     // Even a bad formula is the file's fault, not the command's.

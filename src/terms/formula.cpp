@@ -95,11 +95,12 @@ std::string add_margins(Formula& formula, const Expression& call, const Shared& 
 
 }  // namespace
 
-Formula Formula::parse(const std::string& text) {
+Formula Formula::parse(const std::string& text, const FitOptions& options) {
   const Syntax syntax = parse_syntax(text);
   Formula formula;
   formula.text = text;
   formula.target = syntax.target;
+  formula.rules = static_cast<int>(std::clamp<Index>(options.rules, 1, 2));
   std::map<std::string, int> uses;
   for (const Expression& call : syntax.terms) {
     if (!call.is_call && call.name == "1") continue;  // the intercept, which every model has

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <tamarack/options.hpp>
+
 #include "terms/registry.hpp"
 
 namespace tamarack::internal {
@@ -32,13 +34,14 @@ struct Term {
 
 /// A checked formula: typed terms, before any data.
 struct Formula {
-  /// Throws a UsageError that points at the first mistake.
-  static Formula parse(const std::string& text);
+  /// Throws a UsageError that points at the first mistake. Some defaults depend on the options' `time` and `rules`.
+  static Formula parse(const std::string& text, const FitOptions& options = {});
 
   [[nodiscard]] bool reads_history() const { return std::ranges::any_of(inputs, &Input::reads_history); }
 
   std::string text;
   std::string target;
+  int rules = 0;  ///< as in FitOptions
   std::vector<Input> inputs;
   std::vector<Axis> axes;
   std::vector<Margin> margins;

@@ -30,8 +30,8 @@ ScoreResult score(const ExecutionSpace& space, const Model& model, const Table& 
 
 BacktestResult backtest(const ExecutionSpace& space, const Table& table, const Formula& formula,
                         const FitOptions& options, const BacktestOptions& origins, const Ranks& ranks) {
-  internal::Backtest job(space, Access::dataset_of(space, table), internal::Formula::parse(formula.text()), options,
-                         origins, Access::communicator_of(ranks));
+  internal::Backtest job(space, Access::dataset_of(space, table), internal::Formula::parse(formula.text(), options),
+                         options, origins, Access::communicator_of(ranks));
   job.run();
   const internal::Column values = job.take_results().read(0)["prediction"];
   const auto prediction = internal::allocate<internal::HostArray<double>>("prediction", table.rows());

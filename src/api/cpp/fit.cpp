@@ -32,8 +32,8 @@ Model fit(const ExecutionSpace& space, const Table& table, const Formula& formul
   const internal::Dataset dataset = Access::dataset_of(space, table);
   const internal::Communicator all = Access::communicator_of(ranks);
   internal::FitMonitor nobody;
-  return Access::publish(
-      gather_model(internal::fit(space, dataset, internal::Formula::parse(formula.text()), options, all, nobody), all));
+  return Access::publish(gather_model(
+      internal::fit(space, dataset, internal::Formula::parse(formula.text(), options), options, all, nobody), all));
 }
 
 struct Accumulator::State : internal::Accumulator {
@@ -42,7 +42,7 @@ struct Accumulator::State : internal::Accumulator {
 
 Accumulator::Accumulator(const Formula& formula, const FitOptions& options) {
   internal::require_kokkos();
-  state_ = std::make_unique<State>(internal::Accumulator(internal::Formula::parse(formula.text()), options));
+  state_ = std::make_unique<State>(internal::Accumulator(internal::Formula::parse(formula.text(), options), options));
 }
 
 Accumulator::Accumulator(std::unique_ptr<State> state) : state_(std::move(state)) {}
