@@ -20,10 +20,10 @@ struct Indicators {
 /// Calls `body` with a term's indicators, several at a time: one alone leaves the processor waiting on its own stores.
 template <class Body>
 KOKKOS_INLINE_FUNCTION void for_indicators(const Tile& tile, const TermLayout& term, const Body& body) {
-  constexpr int collective_try = 10;
+  constexpr int together = 10;
   int run = 0;
-  for (; run + collective_try <= term.shape.runs; run += collective_try)
-    body(Indicators<collective_try>{tile.run(term.run + run), tile.stride});
+  for (; run + together <= term.shape.runs; run += together)
+    body(Indicators<together>{tile.run(term.run + run), tile.stride});
   for (; run < term.shape.runs; ++run) body(Indicators<1>{tile.run(term.run + run), tile.stride});
 }
 

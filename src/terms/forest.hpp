@@ -71,12 +71,12 @@ struct Forest : Effect {
       return;
     }
     // Several levels per loop keep the leaf's number in a register. Those past the last add nothing.
-    constexpr int collective_try = 6;
-    for (int top = 0; top < depth; top += collective_try) {
-      const T* u[collective_try];
-      double thresholds[collective_try];
-      double jumps[collective_try];
-      for (int i = 0; i < collective_try; ++i) {
+    constexpr int together = 6;
+    for (int top = 0; top < depth; top += together) {
+      const T* u[together];
+      double thresholds[together];
+      double jumps[together];
+      for (int i = 0; i < together; ++i) {
         const Level test = level(tile.constants, tile.state, tree, lesser(top + i, depth - 1));
         u[i] = tile.input(test.axis);
         thresholds[i] = test.thresholds[0];
@@ -84,7 +84,7 @@ struct Forest : Effect {
       }
 
       const auto descend = [&](int row, double leaf) {
-        for (int i = 0; i < collective_try; ++i) leaf = value_of(u[i][row]) > thresholds[i] ? leaf + jumps[i] : leaf;
+        for (int i = 0; i < together; ++i) leaf = value_of(u[i][row]) > thresholds[i] ? leaf + jumps[i] : leaf;
         return static_cast<int>(leaf);
       };
       if (top == 0) {
