@@ -8,6 +8,7 @@
 
 namespace tamarack {
 
+enum class Criterion : std::uint8_t { reml, gcv };
 enum class SolverChoice : std::uint8_t { automatic, direct, cg };
 enum class Preconditioning : std::uint8_t { automatic, jacobi, none };
 

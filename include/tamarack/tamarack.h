@@ -53,7 +53,7 @@ tamarack_status tamarack_table_set_time_units(tamarack_table* table, const char*
                                               const char* calendar);
 
 /* Options have the program's names and values, without the dashes: ("group", "site,hour"), ("pool", "true").
- * Wherever they are taken, null means the defaults: penalties by GCV, in this process alone. */
+ * Wherever they are taken, null means the defaults: penalties by REML, in this process alone. */
 tamarack_status tamarack_options_create(tamarack_options** options);
 tamarack_status tamarack_options_set(tamarack_options* options, const char* name, const char* value);
 tamarack_status tamarack_options_set_number(tamarack_options* options, const char* name, double value);

@@ -8,7 +8,8 @@ namespace tamarack::internal {
 /// By default it keeps nothing.
 class ResumeStore {
  public:
-  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration };
+  /// Each kind of tuning has room for its three searches.
+  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning = 4, iteration = 7 };
 
   /// In place of a group, for the tuning that all share.
   static constexpr Index pool = -1;

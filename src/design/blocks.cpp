@@ -65,6 +65,7 @@ LoadedBlock::LoadedBlock(const ExecutionSpace& space, InputBlock block, const Fo
 void LoadedBlock::select(const RowSelector& selector) {
   grouping = selector ? all_rows.only(selector(table)) : all_rows;
   rows.set_order(grouping);
+  time_order.reset();
 }
 
 Blocks::Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula, Reading reading)
@@ -103,6 +104,11 @@ const LoadedBlock& Blocks::load(Index block) {
     if (!levels_and_periods_.empty()) loaded_->rows.index_levels(levels_and_periods_);
   }
   return *loaded_;
+}
+
+const TimeOrder& Blocks::time_order() {
+  std::optional<TimeOrder>& order = loaded_->time_order;
+  return order ? *order : order.emplace(space_, *loaded_, shard_.time_encoding());
 }
 
 Span Blocks::holding(Span groups) const {

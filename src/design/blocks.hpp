@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "design/rows.hpp"
+#include "design/time_order.hpp"
 #include "series/history.hpp"
 #include "series/tails.hpp"
 #include "shard/shard.hpp"
@@ -35,6 +36,7 @@ struct LoadedBlock : InputBlock {
 
   Grouping all_rows;
   Rows rows;
+  std::optional<TimeOrder> time_order;  ///< of the selected rows, once a pass has asked for it
 };
 
 /// Loads a shard's blocks as they are needed, and keeps the last.
@@ -54,6 +56,9 @@ class Blocks {
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
 
   const LoadedBlock& load(Index block);
+
+  /// Of the block that is loaded.
+  const TimeOrder& time_order();
 
   /// The blocks that may have rows of these groups.
   [[nodiscard]] Span holding(Span groups) const;

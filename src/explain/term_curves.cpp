@@ -102,7 +102,9 @@ std::vector<double> TermTracer::margins_of(Index term, const LoadedBlock& grid) 
   const auto matrix = allocate<Matrix<double>>("term_design", grid.table.rows(), size);
   expand(space_, model_, 0, grid, matrix, 0);
   const auto design = on_host(space_, matrix);
-  const double reach = interval_reaches(model_, 0.95)(0);
+  // The covariance has the γ of a prediction.
+  const double reach =
+      interval_reaches(model_, 0.95)(0) * std::sqrt(model_.fits.term_gamma(0, term) / model_.fits.gamma(0));
   std::vector<double> margins(grid.table.rows());
   for_host_items("term_band", grid.table.rows(), [&](Index row) {
     double* centred = row_of(design, row);

@@ -130,8 +130,10 @@ void Accumulator::adopt_units(const UnitsByColumn& units) {
 
 void Accumulator::add(const ExecutionSpace& space, const Dataset& dataset) {
   const Formula& formula = formula_;
-  ShardRequest request = shard_to_fit(formula, options_);
   // Rows have no order here, so the time column is needed only where the formula reads it.
+  FitOptions unordered = options_;
+  unordered.gamma = 1;
+  ShardRequest request = shard_to_fit(formula, unordered);
   std::erase_if(request.data.columns, [](const ColumnRequest& own) { return own.use == ColumnRequest::Use::presence; });
   if (sums_.has_rows()) request.trained_units = sums_.units;
   const Shard shard(dataset, request, {});
@@ -243,19 +245,24 @@ Model Accumulator::solve(const ExecutionSpace& space) const {
   TrainingSet training{.statistics = {allocate<HostArray<GroupTotals>>("totals", groups),
                                       allocate<HostMatrix<double>>("ranges", groups, width),
                                       std::vector<Index>(groups),
-                                      {}},
+                                      {},
+                                      std::vector<double>(groups)},
                        .equations = NormalEquations(basis_.size()),
                        .memory = memory_budget(options_.solving.memory, {})};
   Workers workers(space);
   training.equations.grow(space, groups);
   training.equations.add(workers, sums_.equations, places);
   const auto units = on_host(space, sums_.equations.units());
+  const std::vector<double> weights = sums_.equations.weight_sums(workers);
   for (Index group = 0; group < groups; ++group) {
     const RowCounts& own = sums_.counts[group];
     training.statistics.totals(places[group]) = {own.rows, own.least_weight, units(group).centre, 1};
     training.statistics.dropped[places[group]] = own.dropped;
+    training.statistics.mean_weights[places[group]] = weights[group] / static_cast<double>(own.rows);
     std::copy_n(sums_.ranges.data() + group * width, width, row_of(training.statistics.ranges, places[group]));
   }
+  for (const RowCounts& own : sums_.counts)
+    training.rows_per_group += static_cast<double>(own.rows) / static_cast<double>(groups);
   FitMonitor nobody;
   fit_groups(space, training, model, nobody);
   return model;

@@ -3,6 +3,7 @@
 #include <tamarack/error.hpp>
 
 #include "cluster/progress_reduction.hpp"
+#include "fit/penalties.hpp"
 #include "fit/record.hpp"
 #include "passes/group_statistics.hpp"
 #include "smoothing/tuner.hpp"
@@ -14,9 +15,7 @@ namespace {
 class FitDriver {
  public:
   FitDriver(Model& model, FitMonitor& monitor, Communicator solvers)
-      : model_(model), monitor_(monitor), criterion_{model.options.gamma}, solvers_(std::move(solvers)) {}
-
-  [[nodiscard]] const Gcv& criterion() const { return criterion_; }
+      : model_(model), monitor_(monitor), solvers_(std::move(solvers)) {}
 
   /// Rows in Gram matrices count as work too, so that one large group shows progress.
   void listen(Index gram_rows) {
@@ -26,26 +25,28 @@ class FitDriver {
     if (halted_) throw Error("another rank has failed");
   }
 
-  /// `pending` are those of the `fitted` groups that no checkpoint had.
-  void run(const SolveContext& context, const std::vector<Index>& fitted, const std::vector<Index>& pending) {
-    const bool is_iterative = context.plan.solver != Solver::direct;
-    std::unique_ptr<PenalisedSolver> solver;
-    solvers_.collective_try([&] { solver = is_iterative ? iterative_solver(context) : dense_solver(context); });
+  /// `pending` are those of the `fitted` groups that no checkpoint had. Those with fewer than `enough_rows` tune more.
+  void run(SolveContext context, const std::vector<Index>& fitted, std::vector<Index> pending, Index enough_rows) {
     const auto total = static_cast<double>(solvers_.sum(rows_of(pending)));
-    ap_ = stated_ap(model_.basis.formula(), model_.options);
-    tunes_each_ = !context.tuned.empty() && !model_.options.pool;
+    const auto short_ones =
+        std::ranges::stable_partition(pending, [&](Index group) { return model_.fits.rows(group) >= enough_rows; });
+    const std::vector<Index> with_few_rows(short_ones.begin(), short_ones.end());
+    pending.resize(pending.size() - with_few_rows.size());
+    std::unique_ptr<PenalisedSolver> solver;
+    Tuning tuning = solvers_.collective_make([&] {
+      solver = planned_solver(context);
+      return Tuning(context);
+    });
     gram_share_ = context.tuned.empty() ? 0.9 : 0.5;
-    if (!context.tuned.empty() && model_.options.pool && total > 0) {
-      // Restored groups take part, and end with the penalties that they have.
-      ap_ = solvers_.collective_make([&] { return Tuner(context, *solver, criterion_); })
-                .tune_pooled(fitted, ap_, solvers_);
-    }
+    // Restored groups take part, and end with the penalties that they have.
+    if (!context.tuned.empty() && model_.options.pool && total > 0)
+      solvers_.collective_make([&] { return Tuner(context, *solver, tuning); }).pool(fitted, solvers_);
     gram_rows_ = 0;
     progress_.emplace(solvers_, [this, total](double work) { monitor_.show(work / total); });
     try {
-      const std::vector<Index> failed = solve(context, *solver, pending, is_iterative && context.plan.dense);
-      solver.reset();
-      if (!failed.empty()) solve(context, *dense_solver(context), failed, false);
+      solve_or_retry(context, std::move(solver), std::move(tuning), pending);
+      context.tuned = tuned_blocks(model_.basis, model_.options, true);
+      if (!with_few_rows.empty()) solve_or_retry(context, planned_solver(context), Tuning(context), with_few_rows);
     } catch (...) {
       progress_->finish(work(), true);
       // The rank that failed first has the message.
@@ -60,18 +61,26 @@ class FitDriver {
   [[nodiscard]] bool is_complete() const { return is_complete_; }
 
  private:
+  static std::unique_ptr<PenalisedSolver> planned_solver(const SolveContext& context) {
+    return context.plan.solver == Solver::direct ? dense_solver(context) : iterative_solver(context);
+  }
+
+  void solve_or_retry(const SolveContext& context, std::unique_ptr<PenalisedSolver> solver, Tuning tuning,
+                      const std::vector<Index>& groups) {
+    const bool retries = context.plan.solver != Solver::direct && context.plan.dense;
+    const std::vector<Index> failed = solve(context, *solver, tuning, groups, retries);
+    solver.reset();
+    if (!failed.empty()) solve(context, *dense_solver(context), tuning, failed, false);
+  }
+
   /// With `retries`, it returns the groups that failed, for another solver to try.
-  std::vector<Index> solve(const SolveContext& context, PenalisedSolver& solver, const std::vector<Index>& groups,
-                           bool retries) {
-    Tuner tuner(context, solver, criterion_);
-    Recorder recorder(context, criterion_, model_.fits);
+  std::vector<Index> solve(const SolveContext& context, PenalisedSolver& solver, Tuning& tuning,
+                           const std::vector<Index>& groups, bool retries) {
+    Tuner tuner(context, solver, tuning);
+    Recorder recorder(context, model_.fits);
     std::vector<Index> failed;
-    tuner.for_batches(groups, ap_, [&](const std::vector<Index>& batch) {
-      const Solutions solutions = !tunes_each_ || tuner.tune(batch)
-                                      ? solver.solve(tuner.ap())
-                                      : Solutions{upload(context.space, "outcomes",
-                                                         std::vector(batch.size(), Solution{Status::not_converged}))};
-      recorder.record(solver, batch, tuner.ap(), solutions);
+    tuner.for_batches(groups, [&](const std::vector<Index>& batch) {
+      recorder.record(solver, batch, tuner, tuner.fit(batch));
       if (retries && model_.fits.status(batch[0]) != Status::ok) return failed.push_back(batch[0]);
       solved_rows_ += rows_of(batch);
       gram_rows_ = solved_rows_;
@@ -94,10 +103,8 @@ class FitDriver {
 
   Model& model_;
   FitMonitor& monitor_;
-  Gcv criterion_;
+
   Communicator solvers_;
-  std::vector<double> ap_;  ///< by margin: stated or pooled, or else NaN
-  bool tunes_each_ = false;
   std::optional<ProgressReduction> progress_;
   double gram_share_ = 0;  ///< of a group's work
   Index solved_rows_ = 0;
@@ -124,13 +131,18 @@ void fit_groups(const ExecutionSpace& space, TrainingSet& training, Model& model
   const Shard* shard = training.blocks != nullptr ? &training.blocks->shard() : nullptr;
   const Communicator ranks = shard != nullptr ? shard->ranks() : Communicator();
   const Communicator team = shard != nullptr ? shard->team() : Communicator();
-  std::vector<PenaltyBlock> tuned = model.basis.penalty_blocks();
-  std::erase_if(tuned, [&](const PenaltyBlock& block) {
-    return model.options.ap || model.basis.formula().stated_ap[block.margin];
-  });
+  Index enough_rows = 0;
+  ranks.collective_try([&] { enough_rows = rows_for_free_lines(model.basis, model.options); });
+  // A pool has one set of smoothing parameters, which its mean size decides.
+  const bool all_have_few = model.options.pool && training.rows_per_group < static_cast<double>(enough_rows);
+  if (model.options.pool) enough_rows = 0;
+  const HostArray<GroupTotals>& totals = training.statistics.totals;
+  const auto has_few = [&](const GroupTotals& own) { return own.rows > 0 && own.rows < enough_rows; };
+  const bool any_has_few = ranks.sum(std::count_if(totals.data(), totals.data() + totals.size(), has_few)) > 0;
   Plan plan;
   ranks.collective_try([&] {
-    plan = plan_fit(space, training, model.basis, model.options, std::ssize(tuned));
+    plan = plan_fit(space, training, model.basis, model.options,
+                    std::ssize(tuned_blocks(model.basis, model.options, all_have_few || any_has_few)));
     model.fits = start_fits(model, training.statistics);
   });
   if (shard != nullptr && !training.state) {
@@ -157,11 +169,21 @@ void fit_groups(const ExecutionSpace& space, TrainingSet& training, Model& model
   });
   HeldError error;
   if (team.is_root()) {
-    const auto tolerance = [&](double rows, double edf) { return driver.criterion().edf_tolerance(rows, edf); };
-    const SolveContext context{
-        space,         model.basis, design, passes.get(), training.equations, training.statistics, model.fits.state,
-        model.options, plan,        tuned,  monitor,      tolerance};
-    error.attempt([&] { driver.run(context, fitted, pending); });
+    const auto tolerance = [&](double rows, double edf) { return Gcv(model.options).edf_tolerance(rows, edf); };
+    const SolveContext context{space,
+                               model.basis,
+                               design,
+                               passes.get(),
+                               training.equations,
+                               training.statistics,
+                               model.fits.state,
+                               model.fits.ap,
+                               model.options,
+                               plan,
+                               tuned_blocks(model.basis, model.options, all_have_few),
+                               monitor,
+                               tolerance};
+    error.attempt([&] { driver.run(context, fitted, pending, enough_rows); });
     if (passes) passes->dismiss();
   } else {
     Workers workers(space, plan.solver == Solver::direct ? plan.worker_memory : infinity);

@@ -1,5 +1,6 @@
 #include "fit/record.hpp"
 
+#include "fit/penalties.hpp"
 #include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
@@ -8,12 +9,14 @@ namespace {
 struct RecordTask : WithoutScratch {
   Array<TermLayout> terms;
   Array<GroupTotals> totals;
-  Gcv criterion;
+  Gcv gcv;
   Solver solver;
   Array<Index> groups;
   Matrix<double> ap;
+  Matrix<double> noise;
   Solutions solutions;
   GroupFits<MemorySpace> fits;
+  Array<double> spreads;  ///< σ·√γ, by member
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
     const Index group = groups(member);
@@ -25,15 +28,16 @@ struct RecordTask : WithoutScratch {
       fits.solver(group) = solver;
       fits.iterations(group) = outcome.iterations;
       fits.residual(group) = outcome.residual;
+      spreads(member) = missing;
     });
     if (status != Status::ok) return;
     copy_row(worker, solutions.column_means, member, fits.column_means);
     copy_row(worker, solutions.term_edf, member, fits.term_edf);
+    const bool has_noise = noise.size() > 0;
+    const Noise found(row_of(noise, member));
     worker.each(static_cast<int>(terms.size()), [&](int t) {
-      double mean = 0;
-      for (int i = terms(t).column; i < terms(t).column + terms(t).shape.columns; ++i)
-        mean += solutions.column_means(member, i) * fits.coefficients(group, i);
-      fits.term_means(group, t) = mean;
+      fits.term_means(group, t) = solutions.term_mean(member, terms(t), row_of(fits.coefficients, group));
+      fits.term_gamma(group, t) = has_noise ? found.band_gamma(t) : 1;
     });
     worker.once([&] {
       const GroupTotals own = totals(group);
@@ -41,7 +45,12 @@ struct RecordTask : WithoutScratch {
       fits.mean_weight(group) = outcome.weight_sum / rows;
       fits.edf(group) = outcome.edf;
       fits.sigma(group) = Gaussian(own).sigma(outcome.rss, outcome.edf);
-      fits.gcv(group) = criterion.score(rows, outcome.rss, outcome.edf) * own.scale * own.scale;
+      fits.gcv(group) = gcv.score(rows, outcome.rss, outcome.edf) * own.scale * own.scale;
+      const double reml = Reml::score(rows, outcome.reml, own.scale);
+      fits.reml(group) = is_finite(reml) ? reml : missing;
+      fits.rho(group) = has_noise ? found.rho() : missing;
+      fits.gamma(group) = has_noise ? found.gamma() : 1;
+      spreads(member) = fits.sigma(group) * math::sqrt(fits.gamma(group));
     });
   }
 
@@ -71,16 +80,9 @@ Status first_status(const Formula& formula, const GroupTotals& totals, const dou
 
 }  // namespace
 
-std::vector<double> stated_ap(const Formula& formula, const FitOptions& options) {
-  std::vector<double> all(formula.stated_ap.size());
-  std::ranges::transform(formula.stated_ap, all.begin(),
-                         [&](const auto& ap) { return ap.value_or(options.ap.value_or(missing)); });
-  return all;
-}
-
 HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
   const Formula& formula = model.basis.formula();
-  const std::vector<double> ap = stated_ap(formula, model.options);
+
   HostFits fits = allocate_fits(model.basis, model.options, model.held.size());
   for_host_parts("start_fits", model.held.size(), [&](int /*part*/, Span groups) {
     for_each_result(
@@ -89,30 +91,39 @@ HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
       fits.status(group) = first_status(formula, statistics.totals(group), row_of(statistics.ranges, group));
       fits.rows(group) = statistics.totals(group).rows;
       fits.dropped(group) = statistics.dropped[group];
-      std::ranges::copy(ap, row_of(fits.ap, group));
+      write_untuned_ap(formula, model.options, statistics, group, row_of(fits.ap, group));
     }
   });
   fits.ranges = statistics.ranges;
   return fits;
 }
 
-Recorder::Recorder(const SolveContext& context, Gcv criterion, HostFits& fits)
-    : context_(context), criterion_(criterion), fits_(fits), workers_(context.space) {
+Recorder::Recorder(const SolveContext& context, HostFits& fits)
+    : context_(context), fits_(fits), workers_(context.space) {
   for_each_result(
       [&](const ResultField& /*field*/, auto& device, auto& host) { device = on_device(context.space, host); },
       on_device_, fits);
 }
 
-void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, const Matrix<double>& ap,
+void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, const Tuner& tuner,
                       const Solutions& solutions) {
   const ExecutionSpace& space = context_.space;
   const Design& design = context_.design;
   const Array<Index> members = upload(space, "batch_groups", batch);
-  workers_.run(
-      "record", std::ssize(batch),
-      RecordTask{
-          {}, design.layout.terms, design.totals, criterion_, solver.kind(), members, ap, solutions, on_device_});
-  if (context_.options.covariance) solver.write_covariances(on_device_.sigma, on_device_.covariance);
+  const auto spreads = allocate<Array<double>>("spreads", batch.size());
+  workers_.run("record", std::ssize(batch),
+               RecordTask{{},
+                          design.layout.terms,
+                          design.totals,
+                          Gcv(context_.options),
+                          solver.kind(),
+                          members,
+                          tuner.ap(),
+                          tuner.noise(),
+                          solutions,
+                          on_device_,
+                          spreads});
+  if (context_.options.covariance) solver.write_covariances(spreads, on_device_.covariance, on_device_.unfixed);
   const Span groups{batch.front(), batch.back() + 1};
   const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {
     const auto values = values_of(device, groups);

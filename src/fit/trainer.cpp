@@ -28,7 +28,9 @@ double solve_cost(const Formula& formula, const FitOptions& options) {
     columns += own_columns;
     nonzeros += own_nonzeros;
   }
-  const bool tuned = !options.ap && std::ranges::count(formula.stated_ap, std::optional<double>()) > 0;
+  const bool tuned = std::ranges::any_of(formula.penalties, [&](const StatedPenalty& own) {
+    return penalty_source(own, options) == PenaltySource::tuned;
+  });
   const double dense =
       (tuned ? 30 : 1) * (std::pow(columns, 3) + 100 * columns * columns) / (nonzeros * nonzeros + 1000);
   // On the matrix-free path, each iteration costs a few rows per coefficient.
@@ -60,11 +62,13 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 }  // namespace
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
-  return {{columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
+  const bool is_ordered = measures_correlation(formula, options);
+  return {{columns_to_fit(formula, options), options.time, options.solving.memory,
+           derived_row_bytes(formula) + (is_ordered ? TimeOrder::row_bytes : 0)},
           {},
           options.group,
           solve_cost(formula, options),
-          formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
+          is_ordered || formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
 }
 
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {

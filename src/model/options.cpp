@@ -62,9 +62,21 @@ std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptio
   std::vector<ColumnRequest> requests = input_columns(formula, options.time);
   requests.insert(requests.begin(), {formula.target});
   if (!options.weights.empty()) requests.push_back({options.weights});
-  if (!options.time.empty())
-    requests.push_back({options.time, options.from.empty() && options.until.empty() ? Use::presence : Use::times});
+  const bool reads_times = !options.from.empty() || !options.until.empty() || measures_correlation(formula, options);
+  if (!options.time.empty()) requests.push_back({options.time, reads_times ? Use::times : Use::presence});
   return requests;
+}
+
+PenaltySource penalty_source(const StatedPenalty& penalty, const FitOptions& options) {
+  if (penalty.is_auto) return PenaltySource::tuned;
+  if (penalty.ap || options.ap) return PenaltySource::stated;
+  return penalty.is_line ? PenaltySource::line : PenaltySource::tuned;
+}
+
+bool measures_correlation(const Formula& formula, const FitOptions& options) {
+  const auto is_open = [&](const StatedPenalty& own) { return penalty_source(own, options) != PenaltySource::stated; };
+  return !options.time.empty() && options.criterion == Criterion::reml && !options.gamma &&
+         (options.covariance || std::ranges::any_of(formula.penalties, is_open));
 }
 
 }  // namespace tamarack::internal

@@ -25,4 +25,12 @@ double derived_row_bytes(const Formula& formula);
 /// The columns that fitting reads beside the keys.
 std::vector<ColumnRequest> columns_to_fit(const Formula& formula, const FitOptions& options);
 
+/// Where a margin's `ap` comes from. A line's is faint, but tuned in a group with few rows.
+enum class PenaltySource : std::uint8_t { stated, tuned, line };
+
+PenaltySource penalty_source(const StatedPenalty& penalty, const FitOptions& options);
+
+/// Whether a fit may have to go through its residuals in time order.
+bool measures_correlation(const Formula& formula, const FitOptions& options);
+
 }  // namespace tamarack::internal

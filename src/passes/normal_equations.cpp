@@ -1,5 +1,7 @@
 #include "passes/normal_equations.hpp"
 
+#include "core/vectors.hpp"
+
 namespace tamarack::internal {
 namespace {
 
@@ -124,6 +126,13 @@ void NormalEquations::copy_to(Workers& workers, const std::vector<Index>& groups
   std::vector<GramMove> moves(groups.size());
   for (Index member = 0; member < std::ssize(groups); ++member) moves[member] = {groups[member], member, true};
   move_grams(workers, *this, batch, moves, coefficients_, true);
+}
+
+std::vector<double> NormalEquations::weight_sums(Workers& workers) const {
+  double* sums = workers.results(size());
+  const Matrix<double> all = grams_;
+  for_entries(workers, "weight_sums", size(), KOKKOS_LAMBDA(Index group) { sums[group] = all(group, 0); });
+  return download(workers.space(), sums, size());
 }
 
 void NormalEquations::pack_into(const ExecutionSpace& space, Packer& packer) const {

@@ -23,6 +23,8 @@ class NormalEquations {
   [[nodiscard]] const Matrix<double>& grams() const { return grams_; }
   [[nodiscard]] const Array<GroupTotals>& units() const { return units_; }
 
+  [[nodiscard]] std::vector<double> weight_sums(Workers& workers) const;
+
   /// The new groups have no matrix yet.
   void grow(const ExecutionSpace& space, Index groups);
 

@@ -55,6 +55,13 @@ void Passes::announce(Request request, const Arguments&... arguments) {
   team_.broadcast(message);
 }
 
+void Passes::announce_rows(Request request, const std::vector<Index>& groups, Index spare,
+                           const Matrix<double>& by_member) {
+  if (team_.size() == 1 || !team_.is_root()) return;
+  const auto copy = on_host(space_, first_rows(by_member, groups.size()));
+  announce(request, groups, spare, Vector(copy.data(), copy.data() + copy.size()));
+}
+
 void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass) {
   const Array<double> sums = first_rows(results, groups.size());
   team_.collective_try([&] {
@@ -99,15 +106,35 @@ Passes::Kernel Passes::gram_kernel(Workers& workers, const Matrix<double>& grams
 
 double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
                          const Matrix<double>& products) {
-  if (team_.size() > 1 && team_.is_root()) {
-    const auto copy = on_host(space_, first_rows(vectors, groups.size()));
-    announce(Request::residuals, groups, spare, Vector(copy.data(), copy.data() + copy.size()));
-  }
+  announce_rows(Request::residuals, groups, spare, vectors);
   double largest = 0;
   run(groups, spare, products, {[&](const Design& design, const Segments& segments) {
         largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
       }});
   return team_.greatest(largest);
+}
+
+std::vector<SerialSums> Passes::serial_sums(Workers& workers, const std::vector<Index>& groups,
+                                            const Matrix<double>& fits) {
+  announce_rows(Request::serial_sums, groups, 0, fits);
+  std::vector<SerialSums> sums(groups.size() * (design_.layout.term_count() + 1));
+  team_.collective_try([&] {
+    const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
+    for (Index number = wanted.begin; number < wanted.end; ++number) {
+      Design design = design_;
+      design.source = blocks_.load(number).rows.source();
+      const TimeOrder& by_time = blocks_.time_order();
+      if (by_time.order.size() > 0) design.source.order = by_time.order;
+      append_serial_sums(workers, design, {space_, groups, by_time.block, ample_spare(workers)}, by_time.repeats, fits,
+                         sums);
+      listener_(0);
+    }
+  });
+  if (team_.size() == 1) return sums;
+  const std::vector<SerialSums> by_rank = team_.gather_all(sums);
+  std::ranges::fill(sums, SerialSums());
+  for (std::size_t i = 0; i < by_rank.size(); ++i) sums[i % sums.size()].append(by_rank[i]);
+  return sums;
 }
 
 HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum) {
@@ -167,7 +194,7 @@ void Passes::serve(Workers& workers) {
 
 void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
   const Index side = gram_side(design_.layout.size);
-  if (request != Request::grams && request != Request::residuals) {
+  if (request != Request::grams && request != Request::residuals && request != Request::serial_sums) {
     const auto group = arguments.get<Index>();
     const auto spare = arguments.get<Index>();
     if (request == Request::probe) {
@@ -189,8 +216,12 @@ void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
   }
   const Array<double> values = upload(space_, "vectors", arguments.get<Vector>());
   const std::size_t width = values.size() / groups.size();
-  residuals(workers, groups, spare, Matrix<double>(values.data(), groups.size(), width),
-            allocate<Matrix<double>>("products", groups.size() + spare, width));
+  const Matrix<double> by_member(values.data(), groups.size(), width);
+  if (request == Request::serial_sums) {
+    serial_sums(workers, groups, by_member);
+  } else {
+    residuals(workers, groups, spare, by_member, allocate<Matrix<double>>("products", groups.size() + spare, width));
+  }
 }
 
 }  // namespace tamarack::internal

@@ -5,6 +5,7 @@
 #include "design/blocks.hpp"
 #include "design/design.hpp"
 #include "passes/gram.hpp"
+#include "passes/serial_sums.hpp"
 #include "passes/tile_sums.hpp"
 
 namespace tamarack::internal {
@@ -37,6 +38,9 @@ class Passes {
   double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
                    const Matrix<double>& products);
 
+  /// See `append_serial_sums`. The shard must be cut by time.
+  std::vector<SerialSums> serial_sums(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& fits);
+
   /// The first row of the result is the sum.
   HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
 
@@ -48,7 +52,7 @@ class Passes {
   void dismiss();
 
  private:
-  enum class Request : std::uint8_t { dismiss, grams, gram_slices, residuals, tile_sums, probe };
+  enum class Request : std::uint8_t { dismiss, grams, gram_slices, residuals, serial_sums, tile_sums, probe };
   using Kernel = std::function<void(const Design&, const Segments&)>;
 
   struct Pass {
@@ -62,6 +66,7 @@ class Passes {
 
   template <class... Arguments>
   void announce(Request request, const Arguments&... arguments);
+  void announce_rows(Request request, const std::vector<Index>& groups, Index spare, const Matrix<double>& by_member);
   void answer(Workers& workers, Request request, Unpacker& arguments);
   void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass);
   void order_rows(Index group);

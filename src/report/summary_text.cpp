@@ -61,8 +61,9 @@ struct Digest {
 };
 
 std::string describe_ap(const Model& model, const Digest& digest, Index margin) {
-  const bool tuned = !model.options.ap && !model.basis.formula().stated_ap[margin];
-  return digest.ap.describe(margin) + (tuned ? " (GCV)" : "");
+  const bool tuned = penalty_source(model.basis.formula().penalties[margin], model.options) == PenaltySource::tuned;
+  const char* criterion = model.options.criterion == Criterion::reml ? " (REML)" : " (GCV)";
+  return digest.ap.describe(margin) + (tuned ? criterion : "");
 }
 
 std::string describe_inputs(const Basis& basis) {

@@ -6,13 +6,23 @@
 
 namespace tamarack::internal {
 
+/// How a search runs.
+struct Course {
+  enum class Start : std::uint8_t { once, twice, from_last_answer };
+  Start start = Start::twice;
+  bool by_slopes = false;  ///< the values mean nothing, so their changes are integrated from the slopes
+
+  [[nodiscard]] KOKKOS_FUNCTION double longest_step() const { return by_slopes ? 2 : 4; }
+};
+
 struct DescentState {
-  static constexpr double longest_step = 4;
+  Course course;
   int starts_left = 0;
   int evaluations = 0;  ///< since the last start
   bool has_base = false;
+  bool is_crossing = false;  ///< from the second run's end to the first's, to find which is lower
   bool finished = false;
-  double radius = longest_step;
+  double radius = 0;
   double best_value = infinity;
 };
 
@@ -35,10 +45,12 @@ class Descent {
     return Index{size} * (size + 5) + CriterionValue::length(size);
   }
 
-  /// GCV can have several minima, so there is a rough start and a smooth one, unless scores are too dear for two.
-  KOKKOS_FUNCTION void start(bool twice) const {
-    state_ = {};
-    state_.starts_left = twice ? 1 : 0;
+  /// There can be several minima, so there is a rough start and a smooth one, unless scores are too dear for two.
+  KOKKOS_FUNCTION void start(Course course) const {
+    const bool twice = course.start == Course::Start::twice;
+    state_ = {course, twice ? 1 : 0};
+    state_.radius = course.longest_step();
+    if (course.start == Course::Start::from_last_answer) return;
     for (int j = 0; j < size_; ++j) {
       // A lone start stays clear of the flat ground where a term is switched off.
       const double rise = lesser((brackets_[j].smooth - brackets_[j].rough) / 2, 2 * ln_10);
@@ -56,23 +68,65 @@ class Descent {
   [[nodiscard]] KOKKOS_FUNCTION double accepted_value() const { return base_.value(); }
 
   KOKKOS_FUNCTION void advance(const CriterionValue& found) const {
-    constexpr int most_evaluations = 200;
-    if (is_finite(found.value()) && (!state_.has_base || found.value() < base_.value())) {
-      for (Index i = 0; i < CriterionValue::length(size_); ++i) base_.numbers()[i] = found.numbers()[i];
-      for (int j = 0; j < size_; ++j) point_[j] = trial_[j];
-      state_.has_base = true;
-      state_.radius = lesser(2 * state_.radius, +DescentState::longest_step);
+    const Course course = state_.course;
+    const double rise = course.by_slopes && state_.has_base ? integrate_to(found) : found.value() - base_.value();
+    if (course.by_slopes) found.value() = 0 * found.value() + (state_.has_base ? base_.value() + rise : 0);
+    if (state_.is_crossing) {
+      if (!is_finite(found.value())) return finish();
+      accept(found);
+      return cross();
+    }
+    if (is_finite(found.value()) && (!state_.has_base || rise < 0)) {
+      accept(found);
+      state_.radius = lesser(2 * state_.radius, course.longest_step());
     } else if (state_.has_base) {
       state_.radius = lesser(state_.radius, longest_of_step()) / 4;
     } else {
       return raise_trial();
     }
-    const bool promising = find_step() > base_.resolution();
-    for (int j = 0; j < size_; ++j) trial_[j] = clamped(point_[j] + step_[j], brackets_[j].lower, brackets_[j].upper);
-    if (!promising || ++state_.evaluations == most_evaluations) end_run();
+    bool promising = find_step() > base_.resolution();
+    for (int j = 0; j < size_; ++j) {
+      trial_[j] = clamped(point_[j] + step_[j], brackets_[j].lower, brackets_[j].upper);
+      promising = promising || (is_climbing_out(j) && step_[j] < -0.1);
+    }
+    if (!promising || ++state_.evaluations == (course.by_slopes ? 60 : 200)) end_run();
   }
 
  private:
+  KOKKOS_FUNCTION void accept(const CriterionValue& found) const {
+    for (Index i = 0; i < CriterionValue::length(size_); ++i) base_.numbers()[i] = found.numbers()[i];
+    for (int j = 0; j < size_; ++j) point_[j] = trial_[j];
+    state_.has_base = true;
+  }
+
+  /// From the last accepted point, taking each cost and saving to be exponential on the way.
+  [[nodiscard]] KOKKOS_FUNCTION double integrate_to(const CriterionValue& found) const {
+    const auto mean = [](double a, double b) {
+      return a > 0 && b > 0 && math::fabs(a - b) > 1e-4 * a ? (a - b) / math::log(a / b) : (a + b) / 2;
+    };
+    double rise = 0;
+    for (int j = 0; j < size_; ++j)
+      rise += (mean(base_.cost(j), found.cost(j)) - mean(base_.saving(j), found.saving(j))) * (trial_[j] - point_[j]);
+    return rise;
+  }
+
+  /// Where an earlier search switched a term off, the ground is too flat to promise anything. Whether the term should
+  /// come back still shows in the ratio of its cost to its saving.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_climbing_out(int j) const {
+    return state_.course.start == Course::Start::from_last_answer && base_.saving(j) > 0 &&
+           base_.cost(j) > 1.05 * base_.saving(j);
+  }
+
+  /// A step towards `best_`, from the point in `diagonal_`, where the value was 0.
+  KOKKOS_FUNCTION void cross() const {
+    for (int j = 0; j < size_; ++j) step_[j] = best_[j] - point_[j];
+    const double distance = longest_of_step();
+    for (int j = 0; j < size_; ++j) trial_[j] = point_[j] + step_[j] * lesser(1.0, 1.5 / distance);
+    if (distance > 0.3) return;
+    for (int j = 0; base_.value() > 100 * base_.resolution() && j < size_; ++j) best_[j] = diagonal_[j];
+    finish();
+  }
+
   /// Ends at the best point so far, or at the upper bounds if no point had a score.
   KOKKOS_FUNCTION void finish() const {
     state_.finished = true;
@@ -81,7 +135,7 @@ class Descent {
 
   /// A start with more freedom than the rows allow has no score.
   KOKKOS_FUNCTION void raise_trial() const {
-    const double rise = DescentState::longest_step * ++state_.evaluations;
+    const double rise = 4.0 * ++state_.evaluations;
     bool moved = false;
     for (int j = 0; j < size_; ++j) {
       moved = moved || trial_[j] < brackets_[j].upper;
@@ -91,15 +145,21 @@ class Descent {
   }
 
   KOKKOS_FUNCTION void end_run() const {
+    // Near the minimum Newton's step squares the error, so a short last one is taken without being checked.
+    for (int j = 0; j < size_; ++j) diagonal_[j] = math::fabs(step_[j]) < 0.1 ? trial_[j] : point_[j];
+    if (state_.course.by_slopes && state_.best_value < infinity) {
+      state_.is_crossing = true;
+      base_.value() = 0;
+      return cross();
+    }
     if (base_.value() < state_.best_value - base_.resolution()) {
       state_.best_value = base_.value();
-      // Near the minimum Newton's step squares the error, so a short last one is taken without being checked.
-      for (int j = 0; j < size_; ++j) best_[j] = math::fabs(step_[j]) < 0.1 ? trial_[j] : point_[j];
+      for (int j = 0; j < size_; ++j) best_[j] = diagonal_[j];
     }
     if (state_.starts_left-- == 0) return finish();
     state_.evaluations = 0;
     state_.has_base = false;
-    state_.radius = DescentState::longest_step;
+    state_.radius = state_.course.longest_step();
     for (int j = 0; j < size_; ++j) trial_[j] = brackets_[j].smooth;
   }
 
@@ -129,7 +189,8 @@ class Descent {
     const double slope = cost - saving;
     double curvature = base_.curvature(j, j);
     const bool bounded = slope < 0 ? point_[j] >= brackets_[j].upper : point_[j] <= brackets_[j].lower;
-    if (bounded || math::fabs(slope) + math::fabs(curvature) < base_.resolution() / 100) return 0;
+    const bool is_idle = math::fabs(slope) + math::fabs(curvature) < base_.resolution() / 100 && !is_climbing_out(j);
+    if (bounded || is_idle) return 0;
     // The score is exponential in ln λ at both ends, where plain steps creep. ln(cost/saving) is straight there.
     if (cost > 0 && saving > 0 && math::fabs(slope) > 1e-6 * saving) {
       const double turning = (curvature + base_.saving_slope(j)) / cost - base_.saving_slope(j) / saving;

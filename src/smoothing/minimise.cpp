@@ -10,7 +10,7 @@ struct DescentTask : WithoutScratch {
   Descents descents;
   Array<Index> members;
   Move move;
-  bool starts_twice;
+  Course course;
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
     const Index member = members(item);
@@ -18,7 +18,7 @@ struct DescentTask : WithoutScratch {
     worker.once([&] {
       const Descent descent(size, row_of(descents.brackets, member), row_of(descents.numbers, member),
                             descents.states(member));
-      if (move == Move::start) descent.start(starts_twice);
+      if (move == Move::start) descent.start(course);
       if (move == Move::advance) descent.advance(CriterionValue(size, row_of(descents.values, member)));
       for (int j = 0; j < size; ++j) descents.ap(member, descents.tuned(j).margin) = descent.ap(j);
     });
@@ -59,10 +59,10 @@ bool minimise(Workers& workers, const Descents& descents, const Objective& objec
   const ExecutionSpace& space = workers.space();
   const Communicator& ranks = objective.ranks;
   ResumeStore* store = objective.store;
-  std::vector<Index> pending = list_of({0, std::ssize(objective.names)});
+  std::vector<Index> pending = objective.members;
   Array<Index> members = upload(space, "tuned_members", pending);
   const auto move = [&](Move kind) {
-    workers.run("descend", std::ssize(pending), DescentTask{{}, descents, members, kind, objective.starts_twice});
+    workers.run("descend", std::ssize(pending), DescentTask{{}, descents, members, kind, objective.course});
   };
   // Every rank takes the root's descents: from an earlier run, or else as they stand.
   const auto follow_root = [&](bool recalls) {
@@ -87,7 +87,7 @@ bool minimise(Workers& workers, const Descents& descents, const Objective& objec
     if (ranks.size() > 1) follow_root(false);
     if (store == nullptr) continue;
     ranks.collective_try([&] {
-      for (Index member = ranks.is_root() && store->is_due() ? std::ssize(objective.names) : 0; member-- > 0;)
+      for (const Index member : ranks.is_root() && store->is_due() ? objective.members : std::vector<Index>())
         store->keep(objective.stage, objective.names[member], pack_descent(space, descents, member));
       store->check();
     });

@@ -35,8 +35,9 @@ struct Descents {
 struct Objective {
   /// Fills in the listed members' `values`. False gives up the whole batch.
   std::function<bool(const Array<Index>& members)> evaluate;
-  std::vector<Index> names;  ///< in the store, by member
-  bool starts_twice;
+  std::vector<Index> members;  ///< those that descend
+  std::vector<Index> names;    ///< in the store, by member
+  Course course;
   ResumeStore* store;  ///< null where the descents end too soon to be worth keeping
   ResumeStore::Stage stage;
   Communicator ranks{};  ///< all take the root's steps, so that rounding cannot make them disagree

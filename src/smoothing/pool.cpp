@@ -35,19 +35,18 @@ class PooledMean {
 /// All ranks' groups as the objective of one descent. Only the root's numbers are whole.
 class Tuner::Pool {
  public:
-  Pool(Tuner& tuner, const std::vector<Index>& groups, const std::vector<double>& stated, const Communicator& ranks)
-      : descent(tuner.context_.space, tuner.context_.tuned, std::ssize(stated), 1),
-        tuner_(tuner),
+  Pool(Tuner& tuner, const std::vector<Index>& groups, const Communicator& ranks)
+      : tuner_(tuner),
         context_(tuner.context_),
         groups_(groups),
-        stated_(stated),
-        ranks_(ranks) {}
+        ranks_(ranks),
+        descent_(context_.space, context_.tuned, static_cast<Index>(context_.ap.extent(1)), 1) {}
 
   void find_brackets() {
-    const int size = descent.parameters();
+    const int size = descent_.parameters();
     PooledMean mean(Index{4} * size);
     ranks_.collective_try([&] {
-      tuner_.for_batches(groups_, stated_, [&](const std::vector<Index>& batch) {
+      tuner_.for_batches(groups_, [&](const std::vector<Index>& batch) {
         tuner_.solver_.find_brackets(tuner_.descents_.brackets);
         const auto found = on_host(context_.space, tuner_.descents_.brackets);
         for (Index member = 0; member < std::ssize(batch); ++member) {
@@ -63,32 +62,44 @@ class Tuner::Pool {
     for (const double* next = means.data(); Bracket & own : brackets) {
       for (double* field : {&own.lower, &own.rough, &own.smooth, &own.upper}) *field = *next++;
     }
-    copy_to_device(context_.space, brackets.data(), size, descent.brackets.data());
+    copy_to_device(context_.space, brackets.data(), size, descent_.brackets.data());
   }
 
-  void evaluate() {
-    HostDescent now = descent.fetch(context_.space, 0);
-    const Descent view = now.view();
-    if (const auto accepted = point(true); view.has_accepted() && accepted != base_.ap) {
-      // After a restart, each group's value there must be found again.
-      base_ = accepted == trial_.ap ? trial_ : measure(accepted);
-    }
-    trial_ = measure(point(false));
-    if (view.has_accepted())
-      CriterionValue(descent.parameters(), trial_.mean.data()).value() = view.accepted_value() + trial_.rise;
-    copy_to_device(context_.space, trial_.mean.data(), std::ssize(trial_.mean), descent.values.data());
+  /// Leaves its answer as the pooled `ap`.
+  void descend(Search search) {
+    base_ = trial_ = {};
+    const auto evaluate_pool = [&](const Array<Index>& /*members*/) {
+      evaluate(search);
+      return true;
+    };
+    static_cast<void>(minimise(tuner_.workers_, descent_,
+                               {evaluate_pool,
+                                {0},
+                                {ResumeStore::pool},
+                                tuner_.course_of(search, true),
+                                &context_.resume_store,
+                                tuner_.stage_of(search),
+                                ranks_}));
+    tuner_.tuning_.pooled = point(false);
   }
 
-  /// For every margin: the descent's next point or answer, or the one that it accepted last.
-  [[nodiscard]] std::vector<double> point(bool accepted) const {
-    HostDescent now = descent.fetch(context_.space, 0);
-    std::vector<double> margins = stated_;
-    for (int j = 0; j < descent.parameters(); ++j)
-      margins[context_.tuned[j].margin] = accepted ? now.view().accepted_ap(j) : now.view().ap(j);
-    return margins;
+  /// Finds each group's noise at the pooled `ap`, and gives every rank the mean of γ.
+  [[nodiscard]] double measure_noise() {
+    PooledMean mean(1);
+    ranks_.collective_try([&] {
+      tuner_.for_batches(groups_, [&](const std::vector<Index>& batch) {
+        static_cast<void>(tuner_.solve_and_measure(batch));
+        context_.resume_store.check();
+        for (const Index group : batch) {
+          const Noise own(row_of(tuner_.tuning_.noise, group));
+          if (own.variance() > 0) mean.add(context_.statistics.totals(group).rows, std::span(&own.gamma(), 1));
+        }
+      });
+    });
+    double gamma = mean.finish(ranks_)[0];
+    ranks_.broadcast(&gamma, sizeof gamma);
+    return gamma;
   }
-
-  Descents descent;
 
  private:
   struct Measured {
@@ -98,19 +109,42 @@ class Tuner::Pool {
     double rise = missing;         ///< from `base_`
   };
 
-  [[nodiscard]] Measured measure(const std::vector<double>& ap) const {
-    const Index length = CriterionValue::length(descent.parameters());
+  void evaluate(Search search) {
+    HostDescent now = descent_.fetch(context_.space, 0);
+    const Descent view = now.view();
+    if (const auto accepted = point(true); view.has_accepted() && accepted != base_.ap) {
+      // After a restart, each group's value there must be found again.
+      base_ = accepted == trial_.ap ? trial_ : measure(search, accepted);
+    }
+    trial_ = measure(search, point(false));
+    if (view.has_accepted())
+      CriterionValue(descent_.parameters(), trial_.mean.data()).value() = view.accepted_value() + trial_.rise;
+    copy_to_device(context_.space, trial_.mean.data(), std::ssize(trial_.mean), descent_.values.data());
+  }
+
+  /// The descent's next point or answer, or the one that it accepted last.
+  [[nodiscard]] std::vector<double> point(bool accepted) const {
+    HostDescent now = descent_.fetch(context_.space, 0);
+    std::vector<double> ap(descent_.parameters());
+    for (int j = 0; j < descent_.parameters(); ++j) ap[j] = accepted ? now.view().accepted_ap(j) : now.view().ap(j);
+    return ap;
+  }
+
+  [[nodiscard]] Measured measure(Search search, const std::vector<double>& ap) const {
+    tuner_.tuning_.pooled = ap;
+    const Index length = CriterionValue::length(descent_.parameters());
     Measured found{ap, std::vector(context_.statistics.dropped.size(), missing)};
     PooledMean mean(length);
     PooledMean change(1);
     const auto add_batch = [&](const std::vector<Index>& batch) {
-      const bool converged = tuner_.evaluate(upload(context_.space, "pooled_members", list_of({0, std::ssize(batch)})));
+      const bool converged =
+          tuner_.evaluate(search, upload(context_.space, "pooled_members", list_of({0, std::ssize(batch)})));
       context_.resume_store.check();
       const auto values = on_host(context_.space, tuner_.descents_.values);
       for (Index member = 0; converged && member < std::ssize(batch); ++member) {
         const Index group = batch[member];
         const Index rows = context_.statistics.totals(group).rows;
-        const double value = CriterionValue(descent.parameters(), row_of(values, member)).value();
+        const double value = CriterionValue(descent_.parameters(), row_of(values, member)).value();
         if (!std::isfinite(value)) continue;
         found.by_group[group] = value;
         mean.add(rows, std::span(row_of(values, member), length));
@@ -118,7 +152,7 @@ class Tuner::Pool {
         if (std::isfinite(rise)) change.add(rows, std::span(&rise, 1));
       }
     };
-    ranks_.collective_try([&] { tuner_.for_batches(groups_, ap, add_batch); });
+    ranks_.collective_try([&] { tuner_.for_batches(groups_, add_batch); });
     found.mean = mean.finish(ranks_);
     found.rise = change.finish(ranks_)[0];
     return found;
@@ -127,23 +161,19 @@ class Tuner::Pool {
   Tuner& tuner_;
   const SolveContext& context_;
   const std::vector<Index>& groups_;
-  const std::vector<double>& stated_;
   const Communicator& ranks_;
+  Descents descent_;
   Measured base_;  ///< at the point that was accepted last
   Measured trial_;
 };
 
-std::vector<double> Tuner::tune_pooled(const std::vector<Index>& groups, const std::vector<double>& stated,
-                                       const Communicator& ranks) {
-  Pool pool(*this, groups, stated, ranks);
-  pool.find_brackets();
-  const auto evaluate_pool = [&](const Array<Index>& /*members*/) {
-    pool.evaluate();
-    return true;
-  };
-  static_cast<void>(minimise(workers_, pool.descent,
-                             {evaluate_pool, {ResumeStore::pool}, true, &context_.resume_store, stage(), ranks}));
-  return pool.point(false);
+void Tuner::pool(const std::vector<Index>& groups, const Communicator& ranks) {
+  Pool all(*this, groups, ranks);
+  all.find_brackets();
+  all.descend(Search::plain);
+  if (tuning_.noise.extent(1) == 0) return;
+  const double gamma = all.measure_noise();
+  for (const Search search : is_missing(gamma) ? std::vector<Search>() : later_searches(gamma)) all.descend(search);
 }
 
 }  // namespace tamarack::internal

@@ -1,44 +1,60 @@
+// GCV is one search. REML is up to three: for independent rows; with the noise's variance raised by γ; and, from
+// there, with each term's own γ.
 #pragma once
 
 #include "smoothing/minimise.hpp"
-#include "solve/solver.hpp"
+#include "smoothing/noise.hpp"
 
 namespace tamarack::internal {
+
+/// What tuning leaves for the solves that follow it.
+struct Tuning {
+  explicit Tuning(const SolveContext& context);
+
+  HostMatrix<double> noise;    ///< each group's Noise, if γ is stated or measured; NaN until it is known
+  std::vector<double> pooled;  ///< the `ap` of each smoothing parameter, if all groups share them
+};
 
 /// Holds the `ap` of a solver's batch, and chooses those that are smoothing parameters by a criterion.
 class Tuner {
  public:
-  Tuner(const SolveContext& context, PenalisedSolver& solver, Gcv criterion);
+  enum class Search : std::uint8_t { plain, inflated, by_term };
 
-  /// By member, on the device.
+  Tuner(const SolveContext& context, PenalisedSolver& solver, Tuning& tuning);
+
+  // By member, on the device. The noise is empty if γ is 1.
   [[nodiscard]] const Matrix<double>& ap() const { return descents_.ap; }
+  [[nodiscard]] const Matrix<double>& noise() const { return noise_; }
 
-  /// Loads the solver with each batch of the groups in turn, all at the `ap` of `margins`, and calls `visit`.
-  void for_batches(const std::vector<Index>& groups, const std::vector<double>& margins,
-                   const std::function<void(const std::vector<Index>& batch)>& visit);
+  /// Loads the solver with each batch of the groups in turn, at their stated and pooled `ap`, and calls `visit`.
+  void for_batches(const std::vector<Index>& groups, const std::function<void(const std::vector<Index>& batch)>& visit);
 
-  /// Gives each member of the batch that is loaded its own best `ap`. False if a solve did not converge.
-  [[nodiscard]] bool tune(const std::vector<Index>& batch);
+  /// Solves the batch that is loaded. Unless they are pooled, each member gets its own best smoothing parameters.
+  [[nodiscard]] Solutions fit(const std::vector<Index>& batch);
 
-  /// `stated` with the one set of smoothing parameters that has the least row-weighted mean of the criterion, over the
-  /// listed groups of all ranks.
-  [[nodiscard]] std::vector<double> tune_pooled(const std::vector<Index>& groups, const std::vector<double>& stated,
-                                                const Communicator& ranks);
+  /// Finds the one set of smoothing parameters that has the least row-weighted mean of the criterion, over the listed
+  /// groups of all ranks.
+  void pool(const std::vector<Index>& groups, const Communicator& ranks);
 
  private:
   class Pool;
 
-  [[nodiscard]] bool evaluate(const Array<Index>& members);
-  [[nodiscard]] ResumeStore::Stage stage() const {
-    return solver_.kind() == Solver::direct ? ResumeStore::Stage::exact_tuning : ResumeStore::Stage::estimated_tuning;
-  }
+  /// False if a solve did not converge.
+  [[nodiscard]] bool descend(Search search, const std::vector<Index>& batch, const std::vector<Index>& members);
+  [[nodiscard]] bool evaluate(Search search, const Array<Index>& members);
+  [[nodiscard]] Solutions solve_and_measure(const std::vector<Index>& batch);
+  void send_noise(const std::vector<Index>& batch);
+  [[nodiscard]] std::vector<Search> later_searches(double gamma) const;
+  [[nodiscard]] Course course_of(Search search, bool affords_two) const;
+  [[nodiscard]] ResumeStore::Stage stage_of(Search search) const;
 
   const SolveContext& context_;
   PenalisedSolver& solver_;
-  Gcv criterion_;
+  Tuning& tuning_;
   Workers workers_;
   Descents descents_;
   Matrix<double> sensitivities_;
+  Matrix<double> noise_;
 };
 
 }  // namespace tamarack::internal

@@ -143,6 +143,9 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
     plan.bytes += plan.most_rank * bytes_per_rank;
     copy_bytes = std::max(copy_bytes, 8 * sketched * std::min(plan.most_rank, Nystrom::panel));
   }
+  // Diagonalising takes about 64 bytes an entry, and past a thousand columns as long as many solves.
+  plan.largest_spectrum =
+      static_cast<int>(std::clamp(std::sqrt(std::max(0.0, memory - plan.bytes) / 4 / 64), 128.0, 1200.0));
   const double copies = std::max(0.0, memory - plan.bytes) / (copy_bytes + sizes.tile_bytes);
   plan.spare_segments = static_cast<Index>(std::min<double>(job.workers - 1, copies));
   return plan;

@@ -28,8 +28,9 @@ struct TermPlan {
 
 struct IterativePlan {
   std::vector<TermPlan> terms;
-  int most_rank = 0;    ///< of the sketch
-  int shared_rank = 0;  ///< how many of its directions join the coarse space
+  int most_rank = 0;         ///< of the sketch
+  int shared_rank = 0;       ///< how many of its directions join the coarse space
+  int largest_spectrum = 0;  ///< of the penalties that REML diagonalises
   Index spare_segments = 0;
   double bytes = 0;
 };

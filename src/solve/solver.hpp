@@ -17,9 +17,10 @@ struct SolveContext {
   NormalEquations& kept;
   const GroupStatistics& statistics;
   HostMatrix<double> state;  ///< what the terms learnt from each group
+  HostMatrix<double> ap;     ///< each group's, for the margins that are not tuned
   const FitOptions& options;
   const Plan& plan;
-  const std::vector<PenaltyBlock>& tuned;  ///< the blocks whose λ is a smoothing parameter
+  std::vector<PenaltyBlock> tuned;  ///< the blocks whose λ is a smoothing parameter
   ResumeStore& resume_store;
   std::function<double(double rows, double edf)> edf_tolerance;  ///< the standard error that an estimate may have
 };
@@ -32,6 +33,8 @@ struct Solution {
   double rss = missing;
   double edf = missing;
   double weight_sum = missing;
+  double target_squares = missing;
+  Balance reml{};
 };
 
 /// By member, on the device, and for the working y. The matrices count only where the status is `ok`.
@@ -40,6 +43,13 @@ struct Solutions {
   Matrix<double> coefficients{};
   Matrix<double> column_means{};  ///< of Φ, weighted
   Matrix<double> term_edf{};
+
+  /// Over the training rows, for the member's coefficients in any units.
+  [[nodiscard]] KOKKOS_FUNCTION double term_mean(Index member, const TermLayout& term, const double* scaled) const {
+    double mean = 0;
+    for (int i = term.column; i < term.column + term.shape.columns; ++i) mean += column_means(member, i) * scaled[i];
+    return mean;
+  }
 };
 
 /// Solves (ΦᵀWΦ + T·P)·θ = ΦᵀWy for a batch of groups, its members. Every matrix here is on the device, and has a row
@@ -65,8 +75,10 @@ class PenalisedSolver {
 
   virtual Solutions solve(const Matrix<double>& ap) = 0;
 
-  /// After `solve`, writes σ²·(ΦᵀWΦ + T·P)⁻¹. Unlike the rest, both of these are by group.
-  virtual void write_covariances(const Array<double>& sigmas, const Matrix<double>& covariances) = 0;
+  /// After `solve`, writes spread²·(ΦᵀWΦ + T·P)⁻¹, and a blend of the directions in which that has no bound. Unlike the
+  /// rest, these two are by group.
+  virtual void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
+                                 const Matrix<double>& unfixed) = 0;
 };
 
 /// Through Gram matrices and their Cholesky factors, many groups at a time.

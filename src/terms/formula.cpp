@@ -27,14 +27,19 @@ struct Catalogue<std::variant<Effects...>> {
 
 /// What every term takes, and what a `te` hands down to its margins.
 struct Shared {
-  std::optional<double> ap;
+  StatedPenalty penalty;
   std::optional<Extrapolation> extrapolation;
 
   [[nodiscard]] Shared with(Parameters& own) const {
-    const auto own_ap = own.number("ap", -widest_ap, widest_ap);
-    const auto mode = own.choice<Extrapolation>("extrapolate", {"continue", "constant", "linear", "saturation"});
-    const Shared both{own_ap ? *own_ap + ap.value_or(0) : ap, mode ? mode : extrapolation};
-    if (std::abs(both.ap.value_or(0)) > widest_ap) {
+    Shared both = *this;
+    if (lower_case(own.text("ap").value_or("")) == "auto") {
+      both.penalty = {std::nullopt, true};
+    } else if (const auto ap = own.number("ap", -widest_ap, widest_ap)) {
+      both.penalty = {*ap + penalty.ap.value_or(0)};
+    }
+    if (const auto mode = own.choice<Extrapolation>("extrapolate", {"continue", "constant", "linear", "saturation"}))
+      both.extrapolation = mode;
+    if (std::abs(both.penalty.ap.value_or(0)) > widest_ap) {
       own.reject("ap", "with the ap of te(), this is further than " + format_number(widest_ap) + " from 0");
     }
     return both;
@@ -72,7 +77,7 @@ std::string add_effect(Formula& formula, const Expression& call, const Shared& i
     }
   }
   formula.margins.push_back({effect, shared.extrapolation.value_or(term.extrapolation), first_axis, axes});
-  formula.stated_ap.push_back(shared.ap);
+  formula.penalties.push_back(shared.penalty);
   return call.name + "(" + term.variable().label() + ")";
 }
 
@@ -106,6 +111,7 @@ Formula Formula::parse(const std::string& text, const FitOptions& options) {
     if (!call.is_call && call.name == "1") continue;  // the intercept, which every model has
     const int first = static_cast<int>(formula.margins.size());
     std::string label = add_margins(formula, call, {});
+    if (call.name == Linear::name && formula.rules > 1) formula.penalties.back().is_line = true;
     if (const int use = ++uses[label]; use > 1) label += "#" + std::to_string(use);
     formula.terms.push_back({label, first, static_cast<int>(formula.margins.size()) - first, call.position});
   }

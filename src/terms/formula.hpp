@@ -25,6 +25,13 @@ struct Margin {
   }
 };
 
+/// What a formula says of one margin's penalty, its `te` included.
+struct StatedPenalty {
+  std::optional<double> ap;
+  bool is_auto = false;
+  bool is_line = false;  ///< an l() that is a term by itself, and so is not shrunk by default
+};
+
 struct Term {
   std::string label;  ///< such as "s(temp)", and unique in the formula
   int first_margin = 0;
@@ -45,7 +52,7 @@ struct Formula {
   std::vector<Input> inputs;
   std::vector<Axis> axes;
   std::vector<Margin> margins;
-  std::vector<std::optional<double>> stated_ap;  ///< per margin, its `te`'s included
+  std::vector<StatedPenalty> penalties;  ///< by margin
   std::vector<Term> terms;
 };
 

@@ -1,11 +1,13 @@
 #include "solve/dense/steps.hpp"
+
 namespace tamarack::internal {
 namespace {
 
 struct CovarianceTask {
   DenseBatch systems;
-  Array<double> sigmas;
+  Array<double> spreads;
   Matrix<double> covariances;
+  Matrix<double> unfixed;
 
   struct Scratch {
     double* root;
@@ -24,8 +26,8 @@ struct CovarianceTask {
     const Index size = system.size;
     double* root = scratch.root;
     system.root_of_inverse(worker, root);
-    worker.grid(system.size, system.size, [=, sigma = sigmas(group), scale = system.scale](int i, int j) {
-      root[i * side + j] *= sigma * scale[i];
+    worker.grid(system.size, system.size, [=, spread = spreads(member), scale = system.scale](int i, int j) {
+      root[i * side + j] *= spread * scale[i];
     });
     systems.spectra.rotate(worker, systems.layout, member, true, root, systems.side(), scratch.product);
     square(worker, system.size, side, root, scratch.product);
@@ -33,14 +35,30 @@ struct CovarianceTask {
                 [=, product = scratch.product, out = row_of(covariances, group)](int i, int j) {
                   out[i * size + j] = product[i * side + j];
                 });
+    blend_unfixed(worker, scratch, member);
+  }
+
+  /// (A + ZZᵀ)⁻¹·ZZᵀ takes any vector into A's null space. From an irregular one, the result is orthogonal to no row
+  /// but those that are orthogonal to all of that space.
+  KOKKOS_FUNCTION void blend_unfixed(const Worker& worker, const Scratch& scratch, Index member) const {
+    const DenseSystem system = systems[member];
+    double* irregular = scratch.root;
+    double* direction = scratch.root + system.side;
+    worker.each(system.size, [=](int i) { irregular[i] = math::sin(1.0 + static_cast<double>(i) * i); });
+    worker.each(system.size, [&, factor = math::sqrt(system.gram[0]) / DenseSystem::light_tie](int i) {
+      direction[i] = factor * system.tied(i, irregular);
+    });
+    system.apply_inverse(worker, direction, direction, scratch.product);
+    systems.to_coefficients(worker, member, direction, row_of(unfixed, systems.groups(member)), scratch.product);
   }
 };
 
 }  // namespace
 
-void find_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& sigmas,
-                      const Matrix<double>& covariances) {
-  workers.run("covariance", static_cast<Index>(systems.groups.size()), CovarianceTask{systems, sigmas, covariances});
+void find_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& spreads,
+                      const Matrix<double>& covariances, const Matrix<double>& unfixed) {
+  workers.run("covariance", static_cast<Index>(systems.groups.size()),
+              CovarianceTask{systems, spreads, covariances, unfixed});
 }
 
 }  // namespace tamarack::internal

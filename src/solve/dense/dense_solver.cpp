@@ -7,6 +7,7 @@ namespace {
 /// From the eigenbasis back to Φ's columns.
 struct SolutionTask {
   DenseBatch systems;
+  Array<PenaltyBlock> tuned;
   Solutions solutions;
 
   KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(systems.side()); }
@@ -14,8 +15,11 @@ struct SolutionTask {
   KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index member) const {
     const DenseSystem system = systems[member];
     const SolveState state = system.progress;
+    systems.mark_penalised(worker, member, tuned, spare);
+    const Balance reml = system.reml_balance(worker, state.rss, spare);
     worker.once([&] {
-      solutions.outcomes(member) = {state.status, state.passes, missing, state.rss, state.edf, system.gram[0]};
+      solutions.outcomes(member) = {
+          state.status, state.passes, missing, state.rss, state.edf, system.gram[0], system.target_squares(), reml};
     });
     systems.to_coefficients(worker, member, system.solution, row_of(solutions.coefficients, member), spare);
     worker.lanes(system.size,
@@ -76,7 +80,7 @@ class DenseSolver : public PenalisedSolver {
   bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
-    exact_sensitivities(workers_, systems_, tuned_, members, sensitivities);
+    exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
     return true;
   }
 
@@ -85,12 +89,13 @@ class DenseSolver : public PenalisedSolver {
     solve_from_grams(workers_, systems_);
     context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
                                : settle_without_rows(workers_, systems_);
-    workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, solutions_});
+    workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
     return solutions_;
   }
 
-  void write_covariances(const Array<double>& sigmas, const Matrix<double>& covariances) override {
-    find_covariances(workers_, systems_, sigmas, covariances);
+  void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
+                         const Matrix<double>& unfixed) override {
+    find_covariances(workers_, systems_, spreads, covariances, unfixed);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include "design/family.hpp"
 #include "passes/gram.hpp"
 #include "solve/dense/spectra.hpp"
+#include "solve/sensitivity.hpp"
 #include "solve/status.hpp"
 
 namespace tamarack::internal {
@@ -97,6 +98,20 @@ struct DenseSystem {
             worker.sum(size, [=](int i) { return spare[i]; }) + 0 * (explained + target_squares())};
   }
 
+  /// After `solve`. A coordinate counts as penalised where `tuned` is above 0, however faint its penalty is.
+  [[nodiscard]] KOKKOS_FUNCTION Balance reml_balance(const Worker& worker, double rss, const double* tuned) const {
+    const auto is_free = [&](int i) { return !(penalty[i] > (tuned[i] > 0 ? 0 : Balance::faint_penalty)); };
+    return {rss + worker.sum(size, [&](int i) { return penalty[i] * solution[i] * solution[i]; }),
+            -worker.sum(size,
+                        [&](int i) {
+                          const double pivot = matrix[i * side + i];
+                          return scale[i] == 0
+                                     ? 0
+                                     : math::log(pivot * pivot * (is_free(i) ? scale[i] * scale[i] : penalty[i]));
+                        }),
+            math::floor(0.5 + worker.sum(size, [&](int i) { return is_free(i) ? freedom[i] : 0; }))};
+  }
+
   /// Writes L⁻ᵀ, whose square is A⁻¹, to `size` whole rows.
   KOKKOS_FUNCTION void root_of_inverse(const Worker& worker, double* root) const {
     worker.grid(size, static_cast<int>(side), [=, side = side](int i, int j) { root[i * side + j] = 0; });
@@ -131,6 +146,18 @@ struct DenseBatch {
     return {layout.size, n,           row_of(grams, member), row_of(matrices, member),
             own,         own + n,     own + 2 * n,           own + 3 * n,
             own + 4 * n, own + 5 * n, own + 6 * n,           progress(member)};
+  }
+
+  /// Writes a number above 0 for each coordinate that one of these blocks penalises, and 0 for the others.
+  KOKKOS_FUNCTION void mark_penalised(const Worker& worker, Index member, const Array<PenaltyBlock>& blocks,
+                                      double* marks) const {
+    worker.lanes(layout.size, [=](int i) { marks[i] = 0; });
+    for (std::size_t j = 0; j < blocks.size(); ++j) {
+      const PenaltyBlock block = blocks(j);
+      worker.each(block.columns, [=, values = spectra.of(member, block.margin).values](int i) {
+        marks[block.first_column + i] += values[block.entry_of(i)];
+      });
+    }
   }
 
   /// From a solution's coordinates to coefficients of Φ.

@@ -29,6 +29,7 @@ struct BracketTask : WithoutScratch {
 
 struct SensitivityTask {
   DenseBatch systems;
+  Criterion criterion;
   Array<PenaltyBlock> tuned;
   Array<Index> members;
   Matrix<double> sensitivities;
@@ -36,9 +37,9 @@ struct SensitivityTask {
   struct Scratch {
     double* panel;
     double* inverse;  ///< B
-    double* spread;   ///< F, and then its product with B, entry by entry
+    double* spread;   ///< what the complexity's traces sum
     double* shares;   ///< the diagonal of each Sⱼ
-    RssVectors vectors;
+    MisfitVectors vectors;
     double* spare;
   };
 
@@ -48,7 +49,11 @@ struct SensitivityTask {
     const Index side = systems.side();
     const auto rows = [&](Index count) { return arena.take<double>(count * side); };
     const Index count = parameters();
-    return {rows(side), rows(side), rows(side), rows(count), {rows(1), rows(count), rows(count), rows(count), side},
+    return {rows(side),
+            rows(side),
+            rows(side),
+            rows(count),
+            {nullptr, rows(count), rows(count), rows(1), rows(count), side},
             rows(1)};
   }
 
@@ -58,11 +63,19 @@ struct SensitivityTask {
     const Sensitivity fit(parameters(), row_of(sensitivities, member));
     const Solved solved = system.solve(worker, scratch.spare);
     find_shares(worker, scratch, member);
-    invert(worker, scratch, system);
-    differentiate_rss(worker, scratch, system, fit);
-    differentiate_edf(worker, scratch, system.size, fit);
+    system.root_of_inverse(worker, scratch.panel);
+    square(worker, system.size, system.side, scratch.panel, scratch.inverse);
+    differentiate_misfit(worker, scratch, system, fit);
+    Balance sides{solved.rss, solved.edf};
+    if (criterion == Criterion::gcv) {
+      differentiate_edf(worker, scratch, system, fit);
+    } else {
+      differentiate_determinants(worker, scratch, system, fit);
+      systems.mark_penalised(worker, member, tuned, scratch.spare);
+      sides = system.reml_balance(worker, solved.rss, scratch.spare);
+    }
     worker.once([&] {
-      fit.set(solved.rss, solved.edf, systems.totals(systems.groups(member)).rows, system.target_squares(), 1e-9);
+      fit.set(sides, systems.totals(systems.groups(member)).rows, system.target_squares(), 1e-9);
       system.progress = {};
     });
   }
@@ -83,66 +96,86 @@ struct SensitivityTask {
     }
   }
 
-  /// Finds B, and F = B - B·S·B.
-  KOKKOS_FUNCTION static void invert(const Worker& worker, const Scratch& scratch, const DenseSystem& system) {
-    const Index side = system.side;
-    double* roots = scratch.spare;
-    system.root_of_inverse(worker, scratch.panel);
-    square(worker, system.size, system.side, scratch.panel, scratch.inverse);
-    worker.lanes(system.size, [&](int i) { roots[i] = math::sqrt(system.penalty[i]); });
-    worker.grid(system.size, system.size, [=, panel = scratch.panel, b = scratch.inverse](int i, int j) {
-      panel[i * side + j] = b[i * side + j] * roots[j];
-    });
-    square(worker, system.size, system.side, scratch.panel, scratch.spread);
-    worker.grid(system.size, system.size, [=, f = scratch.spread, b = scratch.inverse](int i, int j) {
-      f[i * side + j] = b[i * side + j] - f[i * side + j];
-    });
-  }
-
-  KOKKOS_FUNCTION void differentiate_rss(const Worker& worker, const Scratch& scratch, const DenseSystem& system,
-                                         const Sensitivity& fit) const {
+  KOKKOS_FUNCTION void differentiate_misfit(const Worker& worker, const Scratch& scratch, const DenseSystem& system,
+                                            const Sensitivity& fit) const {
     const int size = system.size;
     const int stride = systems.side();
     const Index side = stride;
     const MatrixView inverse{scratch.inverse, size, size, stride};
-    const RssVectors vectors = scratch.vectors;
+    MisfitVectors vectors = scratch.vectors;
+    vectors.solution = system.solution;
+    const auto share_out = [&](const double* v, double* rows) {
+      worker.grid(parameters(), size,
+                  [=, shares = scratch.shares](int j, int i) { rows[j * side + i] = shares[j * side + i] * v[i]; });
+    };
+    const auto sum = [&](double& place, const auto& term) {
+      const double total = worker.sum(size, term);
+      worker.once([&] { place = total; });
+    };
+    share_out(system.solution, vectors.forces);
+    multiply(worker, {vectors.forces, parameters(), size, stride}, inverse, vectors.shifts, stride);
+    if (criterion == Criterion::reml) return vectors.differentiate_deviance(fit, sum);
+
     const auto penalise = [&](const double* v) {
       worker.lanes(size,
                    [=, product = scratch.spare, penalty = system.penalty](int i) { product[i] = penalty[i] * v[i]; });
       return scratch.spare;
     };
     multiply(worker, {penalise(system.solution), 1, size, stride}, inverse, vectors.bias, stride);
-    worker.grid(parameters(), size, [=, shares = scratch.shares, solution = system.solution](int j, int i) {
-      vectors.forces[j * side + i] = shares[j * side + i] * solution[i];
-      vectors.pulls[j * side + i] = shares[j * side + i] * vectors.bias[i];
-    });
-    multiply(worker, {vectors.forces, parameters(), size, stride}, inverse, vectors.shifts, stride);
-    for (int k = 0; k < parameters(); ++k) {
-      vectors.differentiate(k, penalise(vectors.shifts + k * side), fit, [&](double& place, const auto& term) {
-        const double total = worker.sum(size, term);
-        worker.once([&] { place = total; });
-      });
-    }
+    share_out(vectors.bias, vectors.pulls);
+    for (int k = 0; k < parameters(); ++k) vectors.differentiate_rss(k, penalise(vectors.shifts + k * side), fit, sum);
   }
 
-  KOKKOS_FUNCTION void differentiate_edf(const Worker& worker, const Scratch& scratch, int size,
+  /// Through F = B - B·S·B.
+  KOKKOS_FUNCTION void differentiate_edf(const Worker& worker, const Scratch& scratch, const DenseSystem& system,
                                          const Sensitivity& fit) const {
+    const Index side = system.side;
+    const double* b = scratch.inverse;
+    double* spread = scratch.spread;
+    double* spare = scratch.spare;
+    worker.lanes(system.size, [&](int i) { spare[i] = math::sqrt(system.penalty[i]); });
+    worker.grid(system.size, system.size,
+                [=, panel = scratch.panel](int i, int j) { panel[i * side + j] = b[i * side + j] * spare[j]; });
+    square(worker, system.size, side, scratch.panel, spread);
+    worker.each(system.size, [=](int i) { spare[i] = spread[i * side + i] - b[i * side + i]; });
+    worker.grid(system.size, system.size, [=](int i, int j) {
+      spread[i * side + j] = 2 * b[i * side + j] * (b[i * side + j] - spread[i * side + j]);
+    });
+    sum_traces(worker, scratch, system.size, fit);
+  }
+
+  KOKKOS_FUNCTION void differentiate_determinants(const Worker& worker, const Scratch& scratch,
+                                                  const DenseSystem& system, const Sensitivity& fit) const {
+    const Index side = system.side;
+    const double* b = scratch.inverse;
+    double* spread = scratch.spread;
+    worker.grid(system.size, system.size,
+                [=](int i, int j) { spread[i * side + j] = -b[i * side + j] * b[i * side + j]; });
+    worker.each(system.size, [=, spare = scratch.spare, penalty = system.penalty](int i) {
+      const double reciprocal = penalty[i] > 1e-150 ? 1 / penalty[i] : 0;
+      spare[i] = b[i * side + i] - reciprocal;
+      spread[i * side + i] += reciprocal * reciprocal;
+    });
+    sum_traces(worker, scratch, system.size, fit);
+  }
+
+  /// With sⱼ the diagonal of Sⱼ, the slopes are sⱼ·spare and the curvatures sⱼᵀ·spread·sₖ.
+  KOKKOS_FUNCTION void sum_traces(const Worker& worker, const Scratch& scratch, int size,
+                                  const Sensitivity& fit) const {
     const int stride = systems.side();
     const Index side = stride;
     const double* shares = scratch.shares;
-    double* spread = scratch.spread;
     double* sums = scratch.vectors.shifts;
+    const auto sum_share = [&](double& place, int j, const double* v) {
+      const int first = tuned(j).first_column;
+      const double total =
+          worker.sum(tuned(j).columns, [=](int i) { return shares[j * side + first + i] * v[first + i]; });
+      worker.once([&] { place = total; });
+    };
+    multiply(worker, {shares, parameters(), size, stride}, {scratch.spread, size, size, stride}, sums, stride);
     for (int j = 0; j < parameters(); ++j) {
-      const double slope = -worker.sum(size, [=](int i) { return shares[j * side + i] * spread[i * side + i]; });
-      worker.once([&] { fit.edf_slope(j) = slope; });
-    }
-    worker.grid(size, size, [=, b = scratch.inverse](int i, int j) { spread[i * side + j] *= b[i * side + j]; });
-    multiply(worker, {shares, parameters(), size, stride}, {spread, size, size, stride}, sums, stride);
-    for (int j = 0; j < parameters(); ++j) {
-      for (int k = 0; k < parameters(); ++k) {
-        const double total = worker.sum(size, [=](int i) { return sums[j * side + i] * shares[k * side + i]; });
-        worker.once([&] { fit.edf_curvature(j, k) = 2 * total; });
-      }
+      sum_share(fit.complexity_slope(j), j, scratch.spare);
+      for (int k = 0; k < parameters(); ++k) sum_share(fit.complexity_curvature(j, k), j, sums + k * side);
     }
   }
 };
@@ -154,11 +187,13 @@ void exact_brackets(Workers& workers, const DenseBatch& systems, const Array<Pen
   workers.run("brackets", static_cast<Index>(systems.groups.size()), BracketTask{{}, systems, tuned, brackets});
 }
 
-void exact_sensitivities(Workers& workers, const DenseBatch& systems, const Array<PenaltyBlock>& tuned,
-                         const Array<Index>& members, const Matrix<double>& sensitivities) {
+void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion criterion,
+                         const Array<PenaltyBlock>& tuned, const Array<Index>& members,
+                         const Matrix<double>& sensitivities) {
   assemble_systems(workers, systems, members);
   invert_cholesky_factors(workers, systems.matrices, members, systems.layout.size, systems.side());
-  workers.run("score", static_cast<Index>(members.size()), SensitivityTask{systems, tuned, members, sensitivities});
+  workers.run("score", static_cast<Index>(members.size()),
+              SensitivityTask{systems, criterion, tuned, members, sensitivities});
 }
 
 }  // namespace tamarack::internal

@@ -5,8 +5,8 @@
 
 namespace tamarack::internal {
 
-SpectraBuilder::SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state)
-    : basis_(basis), ranges_(std::move(ranges)), state_(std::move(state)) {}
+SpectraBuilder::SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state, int largest)
+    : basis_(basis), ranges_(std::move(ranges)), state_(std::move(state)), largest_(largest) {}
 
 SpectraBuilder::Key SpectraBuilder::key_of(Index margin, Index group) const {
   if (!basis_.penalty_varies(margin)) return {margin, {}};
@@ -37,7 +37,7 @@ Spectra SpectraBuilder::build(const ExecutionSpace& space, const std::vector<Ind
   for_host_items("diagonalise", std::ssize(unknown), [&](Index item) {
     const auto [margin, entry] = unknown[item];
     const UnitPenalty penalty = basis_.penalty(margin, row_of(ranges_, entry->group), row_of(state_, entry->group));
-    entry->eigen = diagonalise(penalty);
+    if (penalty.is_diagonal() || penalty.size <= largest_) entry->eigen = diagonalise(penalty);
     entry->graded = !penalty.is_diagonal() && !penalty.null_dimension;
   });
 

@@ -1,5 +1,5 @@
-// DenseBatch are solved in the eigenbasis of their penalty. There the penalty is diagonal, so however stiff it is, it
-// cannot drown the data in its own null space. A tensor's eigenbasis is the Kronecker product of its margins'.
+// Dense systems are solved in the eigenbasis of their penalty. There the penalty is diagonal, so however stiff it is,
+// it cannot drown the data in its own null space. A tensor's eigenbasis is the Kronecker product of its margins'.
 #pragma once
 
 #include <map>
@@ -64,7 +64,8 @@ struct Spectra {
 /// Diagonalises penalties on the host. Equal ones in a batch, or in the batch before, are done once.
 class SpectraBuilder {
  public:
-  SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state);
+  /// A penalty that is not diagonal, and has more than `largest` columns, gets no values and is not rotated.
+  SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state, int largest = most_columns);
 
   Spectra build(const ExecutionSpace& space, const std::vector<Index>& groups);
 
@@ -84,6 +85,7 @@ class SpectraBuilder {
   const Basis& basis_;
   HostMatrix<double> ranges_;
   HostMatrix<double> state_;
+  int largest_;
   std::map<Key, Entry> known_;
   Spectra shared_;  ///< kept when no penalty varies
 };

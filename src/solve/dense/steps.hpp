@@ -1,9 +1,10 @@
 // What is done with a DenseBatch once its Gram matrices are rotated, in order. `tuned` are the smoothing parameters.
 #pragma once
 
+#include <tamarack/options.hpp>
+
 #include "passes/passes.hpp"
 #include "solve/dense/dense_system.hpp"
-#include "solve/sensitivity.hpp"
 
 namespace tamarack::internal {
 
@@ -11,8 +12,9 @@ void exact_brackets(Workers& workers, const DenseBatch& systems, const Array<Pen
                     const Matrix<Bracket>& brackets);
 
 /// For the listed members, at their `ap`.
-void exact_sensitivities(Workers& workers, const DenseBatch& systems, const Array<PenaltyBlock>& tuned,
-                         const Array<Index>& members, const Matrix<double>& sensitivities);
+void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion criterion,
+                         const Array<PenaltyBlock>& tuned, const Array<Index>& members,
+                         const Matrix<double>& sensitivities);
 
 /// Solves each member's system from its rotated Gram matrix alone, and finds its edf and residual sum of squares.
 /// A member whose error bound from the Gram matrix is too large is left at Stage::check.
@@ -24,9 +26,9 @@ void refine_systems(Workers& workers, Passes& passes, const DenseBatch& systems,
 /// Ends those members where there are no rows: `ok` if their fitted values are sure, and otherwise `unsettled`.
 void settle_without_rows(Workers& workers, const DenseBatch& systems);
 
-/// Writes σ²(ΦᵀWΦ + T·P)⁻¹ of each solved member to its group's row of `covariances`. `sigmas` is by group.
-void find_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& sigmas,
-                      const Matrix<double>& covariances);
+/// See PenalisedSolver::write_covariances.
+void find_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& spreads,
+                      const Matrix<double>& covariances, const Matrix<double>& unfixed);
 
 /// For each listed row of `matrices`, a `size` × `size` matrix A = LLᵀ with rows `stride` apart, replaces the lower
 /// triangle by L⁻¹. Where A is not positive definite, some of the result is not finite.

@@ -22,6 +22,13 @@ DeviceVector vector_in(const Matrix<double>& rows, Index row) {
   return DeviceVector(row_of(rows, row), rows.extent(1));
 }
 
+/// As MisfitVectors takes it.
+auto sum_into(Workers& workers, Index size) {
+  return [&workers, size](double& place, const auto& term) {
+    place = sum_entries(workers, "misfit_derivative", size, term);
+  };
+}
+
 }  // namespace
 
 std::vector<Bracket> estimate_brackets(const MatrixFreeSystem& system, const std::vector<PenaltyBlock>& tuned) {
@@ -63,6 +70,16 @@ Matrix<double> Estimator::shares_of(const std::vector<PenaltyBlock>& tuned, cons
   return shares;
 }
 
+Matrix<double> Estimator::shifts_of(const Matrix<double>& forces, const DeviceVector& solution) {
+  auto shifts = allocate<Matrix<double>>("shifts", forces.extent(0), system_.size());
+  for (Index j = 0; j < static_cast<Index>(forces.extent(0)); ++j) {
+    const DeviceVector own = vector_in(forces, j);
+    set_scaled(system_.workers(), system_.size(), 1, solve(own, dot(own, solution), rough_tolerance / 10).data(),
+               row_of(shifts, j));
+  }
+  return shifts;
+}
+
 DeviceVector Estimator::penalty_of(const DeviceVector& v) const {
   DeviceVector product = zero_vector(system_.workers(), system_.size());
   system_.add_penalties(v, product);
@@ -76,18 +93,10 @@ double Estimator::differentiate_rss(const std::vector<PenaltyBlock>& tuned, cons
   const DeviceVector bias = solve(force, dot(force, solution), 10 * settings_.tolerance);
   const Matrix<double> forces = shares_of(tuned, solution);
   const Matrix<double> pulls = shares_of(tuned, bias);
-  const auto shifts = allocate<Matrix<double>>("shifts", tuned.size(), system_.size());
-  for (int j = 0; j < fit.size(); ++j) {
-    const DeviceVector own = vector_in(forces, j);
-    set_scaled(workers, system_.size(), 1, solve(own, dot(own, solution), rough_tolerance / 10).data(),
-               row_of(shifts, j));
-  }
-  const RssVectors vectors{bias.data(), forces.data(), shifts.data(), pulls.data(), system_.size()};
-  for (int k = 0; k < fit.size(); ++k) {
-    vectors.differentiate(k, penalty_of(vector_in(shifts, k)).data(), fit, [&](double& place, const auto& term) {
-      place = sum_entries(workers, "rss_derivative", system_.size(), term);
-    });
-  }
+  const Matrix<double> shifts = shifts_of(forces, solution);
+  const MisfitVectors vectors{solution.data(), forces.data(), shifts.data(), bias.data(), pulls.data(), system_.size()};
+  for (int k = 0; k < fit.size(); ++k)
+    vectors.differentiate_rss(k, penalty_of(vector_in(shifts, k)).data(), fit, sum_into(workers, system_.size()));
   // What the solution lacks changes the sum to first order, by an amount that its residual tells.
   const auto product = allocate<DeviceVector>("product", solution.size());
   system_.multiply(solution, product);
@@ -104,25 +113,50 @@ double Estimator::differentiate_edf(const std::vector<PenaltyBlock>& tuned, cons
     edf += dot(right, solution) / count;
     for (int k = 0; k < fit.size(); ++k) {
       const double energy = dot(solution, vector_in(forces, k));
-      fit.edf_slope(k) -= energy / count;
+      fit.complexity_slope(k) -= energy / count;
       const DeviceVector shift = solve(vector_in(forces, k), energy, rough_tolerance);
-      for (int j = 0; j < fit.size(); ++j) fit.edf_curvature(j, k) += 2 * dot(vector_in(forces, j), shift) / count;
+      for (int j = 0; j < fit.size(); ++j)
+        fit.complexity_curvature(j, k) += 2 * dot(vector_in(forces, j), shift) / count;
     }
   }
   return edf;
 }
 
-bool Estimator::differentiate(const std::vector<PenaltyBlock>& tuned, const Sensitivity& fit) {
+bool Estimator::differentiate_gcv(const std::vector<PenaltyBlock>& tuned, const Sensitivity& fit) {
   const double rss = std::max(0.0, differentiate_rss(tuned, fit));
-  fit.set(rss, differentiate_edf(tuned, fit), system_.rows(), system_.moments().target_squares, 1e-8);
+  fit.set({rss, differentiate_edf(tuned, fit)}, system_.rows(), system_.moments().target_squares, 1e-8);
+  return converged_;
+}
+
+bool Estimator::differentiate_reml(const std::vector<PenaltyBlock>& tuned, const Eigenbasis& eigenbasis,
+                                   const Sensitivity& fit) {
+  const double squares = system_.moments().target_squares;
+  double misfit = 0;
+  {
+    const DeviceVector solution = solve(system_.right(), squares, settings_.tolerance / 10);
+    const Matrix<double> forces = shares_of(tuned, solution);
+    const Matrix<double> shifts = shifts_of(forces, solution);
+    MisfitVectors{solution.data(), forces.data(), shifts.data(), nullptr, nullptr, system_.size()}
+        .differentiate_deviance(fit, sum_into(system_.workers(), system_.size()));
+    misfit = system_.design().residual_squares(solution) + dot(solution, penalty_of(solution));
+  }
+  DeterminantTraces traces(system_, eigenbasis, tuned);
+  // The probes' error moves the fitted values by about σ / √(probes·rows).
+  const int count = std::clamp(static_cast<int>(5e4 / rows_), 2, 128);
+  for (int probe = 0; probe < count; ++probe) {
+    const DeviceVector right = system_.probe(probe);
+    const DeviceVector solution = solve(right, rows_, settings_.tolerance);
+    const Matrix<double> forces = shares_of(tuned, solution);
+    Vector energies(tuned.size());
+    for (int j = 0; j < fit.size(); ++j) energies[j] = dot(solution, vector_in(forces, j));
+    traces.add_probe(right, solution, energies);
+  }
+  fit.set({misfit, missing, traces.finish(fit)}, system_.rows(), squares, 1e-8);
   return converged_;
 }
 
 bool Estimator::measure_edf(const std::function<double(double, double)>& tolerance, Vector& by_term) {
   constexpr int most_probes = 512;
-  Workers& workers = system_.workers();
-  const DeviceVector column_sums = upload(workers.space(), "column_sums", system_.moments().sums);
-  const double* sums = column_sums.data();
   by_term.assign(system_.terms().size(), 0);
   double total = 0;
   int count = 0;
@@ -132,16 +166,8 @@ bool Estimator::measure_edf(const std::function<double(double, double)>& toleran
     const DeviceVector right = system_.probe(count);
     const DeviceVector solution = solve(right, rows_, 1e-2);
     total += dot(right, solution);
-    for (std::size_t term = 0; term < by_term.size(); ++term) {
-      const Span columns = system_.terms()[term].columns;
-      const double* x = solution.data();
-      const double* b = right.data();
-      by_term[term] += sum_entries(
-          workers, "term_freedom", columns.size(), KOKKOS_LAMBDA(Index offset) {
-            const Index i = columns.begin + offset;
-            return x[i] * (b[i] - b[0] * sums[i] / sums[0]);
-          });
-    }
+    for (std::size_t term = 0; term < by_term.size(); ++term)
+      by_term[term] += system_.term_freedom(system_.terms()[term], right, solution);
   }
   for (double& edf : by_term) edf /= count;
   return converged_;

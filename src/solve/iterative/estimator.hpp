@@ -3,7 +3,7 @@
 #pragma once
 
 #include "solve/iterative/conjugate_gradients.hpp"
-#include "solve/sensitivity.hpp"
+#include "solve/iterative/determinant_traces.hpp"
 
 namespace tamarack::internal {
 
@@ -20,7 +20,9 @@ class Estimator {
 
   /// From the same few probes at every λ. Their error then moves a criterion's minimum far less than its value.
   /// `fit` starts from zeros.
-  [[nodiscard]] bool differentiate(const std::vector<PenaltyBlock>& tuned, const Sensitivity& fit);
+  [[nodiscard]] bool differentiate_gcv(const std::vector<PenaltyBlock>& tuned, const Sensitivity& fit);
+  [[nodiscard]] bool differentiate_reml(const std::vector<PenaltyBlock>& tuned, const Eigenbasis& eigenbasis,
+                                        const Sensitivity& fit);
 
   /// Each term's edf, from as many probes as bring the standard error of the whole within `tolerance(rows, edf)`.
   [[nodiscard]] bool measure_edf(const std::function<double(double, double)>& tolerance, Vector& by_term);
@@ -30,6 +32,8 @@ class Estimator {
   [[nodiscard]] DeviceVector solve(const DeviceVector& right, double size, double tolerance);
   /// Sⱼ·v, as rows.
   [[nodiscard]] Matrix<double> shares_of(const std::vector<PenaltyBlock>& tuned, const DeviceVector& v) const;
+  /// B·Sⱼ·θ, from those rows.
+  [[nodiscard]] Matrix<double> shifts_of(const Matrix<double>& forces, const DeviceVector& solution);
   [[nodiscard]] DeviceVector penalty_of(const DeviceVector& v) const;
   [[nodiscard]] double dot(const DeviceVector& a, const DeviceVector& b) const {
     return internal::dot(system_.workers(), a, b);

@@ -21,7 +21,10 @@ class IterativeSolver : public PenalisedSolver {
  public:
   // The segments of a pass bound the workers' memory.
   explicit IterativeSolver(const SolveContext& context)
-      : context_(context), settings_(context.options.solving), workers_(context.space) {
+      : context_(context),
+        settings_(context.options.solving),
+        workers_(context.space),
+        spectra_(context.basis, context.statistics.ranges, context.state, context.plan.iterative.largest_spectrum) {
     if (context.plan.solver != Solver::banded) return;
     // A banded factor is a direct solve. Its few iterations refine it to that standard.
     settings_.preconditioner = Preconditioning::automatic;
@@ -36,6 +39,9 @@ class IterativeSolver : public PenalisedSolver {
     design_.reset();
     design_ = std::make_unique<GroupDesign>(workers_, *context_.passes, group_, context_.plan.iterative.spare_segments);
     moments_ = design_->moments();
+    if (context_.options.criterion == Criterion::reml && !context_.tuned.empty())
+      eigenbasis_ = {context_.design.layout, spectra_.build(context_.space, groups),
+                     context_.plan.iterative.largest_spectrum};
   }
 
   void find_brackets(const Matrix<Bracket>& brackets) override {
@@ -51,7 +57,11 @@ class IterativeSolver : public PenalisedSolver {
     if (can_solve) {
       const Preconditioner preconditioner(system, context_.plan.iterative, settings_.preconditioner);
       const Sensitivity fit(static_cast<int>(context_.tuned.size()), numbers.data());
-      if (!Estimator(system, preconditioner, settings_).differentiate(context_.tuned, fit)) return false;
+      Estimator estimator(system, preconditioner, settings_);
+      const bool converged = context_.options.criterion == Criterion::gcv
+                                 ? estimator.differentiate_gcv(context_.tuned, fit)
+                                 : estimator.differentiate_reml(context_.tuned, eigenbasis_, fit);
+      if (!converged) return false;
     }
     copy_to_device(context_.space, numbers.data(), std::ssize(numbers), sensitivities.data());
     return true;
@@ -71,7 +81,8 @@ class IterativeSolver : public PenalisedSolver {
     return {upload(space, "outcomes", &outcome, 1), as_row(coefficients_), as_row(means_), as_row(term_edf_)};
   }
 
-  void write_covariances(const Array<double>& /*sigmas*/, const Matrix<double>& /*covariances*/) override {
+  void write_covariances(const Array<double>& /*spreads*/, const Matrix<double>& /*covariances*/,
+                         const Matrix<double>& /*unfixed*/) override {
     throw Error("an iterative solve has no covariance");
   }
 
@@ -94,6 +105,7 @@ class IterativeSolver : public PenalisedSolver {
                             settings_.max_iterations, &context_.resume_store, group_);
     outcome = {result.converged ? Status::ok : Status::not_converged, result.iterations, result.residual};
     outcome.weight_sum = moments_.sums[0];
+    outcome.target_squares = moments_.target_squares;
     if (Vector measured; result.converged && !context_.tuned.empty() &&
                          Estimator(system, preconditioner, settings_).measure_edf(context_.edf_tolerance, measured)) {
       term_edf = measured;
@@ -106,6 +118,8 @@ class IterativeSolver : public PenalisedSolver {
   const SolveContext& context_;
   SolverSettings settings_;
   Workers workers_;
+  SpectraBuilder spectra_;
+  Eigenbasis eigenbasis_;
   Index group_ = 0;
   std::unique_ptr<GroupDesign> design_;
   GroupDesign::Moments moments_{};

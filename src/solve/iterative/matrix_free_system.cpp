@@ -80,6 +80,20 @@ DeviceVector MatrixFreeSystem::probe(int number) const {
   return right;
 }
 
+double MatrixFreeSystem::term_freedom(const TermSystem& term, const DeviceVector& probe,
+                                      const DeviceVector& solution) const {
+  if (sums_.size() == 0) sums_ = upload(workers().space(), "column_sums", moments_.sums);
+  const double* sums = sums_.data();
+  const double* x = solution.data();
+  const double* b = probe.data();
+  const Index first = term.columns.begin;
+  return sum_entries(
+      workers(), "term_freedom", term.columns.size(), KOKKOS_LAMBDA(Index offset) {
+        const Index i = first + offset;
+        return x[i] * (b[i] - b[0] * sums[i] / sums[0]);
+      });
+}
+
 void MatrixFreeSystem::zero_held_terms(const DeviceVector& v) const {
   for (const TermSystem& term : terms_) {
     if (term.held) set_zero(workers(), term.columns.size(), v.data() + term.columns.begin);

@@ -63,6 +63,10 @@ class MatrixFreeSystem {
   /// See `Passes::probe`.
   [[nodiscard]] DeviceVector probe(int number) const;
 
+  /// A probe's estimate of the edf of a term, centred.
+  [[nodiscard]] double term_freedom(const TermSystem& term, const DeviceVector& probe,
+                                    const DeviceVector& solution) const;
+
  private:
   void zero_held_terms(const DeviceVector& v) const;
 
@@ -70,6 +74,7 @@ class MatrixFreeSystem {
   GroupDesign::Moments moments_;
   std::vector<TermSystem> terms_;
   DeviceVector right_;
+  mutable DeviceVector sums_;  ///< ΦᵀW1, once it is needed
   mutable MarginPenalty::Spare spare_;
   Index rows_;
   double ridge_;
