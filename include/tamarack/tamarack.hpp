@@ -64,6 +64,9 @@ struct Predictions {
   std::int64_t unseen_level = 0;
   std::int64_t unknown_group = 0;
   std::int64_t unfitted_group = 0;
+  std::int64_t far_input = 0;
+
+  std::int64_t extrapolated = 0;  ///< rows that were predicted with an input outside its training range
 };
 
 /// One group's fit. What was not computed is NaN.

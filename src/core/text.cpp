@@ -53,6 +53,14 @@ std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string in_columns(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 5;
+  if (names.empty()) return "";
+  std::string text = names.size() == 1 ? " (column " : " (columns ";
+  for (std::size_t i = 0; i < std::min(most, names.size()); ++i) text += (i > 0 ? ", " : "") + in_quotes(names[i]);
+  return text + (names.size() > most ? " and " + std::to_string(names.size() - most) + " more)" : ")");
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   const std::size_t first = text.find_first_not_of(blanks);

@@ -18,6 +18,9 @@ std::string format_number(double value);
 /// Such as "1 row" or "3 rows".
 std::string counted(Index count, std::string_view noun);
 
+/// Such as " (column 'x')", for the end of a count of rows. It is empty for no names.
+std::string in_columns(const std::vector<std::string>& names);
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);

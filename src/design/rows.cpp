@@ -38,6 +38,11 @@ Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, cons
     inputs_.back().stand_ins =
         stand_ins_.emplace_back(upload(space, "stand_ins", stand_ins_of(columns_.back()))).data();
   }
+  for (const Margin& margin : formula.margins) {
+    const Spline* spline = std::get_if<Spline>(&margin.effect);
+    if (spline != nullptr && spline->knots == Spline::Knots::automatic)
+      inputs_[formula.axes[margin.first_axis].input].may_have_knots = true;
+  }
   source_.inputs = upload(space, "inputs", inputs_);
 }
 

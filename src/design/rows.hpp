@@ -36,6 +36,7 @@ struct LevelIndex {
 struct InputColumn {
   ColumnView values;
   bool has_levels = false;
+  bool may_have_knots = false;  ///< at quantiles, if its rows are crowded
   LevelIndex levels{};
   const double* stand_ins = nullptr;  ///< by code, for text
 };

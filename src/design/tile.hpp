@@ -10,9 +10,10 @@ using Nonzeros = NonzerosOf<double>;
 /// Why a row has no design, in rising priority. Stored as doubles, to share SIMD lanes with the values.
 struct Fault {
   static constexpr double none = 0;
-  static constexpr double unseen_level = 1;
-  static constexpr double missing_input = 2;
-  static constexpr double infinite_input = 3;
+  static constexpr double far_input = 1;  ///< only in predictions
+  static constexpr double unseen_level = 2;
+  static constexpr double missing_input = 3;
+  static constexpr double infinite_input = 4;
 };
 
 /// A worker's memory for a few rows of Φ in compact form. It is the only part of Φ that ever exists.

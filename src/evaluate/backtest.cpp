@@ -43,7 +43,10 @@ void Backtest::run(Checkpoint checkpoint, bool shows_progress) {
   Unpacker earlier(job_->recall());
   const Counts kept = earlier.at_end() ? counts_ : earlier.get<Counts>();
   const auto score = [&](const Block& block, const double* predictions) { scores_.add(block, predictions); };
-  if (kept.origins > 0 && store_.restore(job_->checkpoint(), origins_.forecasts(kept.origins), score)) counts_ = kept;
+  if (kept.origins > 0 && store_.restore(job_->checkpoint(), origins_.forecasts(kept.origins), score)) {
+    counts_ = kept;
+    unpredicted_.add_packed(earlier);
+  }
   restored_ = counts_.origins;
   ProgressLine line(shows_progress);
   HeldError error;
@@ -64,7 +67,7 @@ void Backtest::run_next_origin() {
   const Index origin = counts_.origins;
   try {
     const Unpredicted own = prepare(origin) ? predict(origin) : pass_over(origin);
-    counts_.unpredicted.add(own.summed_over(shard_.ranks()));
+    unpredicted_.add(own.summed_over(shard_.ranks()));
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -77,7 +80,10 @@ void Backtest::run_next_origin() {
 
 Bytes Backtest::progress() {
   store_.write(job_->checkpoint());
-  return pack(counts_);
+  Packer packer;
+  packer.put(counts_);
+  unpredicted_.pack_into(packer);
+  return std::move(packer).finish();
 }
 
 bool Backtest::prepare(Index origin) {
@@ -117,7 +123,7 @@ Unpredicted Backtest::pass_over(Index origin) {
     for (Index number = 0; number < shard_.blocks(); ++number) {
       const Block block = shard_.load(number, origins_.forecast(origin));
       keep(number, block, std::vector(block.table.rows(), missing).data());
-      for (const Span& rows : block.grouping.groups) unpredicted.unfitted_group += rows.size();
+      for (const Span& rows : block.grouping.groups) unpredicted.add(Unpredicted::unfitted_group, rows.size());
     }
     return unpredicted;
   });
@@ -140,7 +146,7 @@ RowResults Backtest::take_results() {
 }
 
 Outcome Backtest::close() const {
-  const Unpredicted own = shard_.ranks().is_root() ? counts_.unpredicted : Unpredicted();
+  const Unpredicted own = shard_.ranks().is_root() ? unpredicted_ : Unpredicted();
   Outcome outcome{total_unpredicted(own, shard_, span()).describe(), counts_.failed_fits > 0};
   if (counts_.unfitted_origins > 0)
     outcome.notes.push_back(counted(counts_.unfitted_origins, "origin") + " had no usable row to fit");

@@ -34,7 +34,6 @@ class Backtest {
     Index origins = 0;
     Index unfitted_origins = 0;
     Index failed_fits = 0;
-    Unpredicted unpredicted;
   };
 
   void run_next_origin();
@@ -56,6 +55,7 @@ class Backtest {
   std::unique_ptr<ResumableJob> job_;
   std::unique_ptr<Trainer> trainer_;
   Counts counts_;
+  Unpredicted unpredicted_;  ///< over the same
   Index restored_ = 0;
 };
 

@@ -12,8 +12,8 @@
 namespace tamarack::internal {
 namespace {
 
-/// What any candidate may read, and one of the formulas: one that reads history, if any does. Throws the first
-/// candidate's error if none near a start is a formula.
+/// What any candidate may read, and one of the formulas: one that needs its rows in time order, if any does. Throws the
+/// first candidate's error if none near a start is a formula.
 std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const FitOptions& options,
                                              Formula& formula) {
   std::vector<ColumnRequest> requests;
@@ -25,7 +25,9 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
         try {
           const Formula own = Formula::parse(candidates.formula(choice), options);
           check_options(own, options);
-          if (!formula.reads_history()) formula = own;
+          if (!formula.reads_history() &&
+              (formula.text.empty() || own.reads_history() || measures_correlation(own, options)))
+            formula = own;
           std::ranges::copy(columns_to_fit(own, options), std::back_inserter(requests));
         } catch (const UsageError&) {
           if (!first_error) first_error = std::current_exception();

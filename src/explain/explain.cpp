@@ -58,7 +58,7 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
 Index expand(const ExecutionSpace& space, const Model& model, Index held, const LoadedBlock& block,
              const Matrix<double>& matrix, Index first_row) {
   Workers workers(space);
-  Design design = Design::of(space, model.basis, model.fits.ranges, model.fits.state);
+  Design design = Design::of(space, model.basis.widened(), model.fits.ranges, model.fits.state);
   design.source = block.rows.source();
   const Segments segments(space, {held}, block, ample_spare(workers));
   workers.run("expand", segments.size(),

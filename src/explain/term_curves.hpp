@@ -22,7 +22,7 @@ struct TermCurve {
 class TermTracer {
  public:
   TermTracer(const ExecutionSpace& space, const Model& model)
-      : space_(space), model_(model), predictor_(space, model, {true}) {}
+      : space_(space), model_(model), predictor_(space, model, {.with_terms = true, .takes_far_inputs = true}) {}
 
   TermCurve trace(Index term);
 

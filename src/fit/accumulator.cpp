@@ -160,8 +160,8 @@ void Accumulator::add(const ExecutionSpace& space, const Dataset& dataset) {
     last_keys_ = keys;
   }
   for (Index group = 0; group < keys.size(); ++group) statistics.totals(group).scale = 1;
-  sums_.equations.add_rows(workers, blocks, basis_, statistics, list_of({0, keys.size()}), last_places_,
-                           plan.batch_groups, plan.spare_segments);
+  sums_.equations.add_rows(workers, blocks, basis_to_fit(basis_, statistics.ranges, {}), statistics,
+                           list_of({0, keys.size()}), last_places_, plan.batch_groups, plan.spare_segments);
   for (Index group = 0; group < keys.size(); ++group) {
     const GroupTotals& own = statistics.totals(group);
     count_rows(last_places_[group], {own.rows, statistics.dropped[group], own.rows > 0 ? own.least_weight : infinity},
@@ -263,6 +263,7 @@ Model Accumulator::solve(const ExecutionSpace& space) const {
   }
   for (const RowCounts& own : sums_.counts)
     training.rows_per_group += static_cast<double>(own.rows) / static_cast<double>(groups);
+  collapse_rounding(formula_, training.statistics.ranges);
   FitMonitor nobody;
   fit_groups(space, training, model, nobody);
   return model;

@@ -95,6 +95,7 @@ HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
     }
   });
   fits.ranges = statistics.ranges;
+  if (statistics.lacking.size() > 0) fits.lacking = statistics.lacking;
   return fits;
 }
 
@@ -125,7 +126,7 @@ void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, 
                           spreads});
   if (context_.options.covariance) solver.write_covariances(spreads, on_device_.covariance, on_device_.unfixed);
   const Span groups{batch.front(), batch.back() + 1};
-  const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {
+  [[maybe_unused]] const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {
     const auto values = values_of(device, groups);
     copy_values<Kokkos::HostSpace, MemorySpace>(space, values.data(), std::ssize(values),
                                                 values_of(host, groups).data());

@@ -153,6 +153,13 @@ void Trainer::read_statistics() {
                       (lags ? "; a lag needs a row of the same group, exactly that much earlier" : ""));
   }
   levels_and_periods_ = finder.finish(ranks, shard_.time_encoding());
+  collapse_rounding(formula_, statistics.ranges);
+  std::vector<Index> crowded(formula_.inputs.size());
+  for (std::size_t i = 0; i < statistics.crowded.size(); ++i)
+    crowded[i % crowded.size()] += statistics.crowded.data()[i];
+  crowded = ranks.sum(crowded);
+  for (std::size_t input = 0; input < crowded.size(); ++input)
+    levels_and_periods_[input].is_crowded = crowded[input] > 0;
   ranks.collective_try([&] { blocks_.index_levels(levels_and_periods_); });
 }
 
@@ -173,8 +180,8 @@ void Trainer::move_to(const RowSelector& selector, const RowSelector& added) {
 }
 
 void Trainer::grow_grams(const HostMatrix<double>& ranges_before, const RowSelector& added) {
-  const Basis basis(formula_, levels_and_periods_);
   const GroupStatistics& statistics = training_.statistics;
+  const Basis basis = basis_to_fit({formula_, levels_and_periods_}, statistics.ranges, {});
   NormalEquations& kept = training_.equations;
   std::vector<Index> growing;
   for (Index group = 0; group < kept.size(); ++group) {
@@ -193,7 +200,9 @@ void Trainer::grow_grams(const HostMatrix<double>& ranges_before, const RowSelec
 Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Model model = blank_;
   shard_.ranks().collective_try([&] { model.basis = Basis(formula, levels_and_periods_); });
+  Basis narrow = std::exchange(model.basis, basis_to_fit(model.basis, training_.statistics.ranges, shard_.ranks()));
   fit_groups(space_, training_, model, monitor);
+  model.basis = std::move(narrow);
   return model;
 }
 

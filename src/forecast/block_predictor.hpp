@@ -1,36 +1,17 @@
 #pragma once
 
 #include "design/blocks.hpp"
+#include "forecast/unpredicted.hpp"
 #include "model/model.hpp"
 
 namespace tamarack::internal {
-
-/// Rows that got NaN, by cause.
-struct Unpredicted {
-  Index missing_input = 0;  ///< a group key included
-  Index unseen_level = 0;
-  Index unknown_group = 0;
-  Index unfitted_group = 0;  ///< `empty` or `failed`
-  Index without_time = 0;    ///< and so left out of a span of time
-
-  void add(const Unpredicted& more) {
-    missing_input += more.missing_input;
-    unseen_level += more.unseen_level;
-    unknown_group += more.unknown_group;
-    unfitted_group += more.unfitted_group;
-    without_time += more.without_time;
-  }
-
-  [[nodiscard]] Unpredicted summed_over(const Communicator& ranks) const;
-  /// One line for each cause.
-  [[nodiscard]] std::vector<std::string> describe() const;
-};
 
 struct ForecastOptions {
   bool with_terms = false;
   std::optional<double> interval{};  ///< the share of new rows that it covers
   RowSelector selector{};            ///< other rows get NaN
   bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
+  bool takes_far_inputs = false;     ///< for drawing one term over a range that another does not have
 };
 
 /// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.

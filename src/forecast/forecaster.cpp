@@ -43,7 +43,9 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
 Unpredicted total_unpredicted(const Unpredicted& own, const Shard& shard, const RowSelector& selector) {
   Unpredicted total = own.summed_over(shard.ranks());
   const Shard::Strays strays = shard.strays(selector);
-  total.add({strays.without_key, 0, strays.unknown_group, 0, strays.without_time});
+  total.add(Unpredicted::missing_input, strays.without_key, shard.keys().columns);
+  total.add(Unpredicted::unknown_group, strays.unknown_group, shard.keys().columns);
+  total.add(Unpredicted::without_time, strays.without_time, {shard.time_encoding().time});
   return total;
 }
 

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "design/evaluate.hpp"
 #include "design/tile_products.hpp"
+#include "forecast/axis_limits.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -54,7 +55,17 @@ struct DeviceTask {
 
 }  // namespace
 
-RowPredictor::RowPredictor(const Model& model) : model_(model), layout_(ExecutionSpace(), model.basis) {
+RowPredictor::RowLayout::RowLayout(const Basis& basis) : layout(ExecutionSpace(), basis) {
+  layout.make_lean();
+  layout.tile_rows = lane_count;
+  Arena measure;
+  static_cast<void>(Tile(layout, measure));
+  static_cast<void>(measure.take<double>(layout.inputs));
+  bytes = measure.bytes();
+}
+
+RowPredictor::RowPredictor(const Model& model)
+    : model_(model), narrow_(model.basis), wide_(model.basis.has_trend() ? RowLayout(model.basis.widened()) : narrow_) {
   const std::vector<Input>& inputs = model.basis.formula().inputs;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     const auto column = std::ranges::find(columns_, inputs[input].name()) - columns_.begin();
@@ -70,12 +81,6 @@ RowPredictor::RowPredictor(const Model& model) : model_(model), layout_(Executio
     }
     std::ranges::sort(use.levels);
   }
-  layout_.make_lean();
-  layout_.tile_rows = lane_count;
-  Arena measure;
-  static_cast<void>(Tile(layout_, measure));
-  static_cast<void>(measure.take<double>(layout_.inputs));
-  bytes_ = measure.bytes();
 }
 
 const Labels& RowPredictor::levels_of(const std::string& column) const {
@@ -103,10 +108,11 @@ double RowPredictor::input_value(std::size_t input, const double* values) const 
   return level != use.levels.end() && level->first == value ? level->second : missing;
 }
 
-double RowPredictor::evaluate(Index group, const double* values, void* memory) const {
+double RowPredictor::evaluate(const RowLayout& own, Index group, const double* values, void* memory) const {
+  const Layout& layout = own.layout;
   const auto& fits = model_.fits;
   Arena arena(memory);
-  auto* inputs = arena.take<double>(layout_.inputs);
+  auto* inputs = arena.take<double>(layout.inputs);
   bool complete = fits.status(group) == Status::ok;
   for (std::size_t input = 0; input < uses_.size(); ++input) {
     inputs[input] = input_value(input, values);
@@ -118,9 +124,9 @@ double RowPredictor::evaluate(Index group, const double* values, void* memory) c
   const auto send = [&](const HostMatrix<double>& field) {
     return upload(workers.space(), "row", row_of(field, group), static_cast<Index>(field.extent(1)));
   };
-  const std::array sent{upload(workers.space(), "row", inputs, layout_.inputs), send(fits.ranges), send(fits.state),
+  const std::array sent{upload(workers.space(), "row", inputs, layout.inputs), send(fits.ranges), send(fits.state),
                         send(fits.coefficients)};
-  const DeviceTask task{layout_,
+  const DeviceTask task{layout,
                         {sent[0].data(), {sent[1].data(), sent[2].data()}, sent[3].data()},
                         allocate<Array<double>>("row", lane_count)};
   workers.run("predict_row", 1, task);
@@ -128,7 +134,7 @@ double RowPredictor::evaluate(Index group, const double* values, void* memory) c
 #else
   std::array<double, lane_count> sums{};
   const RowTask task{inputs, {row_of(fits.ranges, group), row_of(fits.state, group)}, row_of(fits.coefficients, group)};
-  task(Worker{}, layout_, Tile(layout_, arena), sums.data());
+  task(Worker{}, layout, Tile(layout, arena), sums.data());
   return sums[0];
 #endif
 }
@@ -136,13 +142,16 @@ double RowPredictor::evaluate(Index group, const double* values, void* memory) c
 double RowPredictor::predict(Index group, const double* values) const {
   if (std::ranges::any_of(model_.basis.formula().inputs, [](const Input& input) { return input.window > 0; }))
     throw UsageError("pid() reads earlier rows, so one row is not enough to predict");
+  int marks = 0;
+  for (const Axis& axis : model_.basis.formula().axes)
+    marks |= AxisLimits(axis, row_of(model_.fits.ranges, group)).marks_of(values[uses_[axis.input].column]);
+  const RowLayout& own = (marks & AxisLimits::past_trend) != 0 ? wide_ : narrow_;
   constexpr Index lines_on_stack = 512;
-  if (const Index lines = divide_up(bytes_, sizeof(Line)); lines > lines_on_stack) {
-    if (std::ssize(wide_tile) < lines) wide_tile.resize(lines);
-    return evaluate(group, values, wide_tile.data());
-  }
   std::array<Line, lines_on_stack> stack;
-  return evaluate(group, values, stack.data());
+  const Index lines = divide_up(own.bytes, sizeof(Line));
+  if (lines > lines_on_stack && std::ssize(wide_tile) < lines) wide_tile.resize(lines);
+  const double value = evaluate(own, group, values, lines > lines_on_stack ? wide_tile.data() : stack.data());
+  return (marks & AxisLimits::too_far) != 0 ? missing : value;
 }
 
 }  // namespace tamarack::internal

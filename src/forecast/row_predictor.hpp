@@ -26,18 +26,25 @@ class RowPredictor {
     std::vector<std::pair<double, double>> levels;  ///< each value that stands for one, with its index; sorted
   };
 
+  struct RowLayout {
+    explicit RowLayout(const Basis& basis);
+
+    Layout layout;
+    Index bytes = 0;  ///< of a tile
+  };
+
   /// Those of the first term that takes the column as a category; none if no term does.
   [[nodiscard]] const Labels& levels_of(const std::string& column) const;
 
   /// The value as the input's effects read it; NaN if it is missing, or no level.
   [[nodiscard]] double input_value(std::size_t input, const double* values) const;
-  [[nodiscard]] double evaluate(Index group, const double* values, void* memory) const;
+  [[nodiscard]] double evaluate(const RowLayout& own, Index group, const double* values, void* memory) const;
 
   const Model& model_;
   std::vector<std::string> columns_;
   std::vector<Use> uses_;  ///< by input
-  Layout layout_;
-  Index bytes_ = 0;  ///< of a tile
+  RowLayout narrow_;
+  RowLayout wide_;  ///< for a row past the edge of a trend
 };
 
 }  // namespace tamarack::internal

@@ -18,6 +18,8 @@ Index plus(Index total, Index count) {
 
 StatusCounts::StatusCounts(const Model& model, const Communicator& ranks) {
   if (!model.is_replica) add(model);
+  lacking_.resize(model.fits.lacking.extent(1));
+  lacking_ = ranks.sum(lacking_);
   examples_ = ranks.gather_all(examples_);
   for (const Counts& own : ranks.gather_all(std::vector{std::exchange(counts_, {})})) {
     for (std::size_t status = 0; status < statuses; ++status) counts_.groups.at(status) += own.groups.at(status);
@@ -28,6 +30,9 @@ StatusCounts::StatusCounts(const Model& model, const Communicator& ranks) {
 
 void StatusCounts::add(const Model& model) {
   const auto& fits = model.fits;
+  lacking_.resize(fits.lacking.extent(1));
+  for (std::size_t i = 0; i < fits.lacking.size(); ++i)
+    lacking_[i % lacking_.size()] |= fits.lacking.data()[i] > 0 ? 1 : 0;
   for (Index group = 0; group < model.held.size(); ++group) {
     const Status status = fits.status(group);
     if (++counts_.groups.at(static_cast<std::size_t>(status)) <= most_named && status != Status::ok) {
@@ -60,16 +65,31 @@ std::string StatusCounts::first_names(const GroupKeys& keys, Status status) cons
   return names + (with(status) > named ? ", ..." : "");
 }
 
+std::vector<std::string> StatusCounts::lacking_columns(const Model& model) const {
+  const Formula& formula = model.basis.formula();
+  std::vector<std::string> all(formula.inputs.size());
+  std::ranges::transform(formula.inputs, all.begin(), &Input::name);
+  all.insert(all.end(), {formula.target, model.options.weights});
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < lacking_.size(); ++i) {
+    if (lacking_[i] > 0 && std::ranges::count(names, all[i]) == 0) names.push_back(all[i]);
+  }
+  return names;
+}
+
 std::vector<std::string> StatusCounts::describe_omissions(const Model& model) const {
   std::vector<std::string> lines;
   if (counts_.dropped > 0) {
-    lines.push_back(counted(counts_.dropped, "row") + " dropped: a missing target, input or weight, or a weight of 0");
+    lines.push_back(counted(counts_.dropped, "row") + " dropped: a missing target, input or weight, or a weight of 0" +
+                    in_columns(lacking_columns(model)));
   }
   if (model.rows_without_key > 0) {
-    lines.push_back(counted(model.rows_without_key, "row") + " dropped: a missing group key");
+    lines.push_back(counted(model.rows_without_key, "row") + " dropped: a missing group key" +
+                    in_columns(model.keys.columns));
   }
   if (model.rows_without_time > 0)
-    lines.push_back(counted(model.rows_without_time, "row") + " dropped: a missing time");
+    lines.push_back(counted(model.rows_without_time, "row") + " dropped: a missing time" +
+                    in_columns({model.options.time}));
   for (std::size_t code = 0; code < statuses; ++code) {
     const auto status = static_cast<Status>(code);
     if (status == Status::ok || with(status) == 0) continue;

@@ -49,7 +49,10 @@ class StatusCounts {
 
   [[nodiscard]] std::string first_names(const GroupKeys& keys, Status status) const;
 
+  [[nodiscard]] std::vector<std::string> lacking_columns(const Model& model) const;
+
   Counts counts_;
+  std::vector<Index> lacking_;     ///< by column, as in the results: above 0 if some row lacks it
   std::vector<Example> examples_;  ///< the first few of each status
 };
 

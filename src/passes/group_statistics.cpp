@@ -4,6 +4,7 @@
 
 #include "core/vector_math.hpp"
 #include "design/segments.hpp"
+#include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -19,7 +20,22 @@ enum Finding : std::uint8_t {
   weight_max,
   first_range
 };
-constexpr int sum_count = bad_row_max;
+
+/// After the ranges of the inputs and the target, each of them has these sums. The weights have the first.
+enum ColumnSum : std::uint8_t { lacking_sum, value_sum, square_sum, column_sums };
+
+struct FindingsLayout {
+  int columns;  ///< the inputs and the target
+
+  [[nodiscard]] constexpr int of(int column, ColumnSum sum) const {
+    return first_range + 2 * columns + column_sums * column + sum;
+  }
+  [[nodiscard]] constexpr int width() const { return of(columns, lacking_sum) + 1; }
+  [[nodiscard]] constexpr bool is_sum(int finding) const {
+    return finding < bad_row_max || finding >= of(0, lacking_sum);
+  }
+  [[nodiscard]] constexpr double start(int finding) const { return is_sum(finding) ? 0 : -infinity; }
+};
 
 /// Sums of hashes wrap here, and so stay exact in any order.
 constexpr double hash_modulus = 2147483648.0;
@@ -48,7 +64,8 @@ struct StatisticsTask {
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& tile, Index item) const {
     const Segment segment = segments(item);
     double* found = row_of(findings, segment.output);
-    worker.each(static_cast<int>(findings.extent(1)), [=](int i) { found[i] = i < sum_count ? 0 : -infinity; });
+    worker.each(static_cast<int>(findings.extent(1)),
+                [=, layout = FindingsLayout{columns()}](int i) { found[i] = layout.start(i); });
     for (Index first = segment.positions.begin; first < segment.positions.end; first += tile_rows) {
       const int count = static_cast<int>(lesser<Index>(tile_rows, segment.positions.end - first));
       load(worker, tile, first, count);
@@ -110,9 +127,10 @@ struct StatisticsTask {
     const double* mask = tile.mask;
     const double* weights = tile.weights;
     const double* y = tile.values + Index{columns() - 1} * tile_rows;
+    const FindingsLayout layout{columns()};
     const auto note = [&](int finding, double value) {
       worker.once(
-          [=] { found[finding] = finding < sum_count ? found[finding] + value : greater(found[finding], value); });
+          [=] { found[finding] = layout.is_sum(finding) ? found[finding] + value : greater(found[finding], value); });
     };
     const double rows = worker.sum(padded, [=](int i) { return mask[i] == 0 ? 1.0 : 0.0; });
     note(all_rows_sum, count);
@@ -123,11 +141,24 @@ struct StatisticsTask {
       return mask[i] == 0 ? product : 0.0;
     }));
     note(weight_max, worker.max(padded, [=](int i) { return mask[i] - weights[i]; }));
-    if (rows < count) note(bad_row_max, find_bad_row(worker, tile, first, count));
+    if (rows < count) {
+      note(bad_row_max, find_bad_row(worker, tile, first, count));
+      note(layout.of(columns(), lacking_sum), worker.sum(count, [=](int i) { return weights[i] > 0 ? 0.0 : 1.0; }));
+    }
     for (int column = 0; column < columns(); ++column) {
       const double* values = tile.values + Index{column} * tile_rows;
       note(first_range + 2 * column, worker.max(padded, [=](int i) { return mask[i] - values[i]; }));
       note(first_range + 2 * column + 1, worker.max(padded, [=](int i) { return mask[i] + values[i]; }));
+      if (rows < count)
+        note(layout.of(column, lacking_sum),
+             worker.sum(count, [=](int i) { return is_missing(values[i]) ? 1.0 : 0.0; }));
+      if (column + 1 == columns() || !source.inputs(column).may_have_knots) continue;
+      const auto usable_value = [=](int i) {
+        const double value = values[i];
+        return mask[i] == 0 ? value : 0.0;
+      };
+      note(layout.of(column, value_sum), worker.sum(padded, usable_value));
+      note(layout.of(column, square_sum), worker.sum(padded, [=](int i) { return usable_value(i) * usable_value(i); }));
     }
     std::uint8_t* flags = usable.data();
     if (source.order.size() == 0) {
@@ -147,43 +178,59 @@ GroupTotals group_totals(const double* found, Index inputs) {
           clamped(found[target_sum] / found[weight_sum], least, greatest), half_span > 1e-300 ? half_span : 1};
 }
 
-void join(double* found, const double* more, Index width) {
-  for (Index i = 0; i < width; ++i) found[i] = i < sum_count ? found[i] + more[i] : greater(found[i], more[i]);
+/// Whether the rows keep to a small part of an input's range: near one end, or close together.
+bool is_crowded(const double* found, FindingsLayout layout, int input) {
+  const double rows = found[rows_sum];
+  const double least = -found[first_range + 2 * input];
+  const double range = found[first_range + 2 * input + 1] - least;
+  const double mean = found[layout.of(input, value_sum)] / rows;
+  const double place = (mean - least) / range;
+  const double variance = found[layout.of(input, square_sum)] / rows - mean * mean;
+  // The limits are not round, so that whole numbers do not meet them exactly and leave the answer to rounding.
+  const bool is_lopsided = std::fabs(place - 0.5) > 0.400123 && range > 1e-9 * std::fabs(mean);
+  const bool is_narrow = variance < 0.00691 * range * range && range > 1e-4 * std::fabs(mean);
+  return found[layout.of(input, square_sum)] > 0 && (is_lopsided || is_narrow);
+}
+
+void join(double* found, const double* more, FindingsLayout layout) {
+  for (int i = 0; i < layout.width(); ++i)
+    found[i] = layout.is_sum(i) ? found[i] + more[i] : greater(found[i], more[i]);
   found[hash_sum] = std::fmod(found[hash_sum], hash_modulus);
 }
 
 /// Adds a block to its groups' rows of `all`.
-void add_block(Workers& workers, const LoadedBlock& block, const HostMatrix<double>& all, const BlockVisitor& visit) {
+void add_block(Workers& workers, const LoadedBlock& block, const HostMatrix<double>& all, FindingsLayout layout,
+               const BlockVisitor& visit) {
   const ExecutionSpace& space = workers.space();
-  const auto width = static_cast<Index>(all.extent(1));
+
   const Segments segments(space, list_of(block.groups), block, ample_spare(workers));
   const StatisticsTask task{block.rows.source(), segments.on_device(),
-                            allocate<Matrix<double>>("findings", segments.size(), width),
+                            allocate<Matrix<double>>("findings", segments.size(), layout.width()),
                             allocate<Array<std::uint8_t>>("usable", block.table.rows())};
   if (segments.rows() < block.table.rows()) Kokkos::deep_copy(space, task.usable, 0);
   workers.run("survey", segments.size(), task);
 
   const auto findings = on_host(space, task.findings);
   for (const Segment& extra : segments.extras())
-    join(row_of(findings, extra.member), row_of(findings, extra.output), width);
+    join(row_of(findings, extra.member), row_of(findings, extra.output), layout);
   double first_bad_row = infinity;
   for (Index member = 0; member < block.groups.size(); ++member) {
     first_bad_row = lesser(first_bad_row, -findings(member, bad_row_max));
-    join(row_of(all, block.groups.begin + member), row_of(findings, member), width);
+    join(row_of(all, block.groups.begin + member), row_of(findings, member), layout);
   }
   if (first_bad_row < infinity) block.rows.reject(static_cast<Index>(first_bad_row));
   visit(block, task.usable);
 }
 
-void join_team(const HostMatrix<double>& findings, const Communicator& team) {
+void join_team(const HostMatrix<double>& findings, FindingsLayout layout, const Communicator& team) {
   if (team.size() == 1) return;
-  const auto width = static_cast<Index>(findings.extent(1));
+
   const Bytes all = team.merge_all(pack(std::vector(findings.data(), findings.data() + findings.size())),
                                    [&](Bytes earlier, Bytes later) {
                                      auto found = Unpacker(std::move(earlier)).get<std::vector<double>>();
                                      const auto more = Unpacker(std::move(later)).get<std::vector<double>>();
-                                     for (std::size_t at = 0; at < found.size(); at += width)
-                                       join(&found[at], &more[at], width);
+                                     for (std::size_t at = 0; at < found.size(); at += layout.width())
+                                       join(&found[at], &more[at], layout);
                                      return pack(found);
                                    });
   std::ranges::copy(Unpacker(all).get<std::vector<double>>(), findings.data());
@@ -194,31 +241,57 @@ void join_team(const HostMatrix<double>& findings, const Communicator& team) {
 GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit) {
   const Shard& shard = blocks.shard();
   const Index groups = shard.groups().size();
-  const Index width = first_range + 2 * (inputs + 1);
+  const FindingsLayout layout{static_cast<int>(inputs) + 1};
   HostMatrix<double> findings;
   shard.team().collective_try([&] {
-    findings = allocate<HostMatrix<double>>("all_findings", groups, width);
+    findings = allocate<HostMatrix<double>>("all_findings", groups, layout.width());
     for (Index group = 0; group < groups; ++group) {
-      std::fill(std::fill_n(row_of(findings, group), sum_count, 0.0), row_of(findings, group + 1), -infinity);
+      for (int i = 0; i < layout.width(); ++i) findings(group, i) = layout.start(i);
     }
-    for (Index block = 0; block < shard.blocks(); ++block) add_block(workers, blocks.load(block), findings, visit);
+    for (Index block = 0; block < shard.blocks(); ++block)
+      add_block(workers, blocks.load(block), findings, layout, visit);
   });
-  join_team(findings, shard.team());
+  join_team(findings, layout, shard.team());
 
   GroupStatistics statistics{allocate<HostArray<GroupTotals>>("totals", groups),
-                             allocate<HostMatrix<double>>("ranges", groups, 2 * inputs), std::vector<Index>(groups),
-                             std::vector<std::uint32_t>(groups), std::vector<double>(groups)};
+                             allocate<HostMatrix<double>>("ranges", groups, 2 * inputs),
+                             std::vector<Index>(groups),
+                             std::vector<std::uint32_t>(groups),
+                             std::vector<double>(groups),
+                             allocate<HostMatrix<std::uint8_t>>("crowded", groups, inputs),
+                             allocate<HostMatrix<Index>>("lacking", groups, inputs + 2)};
   for (Index group = 0; group < groups; ++group) {
     const double* found = row_of(findings, group);
     statistics.totals(group) = group_totals(found, inputs);
     statistics.dropped[group] = static_cast<Index>(found[all_rows_sum] - found[rows_sum]);
     statistics.checksums[group] = static_cast<std::uint32_t>(found[hash_sum]);
     statistics.mean_weights[group] = found[weight_sum] / found[rows_sum];
+    for (int i = 0; i < inputs; ++i) statistics.crowded(group, i) = is_crowded(found, layout, i) ? 1 : 0;
+    for (int i = 0; i < inputs + 2; ++i)
+      statistics.lacking(group, i) = static_cast<Index>(found[layout.of(i, lacking_sum)]);
     for (Index i = 0; i < 2 * inputs; ++i) {
       statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
     }
   }
   return statistics;
+}
+
+void collapse_rounding(const Formula& formula, const HostMatrix<double>& ranges) {
+  for (Index input = 0; formula.rules > 1 && input < std::ssize(formula.inputs); ++input) {
+    for (std::size_t group = 0; !formula.inputs[input].has_levels() && group < ranges.extent(0); ++group) {
+      double* ends = &ranges(group, 2 * input);
+      if (ends[1] - ends[0] < AxisRange::rounding * std::fabs(ends[0])) ends[1] = ends[0];
+    }
+  }
+}
+
+Basis basis_to_fit(const Basis& basis, const HostMatrix<double>& ranges, const Communicator& ranks) {
+  Index past_edges = 0;
+  for (const Axis& axis : basis.formula().axes) {
+    for (std::size_t group = 0; axis.has_trend && group < ranges.extent(0); ++group)
+      past_edges += ranges(group, 2 * axis.input) < axis.min || ranges(group, 2 * axis.input + 1) > axis.max ? 1 : 0;
+  }
+  return ranks.sum(past_edges) > 0 ? basis.widened() : basis;
 }
 
 }  // namespace tamarack::internal

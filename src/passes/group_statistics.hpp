@@ -13,6 +13,8 @@ struct GroupStatistics {
   std::vector<Index> dropped;
   std::vector<std::uint32_t> checksums;  ///< of the usable rows, in any order
   std::vector<double> mean_weights;
+  HostMatrix<std::uint8_t> crowded{};  ///< by input; see LevelsAndPeriod
+  HostMatrix<Index> lacking{};         ///< how many dropped rows lack each input, the target, and a weight above 0
 };
 
 /// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.
@@ -20,6 +22,12 @@ using BlockVisitor = std::function<void(const LoadedBlock&, const Array<std::uin
 
 /// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
 GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);
+
+/// An input that varies only by rounding would be stretched over a whole basis, so its range becomes one value.
+void collapse_rounding(const Formula& formula, const HostMatrix<double>& ranges);
+
+/// The basis to fit with: a widened one if a row on any rank lies past the stated edge of a trend.
+Basis basis_to_fit(const Basis& basis, const HostMatrix<double>& ranges, const Communicator& ranks);
 
 /// Fills each group's row of `state` with what its effects learn from its usable rows. The whole team takes part.
 /// Throws if the inputs that an effect must see at once need more than `memory`.

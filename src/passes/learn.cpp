@@ -30,6 +30,17 @@ class MarginSamples {
     return total;
   }
 
+  /// Whether any margin needs the rows of this group.
+  bool begin(const GroupStatistics& statistics, Index group) {
+    bool needs_rows = false;
+    for (auto& entry : samples_) {
+      const Margin& margin = basis_->formula().margins[entry.first];
+      entry.second.is_crowded = statistics.crowded(group, basis_->formula().axes[margin.first_axis].input) != 0;
+      needs_rows = needs_rows || reads_rows(entry.first, entry.second);
+    }
+    return needs_rows;
+  }
+
   void see(const LoadedBlock& block, Index group, const double* ranges) {
     std::vector<Index> usable;
     for (Index position = block.positions_of(group).begin; position < block.positions_of(group).end; ++position) {
@@ -37,6 +48,7 @@ class MarginSamples {
     }
     rows_seen_ += std::ssize(usable);
     for (auto& [index, sample] : samples_) {
+      if (!reads_rows(index, sample)) continue;
       const Margin& margin = basis_->formula().margins[index];
       const double edge = margin.extrapolation == Extrapolation::continued ? infinity : 1;
       sample.rows += std::ssize(usable);
@@ -83,6 +95,11 @@ class MarginSamples {
   }
 
  private:
+  [[nodiscard]] bool reads_rows(Index margin, const GroupSample& sample) const {
+    return std::visit([&](const auto& effect) { return effect.needs_rows(sample); },
+                      basis_->formula().margins[margin].effect);
+  }
+
   using Values = std::vector<double>;
   const Basis* basis_ = nullptr;
   std::vector<std::pair<Index, GroupSample>> samples_;  ///< each with its margin
@@ -112,6 +129,7 @@ void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& stat
         MarginSamples own(basis);
         const auto open = unfinished.find(group);
         MarginSamples& seen = open == unfinished.end() ? own : open->second;
+        if (!seen.begin(statistics, group)) return seen.learn(row_of(state, group));
         seen.see(block, group, row_of(statistics.ranges, group));
         if (seen.rows_seen() < statistics.totals(group).rows) {
           seen.thin();
@@ -120,8 +138,9 @@ void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& stat
           seen.learn(row_of(state, group));
         }
       });
-      std::erase_if(unfinished,
-                    [&](const auto& entry) { return entry.second.rows_seen() == statistics.totals(entry.first).rows; });
+      std::erase_if(unfinished, [&](const auto& entry) {
+        return entry.second.rows_seen() == 0 || entry.second.rows_seen() == statistics.totals(entry.first).rows;
+      });
     }
   });
   if (team.size() == 1) return;
@@ -135,7 +154,8 @@ void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& stat
   Unpacker all(team.gather_all(std::move(packer).finish()));
   team.collective_try([&] {
     while (!all.at_end()) unfinished.try_emplace(all.get<Index>(), basis).first->second.add_packed(all);
-    for (const auto& [group, seen] : unfinished) {
+    for (auto& [group, seen] : unfinished) {
+      seen.begin(statistics, group);
       check_size(group, seen);
       seen.learn(row_of(state, group));
     }

@@ -139,6 +139,9 @@ std::vector<LevelsAndPeriod> LevelsAndPeriodFinder::finish(const Communicator& r
       levels_and_periods[i].levels = levels_of(inputs_[i], seen, cycle);
     } else {
       levels_and_periods[i].period = period_of(seen.numbers);
+      if (seen.numbers.size() < 2) continue;
+      levels_and_periods[i].least = seen.numbers.front();
+      levels_and_periods[i].greatest = seen.numbers.back();
     }
   }
   return levels_and_periods;

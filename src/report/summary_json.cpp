@@ -53,6 +53,11 @@ Json describe_group(const Model& model, Index group) {
     if (field.in_json) entry[field.name] = describe_result(model.basis, field.per, values_of(view, {group, group + 1}));
   };
   for_each_result(add, fits);
+  for (const PenaltyBlock& block : model.basis.penalty_blocks()) {
+    if (!std::holds_alternative<Spline>(model.basis.formula().margins[block.margin].effect)) continue;
+    const bool is_uneven = model.basis.has_quantile_knots(block.margin, row_of(fits.state, group));
+    entry["knots"][model.basis.formula().terms[block.term].label].push_back(is_uneven ? "quantile" : "even");
+  }
   entry["solver"] = solver_names.at(static_cast<std::size_t>(solver));
   if (solver == Solver::none) entry["solver"] = entry["iterations"] = nullptr;
   return entry;

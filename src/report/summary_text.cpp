@@ -47,12 +47,19 @@ struct Digest {
   Ranges term_edf;
   std::array<Index, solver_names.size()> groups{};  ///< by solver, as are the most iterations
   std::array<Index, solver_names.size()> iterations{};
+  Ranges gamma;
+  std::map<Index, Index> uneven;  ///< groups with quantile knots, by margin
 
   void add(const Model& part) {
     counts.add(part);
     ap.add(part.fits.ap);
     term_edf.add(part.fits.term_edf);
+    gamma.add(HostMatrix<double>(part.fits.gamma.data(), part.held.size(), 1));
     for (Index group = 0; group < part.held.size(); ++group) {
+      for (Index margin = 0; part.basis.state_size() > 0 && margin < std::ssize(part.basis.formula().margins);
+           ++margin) {
+        if (part.basis.has_quantile_knots(margin, row_of(part.fits.state, group))) ++uneven[margin];
+      }
       const auto solver = static_cast<std::size_t>(part.fits.solver(group));
       ++groups.at(solver);
       iterations.at(solver) = std::max(iterations.at(solver), part.fits.iterations(group));
@@ -80,6 +87,16 @@ std::string describe_inputs(const Basis& basis) {
     return items.empty() ? "" : title + shortened(fmt::format("{}", fmt::join(items, ", ")), 150) + "\n";
   };
   return line("periods  ", periods) + line("levels   ", levels);
+}
+
+std::string describe_knots(const Basis& basis, const Digest& digest) {
+  std::vector<std::string> parts;
+  for (const auto& [margin, groups] : digest.uneven)
+    parts.push_back(basis.formula().terms[basis.penalty_blocks()[margin].term].label + " in " +
+                    counted(groups, "group"));
+  return parts.empty()
+             ? ""
+             : "knots    at quantiles for " + shortened(fmt::format("{}", fmt::join(parts, ", ")), 150) + "\n";
 }
 
 std::string describe_solvers(const Digest& digest) {
@@ -142,7 +159,9 @@ std::string summary_text(const ModelFile& stored) {
                       counts.with(Status::empty), counts.failed());
   text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
                       counted(counts.rows(), "row"));
-  text += describe_solvers(digest) + describe_inputs(model.basis);
+  text += describe_solvers(digest) + describe_inputs(model.basis) + describe_knots(model.basis, digest);
+  if (const std::string gamma = digest.gamma.describe(0); gamma != "1" && counts.with(Status::ok) > 0)
+    text += "gamma    " + gamma + " rows count as one\n";
   for (const std::string& line : counts.describe_omissions(model)) text += "note     " + line + "\n";
   return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
 }

@@ -28,13 +28,19 @@ Labels load_labels(const Object& dataset) {
   return labels;
 }
 
-Basis load_basis(const Object& root, const FitOptions& options) {
+Basis load_basis(const Object& root, const FitOptions& options, Index version) {
   Formula formula = Formula::parse(root.attribute("formula").text(), options);
   const Object inputs = root.member("inputs");
-  const auto periods = member_of_shape(inputs, "periods", {std::ssize(formula.inputs)}).numbers<double>();
+  const auto per_input = [&](const char* name, Index each, Index since) {
+    const Index count = each * std::ssize(formula.inputs);
+    return version < since ? std::vector(count, missing) : member_of_shape(inputs, name, {count}).numbers<double>();
+  };
+  const std::vector<double> periods = per_input("periods", 1, 1);
+  const std::vector<double> ends = per_input("period_ends", 2, 2);
+  const std::vector<double> crowded = per_input("crowded", 1, 2);
   std::vector<LevelsAndPeriod> levels_and_periods(periods.size());
   for (std::size_t input = 0; input < levels_and_periods.size(); ++input) {
-    levels_and_periods[input].period = periods[input];
+    levels_and_periods[input] = {{}, periods[input], ends[2 * input], ends[2 * input + 1], crowded[input] > 0};
     if (formula.inputs[input].has_levels())
       levels_and_periods[input].levels = load_labels(inputs.member(fmt::format("levels_{}", input)));
   }
@@ -96,7 +102,7 @@ ModelFile::ModelFile(const std::string& path)
   outline_.date_format = root.member("options").attribute("date_format").text();
   outline_.units = load_units(root.member("times"));
   try {
-    outline_.basis = load_basis(root, outline_.options);
+    outline_.basis = load_basis(root, outline_.options, version_);
     check_options(outline_.basis.formula(), outline_.options);
   } catch (const Error& error) {
     // Even a bad formula is the file's fault, not the command's.

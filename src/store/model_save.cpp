@@ -17,14 +17,21 @@ void save_labels(const OutputGroup& group, const std::string& name, const Labels
 void save_inputs(const OutputGroup& group, const Basis& basis) {
   std::vector<std::string> columns;
   std::vector<double> periods;
+  std::vector<double> period_ends;
+  std::vector<Index> crowded;
   for (std::size_t input = 0; input < basis.levels_and_periods().size(); ++input) {
     const Input& use = basis.formula().inputs[input];
     columns.push_back(use.name());
-    periods.push_back(basis.levels_and_periods()[input].period);
-    if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), basis.levels_and_periods()[input].levels);
+    const LevelsAndPeriod& own = basis.levels_and_periods()[input];
+    periods.push_back(own.period);
+    period_ends.insert(period_ends.end(), {own.least, own.greatest});
+    crowded.push_back(own.is_crowded ? 1 : 0);
+    if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), own.levels);
   }
   group.add("columns", columns);
   group.add("periods", periods);
+  group.add("period_ends", period_ends);
+  group.add("crowded", crowded);
 }
 
 /// Only for other readers: loading derives these from the formula.

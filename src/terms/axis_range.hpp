@@ -6,6 +6,9 @@ namespace tamarack::internal {
 
 /// The range that scales an axis in one group. `ranges` holds the least and greatest value of each input.
 struct AxisRange {
+  /// Values closer than this share of their size are the same.
+  static constexpr double rounding = 1e-13;
+
   double low;
   double high;
   bool input_is_constant;

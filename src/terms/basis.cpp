@@ -55,6 +55,14 @@ Basis::Basis(Formula formula, std::vector<LevelsAndPeriod> levels_and_periods)
     std::visit([&](auto& effect) { effect.bind(levels_and_periods_[formula_.axes[margin.first_axis].input]); },
                margin.effect);
   }
+  for (Axis& axis : formula_.axes) {
+    // A period that the data told is right only if they covered all of it.
+    const LevelsAndPeriod& found = levels_and_periods_[axis.input];
+    if (formula_.rules == 1 || is_missing(found.least)) continue;
+    const double step = (1 + 1e-9) * found.period - (found.greatest - found.least);
+    axis.least = found.least - step;
+    axis.greatest = found.greatest + step;
+  }
   check_size(formula_);
   for (int term = 0; term < std::ssize(formula_.terms); ++term) {
     const int first = size();
@@ -78,6 +86,16 @@ Basis::Basis(Formula formula, std::vector<LevelsAndPeriod> levels_and_periods)
   }
 }
 
+Basis Basis::widened() const {
+  Formula wide = formula_;
+  for (Margin& margin : wide.margins) {
+    if (margin.extrapolation != Extrapolation::trend) continue;
+    margin.extrapolation = Extrapolation::continued;
+    std::get<Spline>(margin.effect).is_wide = true;
+  }
+  return {std::move(wide), levels_and_periods_};
+}
+
 Shape Basis::margin_shape(Index margin) const { return shape_of(formula_.margins[margin]); }
 
 Shape Basis::term_shape(Index term) const {
@@ -89,6 +107,11 @@ Shape Basis::term_shape(Index term) const {
 
 bool Basis::penalty_varies(Index margin) const {
   return std::visit([](const auto& effect) { return effect.penalty_varies(); }, formula_.margins[margin].effect);
+}
+
+bool Basis::has_quantile_knots(Index margin, const double* state) const {
+  const Spline* spline = std::get_if<Spline>(&formula_.margins[margin].effect);
+  return spline != nullptr && spline->is_uneven(state + state_offset(margin));
 }
 
 PenaltyContext Basis::penalty_context(Index margin, const double* ranges, const double* state) const {

@@ -39,6 +39,10 @@ class Basis {
   [[nodiscard]] const Formula& formula() const { return formula_; }
   [[nodiscard]] const std::vector<LevelsAndPeriod>& levels_and_periods() const { return levels_and_periods_; }
 
+  /// The same columns, for rows past the edge of a trend. Those rows have a non-zero in every column of that spline.
+  [[nodiscard]] Basis widened() const;
+  [[nodiscard]] bool has_trend() const { return std::ranges::any_of(formula_.axes, &Axis::has_trend); }
+
   /// D: the intercept and every term's columns.
   [[nodiscard]] int size() const { return static_cast<int>(column_offsets_.back()); }
   [[nodiscard]] Span columns(Index term) const { return {column_offsets_[term], column_offsets_[term + 1]}; }
@@ -57,6 +61,7 @@ class Basis {
   [[nodiscard]] bool penalty_varies(Index margin) const;
 
   /// For a group with these input ranges and this state.
+  [[nodiscard]] bool has_quantile_knots(Index margin, const double* state) const;
   [[nodiscard]] PenaltyContext penalty_context(Index margin, const double* ranges, const double* state) const;
   [[nodiscard]] UnitPenalty penalty(Index margin, const double* ranges, const double* state) const;
 

@@ -1,4 +1,4 @@
-// B-splines on equal intervals of [-1, 1]. Past an edge, the outermost polynomial piece goes on.
+// B-splines on intervals of [-1, 1]. Past an edge, the outermost polynomial piece goes on.
 #pragma once
 
 #include "core/dual.hpp"
@@ -28,7 +28,32 @@ KOKKOS_FORCEINLINE_FUNCTION void bspline_pieces(int degree, T offset, T* values,
   for (int d = 1; d <= degree; ++d) raise_degree(d, offset, values, stride);
 }
 
-/// Writes each row's interval to `starts` and its degree + 1 values, `stride` apart, to `values`.
+/// The interval of u, among those between `intervals` + 1 rising knots.
+KOKKOS_INLINE_FUNCTION int interval_among(const double* knots, int intervals, double u) {
+  int interval = 0;
+  for (int length = intervals; length > 1; length -= length / 2)
+    interval += knots[interval + length / 2] <= u ? length / 2 : 0;
+  return interval;
+}
+
+/// The degree + 1 splines that are not zero in an interval. The knots are uneven, and go on for `degree` to each side.
+template <class T>
+KOKKOS_INLINE_FUNCTION void uneven_pieces(int degree, const double* interval_start, T u, T* values, Index stride) {
+  values[0] = 1.0;
+  for (int d = 1; d <= degree; ++d) {
+    T carried = 0.0;
+    for (int j = 0; j < d; ++j) {
+      const double left = interval_start[j + 1 - d];
+      const double right = interval_start[j + 1];
+      const T lower = values[j * stride] / (right - left);
+      values[j * stride] = carried + (right - u) * lower;
+      carried = (u - left) * lower;
+    }
+    values[d * stride] = carried;
+  }
+}
+
+/// On equal intervals. Writes each row's interval to `starts` and its degree + 1 values, `stride` apart, to `values`.
 template <class T>
 KOKKOS_INLINE_FUNCTION void evaluate_bsplines(const Worker& worker, int rows, int intervals, int degree, const T* u,
                                               T* values, Index stride, int* starts) {

@@ -5,8 +5,9 @@
 
 namespace tamarack::internal {
 
-/// What a basis does past the edges of its range, in the order of the formula's names.
-enum class Extrapolation : std::uint8_t { continued, constant, linear, saturation };
+/// What a basis does past the edges of its range, in the order of the formula's names. A trend is held
+/// constant until its basis is widened: see Basis::widened.
+enum class Extrapolation : std::uint8_t { continued, constant, trend, linear, saturation };
 
 /// One coordinate of an effect: which input it comes from, and how that is scaled.
 struct Axis {
@@ -20,6 +21,13 @@ struct Axis {
   Scale scale = Scale::unit;
   double min = missing;  ///< NaN where the group's own is used
   double max = missing;
+
+  // Where a row is predicted.
+  bool is_counted = false;  ///< as outside, when it is past the range
+  bool has_trend = false;
+  double reach = infinity;  ///< past the range, in ranges
+  double least = -infinity;
+  double greatest = infinity;
 };
 
 /// An effect's constructor reads its parameters from this, and says which inputs it takes, in order.

@@ -62,6 +62,7 @@ struct GroupSample {
   std::vector<std::vector<double>> x;
   std::vector<std::vector<double>> u;
   const double* constants = nullptr;
+  bool is_crowded = false;  ///< of the first axis; see LevelsAndPeriod
 };
 
 /// The parts of an effect that most leave as they are.
@@ -76,6 +77,8 @@ struct Effect {
   [[nodiscard]] constexpr Index state_size() const { return 0; }
   /// Fills the state, which must not depend on the order of the rows.
   void learn(const GroupSample& /*sample*/, double* /*state*/) const {}
+  /// Whether `learn` looks at this group's rows.
+  [[nodiscard]] bool needs_rows(const GroupSample& /*sample*/) const { return true; }
   /// Drops the rows that cannot matter to `learn`, whatever rows are still to come.
   void thin(GroupSample& /*sample*/) const {}
   [[nodiscard]] constexpr bool penalty_varies() const { return false; }

@@ -37,7 +37,8 @@ struct Shared {
     } else if (const auto ap = own.number("ap", -widest_ap, widest_ap)) {
       both.penalty = {*ap + penalty.ap.value_or(0)};
     }
-    if (const auto mode = own.choice<Extrapolation>("extrapolate", {"continue", "constant", "linear", "saturation"}))
+    if (const auto mode =
+            own.choice<Extrapolation>("extrapolate", {"continue", "constant", "trend", "linear", "saturation"}))
       both.extrapolation = mode;
     if (std::abs(both.penalty.ap.value_or(0)) > widest_ap) {
       own.reject("ap", "with the ap of te(), this is further than " + format_number(widest_ap) + " from 0");
@@ -57,35 +58,64 @@ void reject_unknown_term(const std::string& text, const Expression& call) {
   }
 }
 
-std::string add_effect(Formula& formula, const Expression& call, const Shared& inherited) {
+bool counts_time(const Variable& variable, const std::string& time) {
+  const std::optional<Step> last = variable.last_change();
+  return last ? last->kind == Step::Kind::year : variable.column == time && variable.steps.empty();
+}
+
+/// Defaults that depend on the rules, or on more than the effect.
+void complete_spline(Spline& spline, Declaration& term, const Formula& formula, const std::string& time) {
+  const Axis& axis = formula.axes.back();
+  const bool is_bounded = !is_missing(axis.min) || !is_missing(axis.max);
+  if (spline.knots == Spline::Knots::automatic && (is_bounded || (formula.rules == 1 && !term.text("knots"))))
+    spline.knots = Spline::Knots::even;
+  if (formula.rules > 1 && counts_time(term.variable(), time)) term.extrapolation = Extrapolation::trend;
+}
+
+void limit_axis(Axis& axis, const Formula& formula, Extrapolation extrapolation, bool is_stated) {
+  constexpr double most_ranges = 10;
+  axis.has_trend = extrapolation == Extrapolation::trend;
+  axis.is_counted = formula.rules > 1 && axis.scale == Axis::Scale::unit;
+  if (axis.is_counted && !is_stated && is_missing(axis.min) && is_missing(axis.max)) axis.reach = most_ranges;
+}
+
+std::string add_effect(Formula& formula, const Expression& call, const Shared& inherited, const std::string& time) {
   if (formula.margins.size() == most_margins) {
     reject_formula(formula.text, call.position, "the formula has more than " + counted(most_margins, "term"));
   }
   const int first_axis = static_cast<int>(formula.axes.size());
   Declaration term(formula.text, call, formula.inputs, formula.axes);
-  const AnyEffect effect = Catalogue<AnyEffect>::make(term);
+  AnyEffect effect = Catalogue<AnyEffect>::make(term);
   term.read_ranges();
-  const Shared shared = inherited.with(term);
+  Shared shared = inherited.with(term);
   term.reject_unknown();
+  if (Spline* spline = std::get_if<Spline>(&effect)) {
+    complete_spline(*spline, term, formula, time);
+  } else if (shared.extrapolation == Extrapolation::trend) {
+    if (term.text("extrapolate")) term.reject("extrapolate", "only s() has extrapolate='trend'");
+    shared.extrapolation.reset();
+  }
+  const Extrapolation extrapolation = shared.extrapolation.value_or(term.extrapolation);
 
   const int axes = static_cast<int>(formula.axes.size()) - first_axis;
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
+    limit_axis(formula.axes[axis], formula, extrapolation, shared.extrapolation.has_value());
     const Variable& variable = formula.inputs[formula.axes[axis].input].variable;
     if (variable.column == formula.target && !variable.is_lagged()) {
       reject_formula(formula.text, call.position,
                      "the target " + in_quotes(formula.target) + " cannot be its own input, other than through lag()");
     }
   }
-  formula.margins.push_back({effect, shared.extrapolation.value_or(term.extrapolation), first_axis, axes});
+  formula.margins.push_back({effect, extrapolation, first_axis, axes});
   formula.penalties.push_back(shared.penalty);
   return call.name + "(" + term.variable().label() + ")";
 }
 
 /// Adds a term's margins, and returns its label.
 // NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth
-std::string add_margins(Formula& formula, const Expression& call, const Shared& inherited) {
+std::string add_margins(Formula& formula, const Expression& call, const Shared& inherited, const std::string& time) {
   reject_unknown_term(formula.text, call);
-  if (call.name != "te") return add_effect(formula, call, inherited);
+  if (call.name != "te") return add_effect(formula, call, inherited, time);
 
   Parameters own(formula.text, call);
   const Shared shared = inherited.with(own);
@@ -93,7 +123,7 @@ std::string add_margins(Formula& formula, const Expression& call, const Shared& 
   if (call.operands.size() < 2) own.reject("", "te() needs two or more terms, as in te(s(x), s(z))");
   std::string label;
   for (const Expression& operand : call.operands) {
-    label += (label.empty() ? "te(" : ",") + add_margins(formula, operand, shared);
+    label += (label.empty() ? "te(" : ",") + add_margins(formula, operand, shared, time);
   }
   return label + ")";
 }
@@ -110,7 +140,7 @@ Formula Formula::parse(const std::string& text, const FitOptions& options) {
   for (const Expression& call : syntax.terms) {
     if (!call.is_call && call.name == "1") continue;  // the intercept, which every model has
     const int first = static_cast<int>(formula.margins.size());
-    std::string label = add_margins(formula, call, {});
+    std::string label = add_margins(formula, call, {}, options.time);
     if (call.name == Linear::name && formula.rules > 1) formula.penalties.back().is_line = true;
     if (const int use = ++uses[label]; use > 1) label += "#" + std::to_string(use);
     formula.terms.push_back({label, first, static_cast<int>(formula.margins.size()) - first, call.position});

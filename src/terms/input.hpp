@@ -36,9 +36,14 @@ struct Input {
 struct LevelsAndPeriod {
   Labels levels;
   double period = missing;
+  double least = missing;  ///< of the values that told a period
+  double greatest = missing;
+  bool is_crowded = false;  ///< in some group, a long tail or a few far values take up most of the range
 
+  /// Whether the two give a row the same columns.
   bool operator==(const LevelsAndPeriod& other) const {
-    return levels == other.levels && (period == other.period || (std::isnan(period) && std::isnan(other.period)));
+    return levels == other.levels && (period == other.period || (std::isnan(period) && std::isnan(other.period))) &&
+           is_crowded == other.is_crowded;
   }
 };
 

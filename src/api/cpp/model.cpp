@@ -21,9 +21,20 @@ Predictions predict_table(const ExecutionSpace& space, const internal::Model& mo
   const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_predict(model, options), {});
   internal::Forecaster forecaster(space, model, shard, options);
   forecaster.predict_into(0, outputs);
-  const internal::Unpredicted counts = forecaster.unpredicted();
-  return {
-      {}, {}, {}, {}, {}, {}, counts.missing_input, counts.unseen_level, counts.unknown_group, counts.unfitted_group};
+  using internal::Unpredicted;
+  const Unpredicted counts = forecaster.unpredicted();
+  return {{},
+          {},
+          {},
+          {},
+          {},
+          {},
+          counts.rows(Unpredicted::missing_input),
+          counts.rows(Unpredicted::unseen_level),
+          counts.rows(Unpredicted::unknown_group),
+          counts.rows(Unpredicted::unfitted_group),
+          counts.rows(Unpredicted::far_input),
+          counts.rows(Unpredicted::outside)};
 }
 
 }  // namespace

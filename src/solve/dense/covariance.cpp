@@ -49,7 +49,13 @@ struct CovarianceTask {
       direction[i] = factor * system.tied(i, irregular);
     });
     system.apply_inverse(worker, direction, direction, scratch.product);
-    systems.to_coefficients(worker, member, direction, row_of(unfixed, systems.groups(member)), scratch.product);
+    double* out = row_of(unfixed, systems.groups(member));
+    systems.to_coefficients(worker, member, direction, out, scratch.product);
+    // Nor did anything fix a term that is held at zero, other than in the one row that it has seen.
+    const double seen =
+        worker.sum(system.size, [&](int i) { return system.scale[i] == 0 ? irregular[i] * system.means[i] : 0; });
+    worker.each(system.size, [&](int i) { out[i] += system.scale[i] == 0 ? irregular[i] : 0; });
+    worker.once([=] { out[0] -= seen; });
   }
 };
 

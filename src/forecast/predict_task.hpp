@@ -1,0 +1,205 @@
+// The kernel behind BlockPredictor.
+#pragma once
+
+#include "design/design.hpp"
+#include "design/tile_products.hpp"
+#include "design/tile_variances.hpp"
+#include "forecast/axis_limits.hpp"
+#include "forecast/unpredicted.hpp"
+
+namespace tamarack::internal {
+
+/// Of one segment.
+struct FaultCounts {
+  double rows[Unpredicted::causes] = {};
+  double past_trend = 0;
+  double first_infinite_row = infinity;
+};
+
+/// By group. All are empty if no intervals are wanted.
+struct Uncertainty {
+  Matrix<double> covariance;
+  Matrix<double> unfixed;
+  Array<double> sigma;
+  Array<double> mean_weight;
+  Array<double> reach;
+};
+
+struct PredictTask {
+  Design design;
+  Matrix<double> coefficients;
+  Matrix<double> term_means;
+  bool with_terms;
+  bool takes_far_inputs;
+  Uncertainty uncertainty;
+
+  Array<Segment> segments{};
+  Matrix<double> outputs{};  ///< a row for each of `result_names`
+  Array<FaultCounts> counts{};
+  Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause; they start at 0
+  Array<std::uint8_t> past_trend{};  ///< by row, if the basis has a trend; they start at 0
+
+  [[nodiscard]] KOKKOS_FUNCTION bool with_intervals() const { return uncertainty.reach.size() > 0; }
+
+  struct Scratch {
+    Tile tile;
+    double* total;
+    double* part;
+    double* spare;
+    int* marks;  ///< by row; see AxisLimits
+  };
+
+  KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
+    const Index stride = design.layout.stride();
+    return {Tile(design.layout, arena), arena.take<double>(stride), arena.take<double>(stride),
+            arena.take<double>(with_intervals() ? design.layout.dense_slots * stride : 0), arena.take<int>(stride)};
+  }
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
+    const Segment segment = segments(item);
+    FaultCounts found;
+    design.for_tiles(segment, [&](Index first, int count) {
+      design.load(worker, scratch.tile, segment.group, first, count);
+      if (mark_rows(worker, scratch, item, count)) count_marks(worker, scratch, first, count, found);
+      predict_tile(worker, scratch, segment.group, first, count);
+      if (with_intervals()) bound_tile(worker, scratch, segment.group, first, count);
+      if (worker.max(count, [faults = scratch.tile.faults](int row) { return faults[row]; }) != Fault::none)
+        count_faults(worker, scratch.tile, item, first, count, found);
+    });
+    worker.once([&] { counts(item) = found; });
+  }
+
+  KOKKOS_FUNCTION void blame(const Worker& worker, Index item, int input, Unpredicted::Cause cause,
+                             bool is_culprit) const {
+    if (is_culprit) worker.once([&] { culprits(item, input) |= 1U << cause; });
+  }
+
+  /// Sets the marks, and the fault of rows that lie too far out. Returns whether any row has a mark.
+  [[nodiscard]] KOKKOS_FUNCTION bool mark_rows(const Worker& worker, const Scratch& scratch, Index item,
+                                               int count) const {
+    double* faults = scratch.tile.faults;
+    int* marks = scratch.marks;
+    const int kept = takes_far_inputs ? AxisLimits::past_trend : ~0;
+    bool any = false;
+    worker.lanes(count, [=](int row) { marks[row] = 0; });
+    for (std::size_t index = 0; index < design.layout.axes.size(); ++index) {
+      const Axis& axis = design.layout.axes(index);
+      const AxisLimits limits(axis, row_of(design.ranges, segments(item).group));
+      const double* x = scratch.tile.inputs + axis.input * scratch.tile.stride;
+      if (limits.takes_all() || !(worker.max(count, [=](int row) { return limits.excess(x[row]); }) > 0)) continue;
+      any = true;
+      const auto own = [=](int row) { return faults[row] <= Fault::far_input ? limits.marks_of(x[row]) & kept : 0; };
+      const auto has = [&](int mark) {
+        return worker.max(count, [=](int row) { return static_cast<double>(own(row) & mark); }) > 0;
+      };
+      blame(worker, item, axis.input, Unpredicted::outside, has(AxisLimits::outside));
+      blame(worker, item, axis.input, Unpredicted::far_input, has(AxisLimits::too_far));
+      worker.lanes(count, [=](int row) {
+        marks[row] |= own(row);
+        if ((marks[row] & AxisLimits::too_far) != 0) faults[row] = Fault::far_input;
+      });
+    }
+    return any;
+  }
+
+  KOKKOS_FUNCTION void count_marks(const Worker& worker, const Scratch& scratch, Index first, int count,
+                                   FaultCounts& found) const {
+    const auto has = [=, marks = scratch.marks](int row, int mark) {
+      return (marks[row] & (mark | AxisLimits::too_far)) == mark;
+    };
+    found.rows[Unpredicted::outside] +=
+        worker.sum(count, [=](int row) { return has(row, AxisLimits::outside) ? 1.0 : 0.0; });
+    if (past_trend.size() == 0) return;
+    found.past_trend += worker.sum(count, [=](int row) { return has(row, AxisLimits::past_trend) ? 1.0 : 0.0; });
+    worker.each(
+        count, [&](int row) { past_trend(design.source.row(first + row)) = has(row, AxisLimits::past_trend) ? 1 : 0; });
+  }
+
+  KOKKOS_FUNCTION void count_faults(const Worker& worker, const Tile& tile, Index item, Index first, int count,
+                                    FaultCounts& found) const {
+    const double* faults = tile.faults;
+    const auto rows_with = [&](double fault) {
+      return worker.sum(count, [=](int row) { return faults[row] == fault ? 1.0 : 0.0; });
+    };
+    found.rows[Unpredicted::far_input] += rows_with(Fault::far_input);
+    found.rows[Unpredicted::unseen_level] += rows_with(Fault::unseen_level);
+    found.rows[Unpredicted::missing_input] += rows_with(Fault::missing_input);
+    found.first_infinite_row = lesser(found.first_infinite_row, -worker.max(count, [&](int row) {
+      return faults[row] == Fault::infinite_input ? -static_cast<double>(design.source.row(first + row)) : -infinity;
+    }));
+    for (int input = 0; input < design.layout.inputs; ++input) {
+      const double* x = tile.inputs + input * tile.stride;
+      blame(worker, item, input, Unpredicted::missing_input,
+            worker.max(count, [=](int row) { return is_missing(x[row]) ? 1.0 : 0.0; }) > 0);
+      if (!design.source.inputs(input).has_levels) continue;
+      blame(worker, item, input, Unpredicted::unseen_level, worker.max(count, [=](int row) {
+        return faults[row] == Fault::unseen_level && x[row] == LevelIndex::unseen ? 1.0 : 0.0;
+      }) > 0);
+    }
+  }
+
+  KOKKOS_FUNCTION void predict_tile(const Worker& worker, const Scratch& scratch, Index group, Index first,
+                                    int count) const {
+    const int rows = round_up(count, lane_count);
+    const double* own = row_of(coefficients, group);
+
+    double* total = scratch.total;
+    double* part = scratch.part;
+    const auto write = [&](Index output, const double* values, double offset) {
+      double* out = row_of(outputs, output);
+      const double* faults = scratch.tile.faults;
+      worker.lanes(count, [&](int row) {
+        const double value = values[row] + offset;
+        out[design.source.row(first + row)] = faults[row] == Fault::none ? value : missing;
+      });
+    };
+    double intercept = 0;
+    worker.lanes(rows, [=](int row) { total[row] = 0; });
+    for (int t = 0; t < design.layout.term_count(); ++t) {
+      worker.lanes(rows, [=](int row) { part[row] = 0; });
+      add_term_values(worker, scratch.tile, design.layout.terms(t), rows, own, part);
+      worker.lanes(rows, [=](int row) { total[row] += part[row]; });
+      intercept += term_means(group, t);
+      if (with_terms) write(2 + t, part, -term_means(group, t));
+    }
+    write(0, total, own[0]);
+    if (!with_terms) return;
+    worker.lanes(rows, [=](int row) { part[row] = intercept; });
+    write(1, part, own[0]);
+  }
+
+  KOKKOS_FUNCTION void bound_tile(const Worker& worker, const Scratch& scratch, Index group, Index first,
+                                  int count) const {
+    const Tile& tile = scratch.tile;
+    double* variances = scratch.part;
+    double* weights = tile.root_weights;
+    const bool weighted = design.source.weights.data != nullptr;
+    if (weighted) design.source.load(worker, design.source.weights, first, count, weights);
+    TileVariances{design.layout, tile, row_of(uncertainty.covariance, group), round_up(count, lane_count)}.find(
+        worker, variances, scratch.spare);
+    // A row that has a share of a direction which nothing fixed could be anything.
+    const double* direction = row_of(uncertainty.unfixed, group);
+    double* shares = scratch.total;
+    worker.lanes(count, [=](int row) { shares[row] = direction[0]; });
+    const bool has_unfixed = worker.max(design.layout.size, [=](int i) { return math::fabs(direction[i]); }) > 0;
+    for (int t = 0; has_unfixed && t < design.layout.term_count(); ++t)
+      add_term_values(worker, tile, design.layout.terms(t), count, direction, shares);
+    worker.lanes(count, [=, marks = scratch.marks](int row) {
+      if (math::fabs(shares[row]) > 1e-5 || (marks[row] & AxisLimits::unfixed) != 0) variances[row] = infinity;
+    });
+    const Index errors = static_cast<Index>(outputs.extent(0)) - 3;
+    worker.each(count, [&](int i) {
+      const Index row = design.source.row(first + i);
+      const double weight = weighted && !is_missing(weights[i]) ? weights[i] : uncertainty.mean_weight(group);
+      if (weight < 0 || weight == infinity) tile.faults[i] = Fault::infinite_input;
+      const double variance = tile.faults[i] == Fault::none ? greater(variances[i], 0.0) : missing;
+      const double noise = Gaussian::variance(uncertainty.sigma(group), weight);
+      const double reach = uncertainty.reach(group) * math::sqrt(variance + noise);
+      outputs(errors, row) = math::sqrt(variance);
+      outputs(errors + 1, row) = outputs(0, row) - reach;
+      outputs(errors + 2, row) = outputs(0, row) + reach;
+    });
+  }
+};
+
+}  // namespace tamarack::internal
