@@ -114,7 +114,7 @@ void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, 
           {}, design.layout.terms, design.totals, criterion_, solver.kind(), members, ap, solutions, on_device_});
   if (context_.options.covariance) solver.write_covariances(on_device_.sigma, on_device_.covariance);
   const Span groups{batch.front(), batch.back() + 1};
-  const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {
+  [[maybe_unused]] const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {
     const auto values = values_of(device, groups);
     copy_values<Kokkos::HostSpace, MemorySpace>(space, values.data(), std::ssize(values),
                                                 values_of(host, groups).data());

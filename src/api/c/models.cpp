@@ -9,10 +9,7 @@ namespace {
 using tamarack::ExecutionSpace;
 using tamarack::in_quotes;
 using tamarack::UsageError;
-using tamarack::internal::check_length;
-using tamarack::internal::deliver;
-using tamarack::internal::given;
-using tamarack::internal::started;
+using namespace tamarack::internal;
 
 const tamarack::Model& model_of(const tamarack_model* model) { return given(model, "model")->model; }
 const tamarack::Table& table_of(const tamarack_table* table) { return given(table, "table")->table; }
