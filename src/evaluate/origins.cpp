@@ -54,7 +54,10 @@ void Origins::find_start(const std::string& from) {
   if (window_) static_cast<void>(length_on(kind_, *window_, "--window"));
   offset = ranks.least(ranks.least(nearest) == nearest ? offset : infinity);
   // Hours elapse, even where clocks change.
-  if (start_.on_wall && !every_.is_on_wall()) start_ = {start_.value - offset, false};
+  const TimeZone& zone = kind_.zone;
+  if (start_.on_wall && !every_.is_on_wall())
+    start_ = {zone.is_stated() ? zone.showings_of(start_.value).first : start_.value - offset, false};
+  if (!start_.on_wall && every_.is_on_wall() && zone.is_stated()) start_ = {zone.wall_at(start_.value), true};
 }
 
 void Origins::find_steps() {

@@ -214,6 +214,7 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
     for (ColumnRequest& own : wanted.data.columns)
       own.optional = own.name == options.weights || (own.name == options.time && !reads_time);
     wanted.trained_units = trained_units(shard, example);
+    wanted.trained_offsets = trained_offsets(shard, example, options);
     wanted.keys = &shard.keys();
     wanted.teams = shard.teams();
     apart.emplace(request.validate, wanted, ranks);

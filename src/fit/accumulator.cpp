@@ -146,6 +146,7 @@ void Accumulator::add(const ExecutionSpace& space, const Dataset& dataset) {
   if (!request.trained_units) adopt_units(trained_units(shard, formula));
   if (found != basis_.levels_and_periods()) require_same_counting(formula, sums_.units, shard.time_encoding().own);
   blocks.index_levels(found);
+  join_offsets(sums_.offsets, trained_offsets(shard, formula, options_));
   const GroupKeys& keys = shard.keys();
   const DensePlan plan = plan_sums(space, keys.size());
   if (last_places_.empty() || keys.labels != last_keys_.labels || keys.codes != last_keys_.codes) {
@@ -179,13 +180,17 @@ void Accumulator::add(const ExecutionSpace& space, const Sums& more) {
   for (std::size_t group = 0; group < places.size(); ++group)
     count_rows(places[group], more.counts[group], more.ranges.data() + group * 2 * formula_.inputs.size());
   sums_.rows_without_key += more.rows_without_key;
+  join_offsets(sums_.offsets, more.offsets);
 }
 
-Bytes Accumulator::signature() const { return pack(formula_.text, options_.group, options_.weights); }
+Bytes Accumulator::signature() const {
+  return pack(formula_.text, options_.group, options_.weights, options_.time_zone);
+}
 
 void Accumulator::require_alike(const Bytes& signature) const {
   if (signature != this->signature())
-    throw UsageError("accumulators must have the same formula, group keys and weights to be merged");
+    throw UsageError(
+        "accumulators must have the same formula, group keys and weights to be merged, and the same time zone");
 }
 
 void Accumulator::merge(const ExecutionSpace& space, const Accumulator& other) {
@@ -202,6 +207,11 @@ Bytes Accumulator::packed(const ExecutionSpace& space) const {
   packer.put(sums_.ranges);
   sums_.equations.pack_into(space, packer);
   packer.put(sums_.rows_without_key);
+  packer.put(std::ssize(sums_.offsets));
+  for (const auto& [column, own] : sums_.offsets) {
+    packer.put(column);
+    packer.put(std::vector(own.begin(), own.end()));
+  }
   for (const auto& [column, own] : sums_.units) packer.put(std::vector{column, own.units, own.calendar});
   return std::move(packer).finish();
 }
@@ -212,6 +222,10 @@ void Accumulator::add_packed(const ExecutionSpace& space, Bytes bytes) {
   Sums more{unpacker.get<std::vector<Name>>(), unpacker.get<std::vector<RowCounts>>(),
             unpacker.get<std::vector<double>>(), NormalEquations::unpack(space, basis_.size(), unpacker),
             unpacker.get<Index>()};
+  for (auto left = unpacker.get<Index>(); left > 0; --left) {
+    std::set<double>& own = more.offsets[unpacker.get<std::string>()];
+    for (const double offset : unpacker.get<std::vector<double>>()) own.insert(offset);
+  }
   while (!unpacker.at_end()) {
     const auto texts = unpacker.get<std::vector<std::string>>();
     more.units[texts[0]] = {texts[1], texts[2]};
@@ -239,6 +253,7 @@ Model Accumulator::solve(const ExecutionSpace& space) const {
   const Index width = 2 * std::ssize(formula_.inputs);
   Model model{options_, basis_,     {options_.group, {}, {}}, {0, groups}, {}, false, sums_.rows_without_key,
               {},       sums_.units};
+  model.offsets = sums_.offsets;
   const std::vector<Index> places = sort_groups(sums_.names, model.keys);
   TrainingSet training{.statistics = {allocate<HostArray<GroupTotals>>("totals", groups),
                                       allocate<HostMatrix<double>>("ranges", groups, width),

@@ -26,6 +26,7 @@ class Accumulator {
     NormalEquations equations;
     Index rows_without_key = 0;
     UnitsByColumn units{};  ///< of the first usable rows. Later dates are converted to them
+    OffsetsByColumn offsets{};
 
     [[nodiscard]] bool has_rows() const {
       return std::ranges::any_of(counts, [](const RowCounts& own) { return own.rows > 0; });

@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "passes/levels_and_periods.hpp"
+#include "shard/time_survey.hpp"
 #include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
@@ -60,11 +61,11 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 }  // namespace
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
-  return {{columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
-          {},
-          options.group,
-          solve_cost(formula, options),
-          formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
+  return {.data = {columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
+          .key_columns = options.group,
+          .solve_cost = solve_cost(formula, options),
+          .cuts = formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
+          .time_rules = time_rules(formula, options)};
 }
 
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
@@ -86,9 +87,14 @@ UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
                 " mixes numbers, dates with an offset and dates with none, which cannot be ordered");
   }
   const bool with_offsets = forms[static_cast<std::size_t>(Time::Form::with_offset)] > 0;
-  if (with_offsets || forms[static_cast<std::size_t>(Time::Form::wall_clock)] > 0)
-    units[time] = TimeUnits::of_text(with_offsets);
+  if (with_offsets || forms[static_cast<std::size_t>(Time::Form::wall_clock)] > 0 ||
+      shard.time_encoding().has_eight_digits)
+    units[time] = TimeUnits::of_text(with_offsets || shard.time_encoding().zone.is_stated());
   return units;
+}
+
+OffsetsByColumn trained_offsets(const Shard& shard, const Formula& formula, const FitOptions& options) {
+  return offsets_in(shard.source(), columns_on_own_clock(formula, options), shard.ranks());
 }
 
 Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula& formula, const FitOptions& options,
@@ -109,6 +115,7 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
   const RowSelector span = rows_between(shard.time_encoding(), options.from, options.until);
   blocks_.select(selector ? selector : span);
   blank_.units = trained_units(shard, formula);
+  blank_.offsets = trained_offsets(shard, formula, options);
   read_statistics();
   const Shard::Strays strays = shard.strays(span);
   blank_.rows_without_key = strays.without_key;

@@ -12,6 +12,9 @@ ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options);
 /// How the times that a formula reads are written. Every rank takes part.
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula);
 
+/// The offsets that later times must be near, for lack of a time zone. Every rank takes part.
+OffsetsByColumn trained_offsets(const Shard& shard, const Formula& formula, const FitOptions& options);
+
 /// Thrown on every rank.
 class NoUsableRow : public Error {
  public:

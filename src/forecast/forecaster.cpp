@@ -30,7 +30,9 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
                        .solve_cost = rows_like_a_group,
                        .cuts = formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
                        .keys = &model.keys,
-                       .trained_units = model.units};
+                       .trained_units = model.units,
+                       .trained_offsets = model.offsets,
+                       .time_rules = time_rules(formula, model.options)};
   std::vector<ColumnRequest>& held = request.data.columns;
   // Even unread, the target shapes a grid, and is no input's name in another letter case.
   held.push_back(judges ? ColumnRequest{formula.target} : ColumnRequest{formula.target, Use::presence, true});

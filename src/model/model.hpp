@@ -20,6 +20,7 @@ struct Model {
   UnitsByColumn units{};       ///< of the columns that held dates
   std::string date_format{};
   Index rows_without_time = 0;  ///< that a span of time left out; it is not stored
+  OffsetsByColumn offsets{};    ///< of the columns whose own wall clock it reads
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

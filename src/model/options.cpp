@@ -23,6 +23,25 @@ std::vector<ColumnRequest> input_columns(const Formula& formula, const std::stri
   return requests;
 }
 
+TimeRules time_rules(const Formula& formula, const FitOptions& options) {
+  return {TimeZone(options.time_zone), options.rules >= 2,
+          std::ranges::count(names_of(input_columns(formula, options.time)), options.time) > 0};
+}
+
+std::vector<std::string> columns_on_own_clock(const Formula& formula, const FitOptions& options) {
+  if (options.rules < 2 || !options.time_zone.empty()) return {};
+  std::set<std::string> columns;
+  const auto see = [&](const Variable& variable) {
+    for (const Step& step : variable.steps) {
+      if (step.is_calendar_part()) columns.insert(variable.column);
+      if (step.kind == Step::Kind::lag && step.by.is_on_wall()) columns.insert(options.time);
+    }
+  };
+  for (const Input& input : formula.inputs) see(input.variable);
+  for (const std::string& key : options.group) see(Variable::named(key));
+  return {columns.begin(), columns.end()};
+}
+
 double derived_row_bytes(const Formula& formula) {
   double values = formula.reads_history() ? 8 : 0;
   for (const Input& input : formula.inputs)
@@ -46,6 +65,7 @@ void check_options(const Formula& formula, const FitOptions& options) {
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid(), lag() and ewm() read earlier rows, so they need --time to order them");
   check_span(options.time, options.from, options.until);
+  static_cast<void>(TimeZone(options.time_zone));
   for (const std::string& key : options.group) {
     if (std::ranges::count(options.group, key) > 1)
       throw UsageError("the group key " + in_quotes(key) + " is given twice");

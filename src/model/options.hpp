@@ -7,6 +7,7 @@
 
 #include "data/table.hpp"
 #include "terms/formula.hpp"
+#include "time/time.hpp"
 
 namespace tamarack::internal {
 
@@ -18,6 +19,11 @@ void check_span(const std::string& time, const std::string& from, const std::str
 
 /// What a formula's inputs read, the time included. `to_predict`, a column that is only lagged may be absent.
 std::vector<ColumnRequest> input_columns(const Formula& formula, const std::string& time, bool to_predict = false);
+
+TimeRules time_rules(const Formula& formula, const FitOptions& options);
+
+/// The columns whose calendar a model reads on whatever wall clock their times are written in.
+std::vector<std::string> columns_on_own_clock(const Formula& formula, const FitOptions& options);
 
 /// What a row's derived inputs and its place in time take in memory.
 double derived_row_bytes(const Formula& formula);

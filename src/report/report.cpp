@@ -70,7 +70,9 @@ class Report {
         formula_(outline_.basis.formula()),
         overview_(overview),
         scores_(scores),
-        time_encoding_(TimeEncoding{outline_.options.time, outline_.units, outline_.units}.as_trained()),
+        time_encoding_(
+            TimeEncoding{outline_.options.time, outline_.units, outline_.units, TimeZone(outline_.options.time_zone)}
+                .as_trained()),
         page_("A model of " + shortened(formula_.target, 80)) {}
 
   void introduce(const std::vector<std::string>& notes) {

@@ -60,11 +60,12 @@ void Timeline::order(const GroupKeys& keys) {
     if (!std::ranges::is_sorted(own, {}, &Moment::time)) std::ranges::stable_sort(own, {}, &Moment::time);
     const auto twin = std::ranges::adjacent_find(own, {}, &Moment::time);
     if (twin == own.end()) return;
-    throw Error(
-        "rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
-        in_quotes(keys.name(first_group_ + group)) + " have the same time in column " + in_quotes(times_.name) +
-        ", so their history has no order" +
-        (times_.form == Time::Form::wall_clock ? "; where clocks go back, times need an offset such as +02:00" : ""));
+    throw Error("rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
+                in_quotes(keys.name(first_group_ + group)) + " have the same time in column " + in_quotes(times_.name) +
+                ", so their history has no order" +
+                (times_.form == Time::Form::wall_clock
+                     ? "; where clocks go back, times need an offset such as +02:00, or --time-zone"
+                     : ""));
   });
 }
 

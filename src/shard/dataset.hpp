@@ -59,7 +59,9 @@ struct Source {
     const Index first = ranks.sum_before({table.rows()})[0];
     Source source{ranks.sum(table.rows()), {}, {{first, first + table.rows()}}, {}, false, {}};
     for (const auto& entry : table.columns()) source.columns.push_back(entry.first);
-    source.read = [table](Span /*rows*/, const std::vector<std::string>& /*names*/) { return table; };
+    Table placed = table;
+    if (first > 0) placed.set_origin({first});
+    source.read = [placed](Span /*rows*/, const std::vector<std::string>& /*names*/) { return placed; };
     return source;
   }
 

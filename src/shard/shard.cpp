@@ -3,7 +3,9 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "shard/repeated_times.hpp"
 #include "shard/shuffle.hpp"
+#include "shard/time_survey.hpp"
 #include "time/derive.hpp"
 
 namespace tamarack::internal {
@@ -18,6 +20,8 @@ Shard::Shard(const Dataset& dataset, const ShardRequest& request, const Communic
     : ranks_(ranks), teams_(request.teams) {
   open(dataset, request);
   choose_keys(request);
+  settle_times(request);
+  derive_keys();
   if (ranks.size() == 1 && source_.chunks.size() == 1) {
     hold_whole(request.keys != nullptr);
     return;
@@ -78,6 +82,31 @@ void Shard::choose_keys(const ShardRequest& request) {
                 " is not that of training, and has no coordinates that tell which of the model's cells it holds; add a "
                 "coordinate variable of that name");
   }
+}
+
+void Shard::settle_times(const ShardRequest& request) {
+  TimeEncoding& encoding = source_.time_encoding;
+  const std::string& time = encoding.time;
+  encoding.zone = request.time_rules.zone;
+  const auto is_part_of_time = [&](const std::string& key) {
+    return key != time && Variable::named(key).column == time;
+  };
+  const bool is_read = std::ranges::count(columns_, time) > 0 || std::ranges::any_of(keys_.columns, is_part_of_time);
+  if (is_read && !encoding.own.contains(time)) {
+    // Numbers that were counts in training stay so.
+    const bool were_counts =
+        encoding.trained &&
+        (encoding.trained->contains(time) ? !encoding.trained->at(time).is_text() : request.time_rules.time_is_input);
+    encoding.has_eight_digits =
+        request.time_rules.takes_eight_digits && !were_counts && has_eight_digit_dates(source_, ranks_);
+    if (encoding.zone.is_stated() && !encoding.has_eight_digits)
+      encoding.second_showings =
+          std::make_shared<const std::vector<Index>>(find_second_showings(source_, keys_.columns, ranks_));
+  }
+  require_offsets_like(request.trained_offsets, source_, ranks_);
+}
+
+void Shard::derive_keys() {
   for (const std::string& key : keys_.columns) {
     const Variable variable = Variable::named(key);
     if (variable.column == key) continue;

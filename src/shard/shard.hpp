@@ -42,6 +42,8 @@ struct ShardRequest {
   std::vector<Team> teams{};        ///< without them, the groups are balanced
 
   std::optional<UnitsByColumn> trained_units{};
+  OffsetsByColumn trained_offsets{};  ///< of the columns whose wall clock must be that of training
+  TimeRules time_rules{};
 };
 
 class Shard {
@@ -98,6 +100,8 @@ class Shard {
  private:
   void open(const Dataset& dataset, const ShardRequest& request);
   void choose_keys(const ShardRequest& request);
+  void settle_times(const ShardRequest& request);
+  void derive_keys();
   void hold_whole(bool knows_keys);
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.

@@ -56,7 +56,7 @@ void save_accumulator(const ExecutionSpace& space, const Accumulator& accumulato
     root.set("formula", basis.formula().text);
     root.set("rows_without_key", sums.rows_without_key);
     save_options(root.add_group("options"), accumulator.options(), true);
-    save_units(root.add_group("times"), sums.units);
+    save_times(root.add_group("times"), sums.units, sums.offsets);
     for (std::size_t key = 0; key < accumulator.options().group.size(); ++key) {
       std::vector<std::string> labels(groups);
       std::ranges::transform(sums.names, labels.begin(), [&](const Accumulator::Name& name) { return name[key]; });
@@ -103,7 +103,8 @@ Accumulator load_accumulator(const ExecutionSpace& space, const std::string& pat
                    member_of_shape(root, "ranges", {groups, 2 * std::ssize(basis.formula().inputs)}).numbers<double>(),
                    {space, basis.size(), on_device(space, kept), units},
                    root.attribute("rows_without_key").number<Index>(),
-                   version < 2 ? UnitsByColumn() : load_units(root.member("times"))});
+                   version < 2 ? UnitsByColumn() : load_units(root.member("times")),
+                   version < 2 ? OffsetsByColumn() : load_offsets(root.member("times"))});
   return accumulator;
 }
 

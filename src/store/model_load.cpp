@@ -95,6 +95,7 @@ ModelFile::ModelFile(const std::string& path)
   outline_.options = load_options(root.member("options"), version_);
   outline_.date_format = root.member("options").attribute("date_format").text();
   outline_.units = load_units(root.member("times"));
+  outline_.offsets = load_offsets(root.member("times"));
   try {
     outline_.basis = load_basis(root, outline_.options);
     check_options(outline_.basis.formula(), outline_.options);

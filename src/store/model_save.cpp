@@ -93,7 +93,7 @@ void save_model(const Model& model, const RootOutput& output) {
     root.set("rows_without_key", model.rows_without_key);
     save_options(root.add_group("options"), model.options, false);
     root.set("date_format", model.date_format, "options");
-    save_units(root.add_group("times"), model.units);
+    save_times(root.add_group("times"), model.units, model.offsets);
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);

@@ -70,7 +70,7 @@ FitOptions load_options(const Object& group, int version) {
   return options;
 }
 
-void save_units(const OutputGroup& group, const UnitsByColumn& all) {
+void save_times(const OutputGroup& group, const UnitsByColumn& all, const OffsetsByColumn& offsets) {
   std::vector<std::string> columns;
   std::vector<std::string> units;
   std::vector<std::string> calendars;
@@ -82,6 +82,15 @@ void save_units(const OutputGroup& group, const UnitsByColumn& all) {
   group.add("columns", columns);
   group.add("units", units);
   group.add("calendars", calendars);
+  if (offsets.empty()) return;
+  std::vector<std::string> owners;
+  std::vector<double> seconds;
+  for (const auto& [column, own] : offsets) {
+    owners.insert(owners.end(), own.size(), column);
+    seconds.insert(seconds.end(), own.begin(), own.end());
+  }
+  group.add("offset_columns", owners);
+  group.add("offsets", seconds);
 }
 
 UnitsByColumn load_units(const Object& group) {
@@ -90,6 +99,18 @@ UnitsByColumn load_units(const Object& group) {
   const std::vector<std::string> calendars = member_of_shape(group, "calendars", {std::ssize(columns)}).texts();
   UnitsByColumn all;
   for (std::size_t i = 0; i < columns.size(); ++i) all[columns[i]] = {units[i], calendars[i]};
+  return all;
+}
+
+OffsetsByColumn load_offsets(const Object& group) {
+  OffsetsByColumn all;
+  if (!group.has_member("offset_columns")) return all;
+  const std::vector<std::string> owners = group.member("offset_columns").texts();
+  const auto seconds = member_of_shape(group, "offsets", {std::ssize(owners)}).numbers<double>();
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    require(std::fabs(seconds[i]) < day_seconds, group, "has an offset that cannot be");
+    all[owners[i]].insert(seconds[i]);
+  }
   return all;
 }
 

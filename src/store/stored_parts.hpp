@@ -23,7 +23,8 @@ hdf5::Object member_of_shape(const hdf5::Object& group, const std::string& name,
 void save_options(const hdf5::OutputGroup& group, const FitOptions& options, bool with_machine);
 FitOptions load_options(const hdf5::Object& group, int version);
 
-void save_units(const hdf5::OutputGroup& group, const UnitsByColumn& all);
+void save_times(const hdf5::OutputGroup& group, const UnitsByColumn& all, const OffsetsByColumn& offsets);
 UnitsByColumn load_units(const hdf5::Object& group);
+OffsetsByColumn load_offsets(const hdf5::Object& group);
 
 }  // namespace tamarack::internal

@@ -71,6 +71,14 @@ double seconds_since(double count, double unit) {
   return unit >= 60 ? std::round(count * unit * 1000) / 1000 : count * unit;
 }
 
+/// `count` units after `start`. Fine units are divided out, as 1e-9 is no exact double, and in a type that holds any
+/// 64-bit count.
+template <class Count>
+double time_after(double start, Count count, double unit) {
+  if (unit >= 1) return start + seconds_since(static_cast<double>(count), unit);
+  return static_cast<double>(start + static_cast<long double>(count) / std::round(1 / unit));
+}
+
 /// A 32-bit count stands for the roundest time that it is the nearest to.
 double roundest_seconds(double count, double unit) {
   for (const double step : {day_seconds, 3600.0, 900.0, 60.0, 1.0}) {
@@ -78,6 +86,22 @@ double roundest_seconds(double count, double unit) {
     if (count != std::floor(count) && static_cast<float>(seconds / unit) == count) return seconds;
   }
   return seconds_since(count, unit);
+}
+
+Column times_after(double start, const Column& counts, double unit) {
+  if (counts.storage() == Storage::float32 && unit >= 1)
+    return map_values(counts, [&](double count) { return start + roundest_seconds(count, unit); });
+  const auto times = allocate<HostArray<double>>("times", counts.size());
+  const ColumnView& view = counts.view();
+  for_host_parts("count_times", counts.size(), [&](int /*part*/, Span rows) {
+    view.visit([&](const auto* values) {
+      for (Index row = rows.begin; row < rows.end; ++row)
+        times(row) = std::isnan(view.decode(values[row])) ? missing : time_after(start, values[row], unit);
+    });
+  });
+  Column column = column_of(times);
+  column.set_origin(counts.origin());
+  return column;
 }
 
 void read_texts(const Column& column, Times& times) {
@@ -105,24 +129,82 @@ void read_texts(const Column& column, Times& times) {
   times.wall = times.form == Time::Form::with_offset ? spread(&Time::wall) : times.instants;
 }
 
-Times read_times(const Column& column, const std::string& name, const TimeUnits* units) {
+/// `as_trained` gives units to the seconds that such dates have become.
+bool reads_eight_digits(const TimeEncoding& time_encoding, const Column& column, const std::string& name) {
+  return time_encoding.has_eight_digits && name == time_encoding.time &&
+         (column.is_text() || !time_encoding.own.contains(name));
+}
+
+Times read_as_written(const Column& column, const std::string& name, const TimeUnits* units, bool eight_digits) {
   const Counting counting(units);
   Times times{name, column, column, Time::Form::number, counting.calendar, missing, 0, ""};
   if (column.is_text()) read_texts(column, times);
   if (times.form != Time::Form::number) return times;
+  if (eight_digits) {
+    times.form = Time::Form::wall_clock;
+    times.instants = times.wall = map_values(times.instants, eight_digit_date);
+    return times;
+  }
   times.unit = counting.unit;
   times.epoch = counting.epoch.value;
   if (units != nullptr && !units->is_text())
     times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
   if (counting.epoch.form == Time::Form::number) return times;
   const auto count_from = [&, counts = times.instants](double start) {
-    const auto seconds = counts.storage() == Storage::float32 ? roundest_seconds : seconds_since;
-    return map_values(counts, [&](double count) { return start + seconds(count, counting.unit); });
+    return times_after(start, counts, counting.unit);
   };
   // CF's times are UTC unless they say otherwise.
   times.form = Time::Form::with_offset;
   times.instants = count_from(counting.epoch.value);
   times.wall = counting.epoch.wall == counting.epoch.value ? times.instants : count_from(counting.epoch.wall);
+  return times;
+}
+
+bool are_whole_days(const Column& walls) {
+  for (Index row = 0; row < walls.size(); ++row) {
+    if (std::fabs(std::fmod(walls.value(row), day_seconds)) > 0) return false;
+  }
+  return true;
+}
+
+/// The instants of times that are written on the zone's wall clock.
+Column instants_in_zone(const Times& times, const std::vector<Index>* second_showings) {
+  const Column& walls = times.wall;
+  const auto instants = allocate<HostArray<double>>("instants", walls.size());
+  // A day exists even if its midnight does not.
+  const bool are_days = are_whole_days(walls);
+  for_host_items("place_in_zone", walls.size(), [&](Index row) {
+    const TimeZone::Showings showings = times.zone.showings_of(walls.value(row));
+    if (showings.skipped && !are_days) {
+      throw Error("column " + in_quotes(times.name) + " has " +
+                  in_quotes(format_time(walls.value(row), times.calendar)) + " in row " + walls.origin().describe(row) +
+                  ", a time that the clocks of " + times.zone.name() +
+                  " skipped; give --time-zone the zone that the times are written in, or give them offsets");
+    }
+    const bool is_second = showings.last > showings.first && second_showings != nullptr &&
+                           std::ranges::binary_search(*second_showings, walls.origin().of(row));
+    instants(row) = is_second ? showings.last : showings.first;
+  });
+  Column column = column_of(instants);
+  column.set_origin(walls.origin());
+  return column;
+}
+
+Times read_times(const TimeEncoding& time_encoding, const Column& column, const std::string& name) {
+  Times times = read_as_written(column, name, units_in_force(time_encoding, name),
+                                reads_eight_digits(time_encoding, column, name));
+  if (!time_encoding.zone.is_stated() || !times.are_dates()) return times;
+  if (!count_days_alike(times.calendar, Calendar::standard))
+    throw Error("column " + in_quotes(name) +
+                " has a model's calendar, which no time zone follows; fit without --time-zone");
+  times.zone = time_encoding.zone;
+  if (times.form == Time::Form::with_offset) {
+    times.wall = map_values(times.instants, [&](double instant) { return times.zone.wall_at(instant); });
+  } else {
+    times.instants =
+        instants_in_zone(times, name == time_encoding.time ? time_encoding.second_showings.get() : nullptr);
+    times.form = Time::Form::with_offset;
+  }
   return times;
 }
 
@@ -133,10 +215,15 @@ std::string describe(const Times& times) {
 
 }  // namespace
 
+void join_offsets(OffsetsByColumn& all, const OffsetsByColumn& more) {
+  for (const auto& [column, offsets] : more) all[column].insert(offsets.begin(), offsets.end());
+}
+
 void Times::require_dates(const std::string& user) const {
   if (form != Time::Form::number) return;
   throw Error(user + " needs dates, but column " + in_quotes(name) + " has " +
-              (units.empty() ? "plain numbers; dates are ISO 8601 text, or numbers with CF's units"
+              (units.empty() ? "plain numbers; dates are ISO 8601 text, numbers with CF's units, or a --time column "
+                               "whose every value is a valid YYYYMMDD"
                              : "units that name no exact date: " + in_quotes(units)));
 }
 
@@ -147,7 +234,9 @@ Bound Times::bound(const std::string& text) const {
     throw Error(in_quotes(text) + " may be a year, or a count of " + in_quotes(units) + "; write " + text +
                 "-01-01 or " + text + ".0");
   }
-  if (time.form == Time::Form::number && !std::isnan(unit)) return {epoch + seconds_since(time.value, unit), false};
+  if (time.form == Time::Form::number && !std::isnan(unit)) return {time_after(epoch, time.value, unit), false};
+  if (const double day = eight_digit_date(time.value); time.form == Time::Form::number && !std::isnan(day))
+    return {day, true};
   const bool comparable = time.form == Time::Form::wall_clock ? are_dates() : time.form == form;
   if (!comparable && form != Time::Form::invalid) {
     throw Error(in_quotes(text) + " cannot be compared with the time column " + in_quotes(name) + ", which has " +
@@ -160,8 +249,12 @@ Column Times::as_text() const {
   std::unordered_map<double, std::string> known;
   TextColumnBuilder texts;
   for (Index row = 0; row < wall.size(); ++row) {
-    const double time = wall.value(row);
-    if (!std::isnan(time) && !known.contains(time)) known[time] = format_time(time, calendar);
+    const double time = on(!zone.is_stated()).value(row);
+    if (!std::isnan(time) && !known.contains(time)) {
+      std::string& text = known[time] = format_time(wall.value(row), calendar);
+      if (zone.is_stated())
+        text += (text.find('T') == std::string::npos ? "T00:00:00" : "") + format_offset(wall.value(row) - time);
+    }
     std::isnan(time) ? texts.add_missing() : texts.add(known[time]);
   }
   return std::move(texts).finish();
@@ -190,17 +283,21 @@ Calendar TimeEncoding::calendar_of(const std::string& name) const {
 }
 
 TimeEncoding TimeEncoding::as_trained() const {
+  const auto seconds_in_calendar = [](const std::string& calendar) {
+    return TimeUnits{"seconds since 1970-01-01", calendar};
+  };
   TimeEncoding time_encoding = *this;
   for (auto& [name, units] : time_encoding.own) {
     const TimeUnits* then = trained_units(*this, name);
-    if (then != nullptr) units = then->is_text() ? TimeUnits{"seconds since 1970-01-01", then->calendar} : *then;
+    if (then != nullptr) units = then->is_text() ? seconds_in_calendar(then->calendar) : *then;
   }
+  if (has_eight_digits) time_encoding.own[time] = seconds_in_calendar(TimeUnits::of_text(false).calendar);
   return time_encoding;
 }
 
 Times TimeEncoding::times(const Column& column, const std::string& name) const {
   const TimeUnits* units = units_in_force(*this, name);
-  if (column.time_cache() == nullptr) return read_times(column, name, units);
+  if (column.time_cache() == nullptr) return read_times(*this, column, name);
   auto& entries = column.time_cache()->entries;
   const TimeUnits key = units != nullptr ? *units : TimeUnits();
   for (const auto& [own, times] : entries) {
@@ -208,7 +305,7 @@ Times TimeEncoding::times(const Column& column, const std::string& name) const {
   }
   Column bare = column;
   bare.set_time_cache({});  // or the cache would own itself
-  return entries.emplace_back(key, read_times(bare, name, units)).second;
+  return entries.emplace_back(key, read_times(*this, bare, name)).second;
 }
 
 Times TimeEncoding::times_as_trained(const Column& column, const std::string& name) const {
@@ -225,9 +322,10 @@ Times TimeEncoding::times_as_trained(const Column& column, const std::string& na
                 (times.units.empty() ? describe(times) : in_quotes(times.units)) + ", but the model was fitted on " +
                 (units == nullptr ? "plain numbers" : in_quotes(units->units + ", " + units->calendar)));
   }
-  if (were_text && column.is_text() && *units != TimeUnits::of_text(times.form == Time::Form::with_offset)) {
+  if (were_text && std::isnan(times.unit) && !zone.is_stated() &&
+      *units != TimeUnits::of_text(times.form == Time::Form::with_offset)) {
     throw Error("the times in column " + in_quotes(name) +
-                " must have offsets such as +02:00 if, and only if, those of the fit had");
+                " must have offsets such as +02:00 if, and only if, those of the fit had, unless it had --time-zone");
   }
   times.unit = then.unit;
   times.epoch = then.epoch.value;
@@ -245,7 +343,8 @@ std::optional<Times> TimeEncoding::times_if_any(const Column& column, const std:
 Column TimeEncoding::numbers(const Column& column, const std::string& name) const {
   const TimeUnits* units = trained_units(*this, name);
   const bool restated = units != nullptr && (units->is_text() || *units != *units_in_force(*this, name));
-  if (!restated && !(column.is_text() && (name == time || units != nullptr))) return column.as_numbers(name);
+  const bool is_spelt = column.is_text() ? name == time || units != nullptr : reads_eight_digits(*this, column, name);
+  if (!restated && !is_spelt) return column.as_numbers(name);
   const Times times = times_as_trained(column, name);
   if (std::isnan(times.unit)) return times.instants;
   return map_values(times.instants, [&](double instant) { return (instant - times.epoch) / times.unit; });

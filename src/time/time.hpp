@@ -2,10 +2,12 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "data/grouping.hpp"
 #include "time/time_text.hpp"
+#include "time/zone.hpp"
 
 namespace tamarack::internal {
 
@@ -25,6 +27,14 @@ struct TimeUnits {
 
 using UnitsByColumn = std::map<std::string, TimeUnits>;
 
+/// The offsets from UTC, in seconds, that a column's times have.
+using OffsetsByColumn = std::map<std::string, std::set<double>>;
+
+void join_offsets(OffsetsByColumn& all, const OffsetsByColumn& more);
+
+/// NumPy's NaT, which xarray and pandas leave among 64-bit counts of time.
+inline constexpr std::int64_t not_a_time = std::numeric_limits<std::int64_t>::min();
+
 /// One end of a span of time.
 struct Bound {
   double value = missing;
@@ -42,7 +52,7 @@ struct Times {
   /// A number in the column's units, or ISO 8601. One with no offset is on the wall clock.
   [[nodiscard]] Bound bound(const std::string& text) const;
 
-  /// Dates as ISO 8601, on the wall clock.
+  /// Dates as ISO 8601, on the wall clock. In a zone they have its offsets.
   [[nodiscard]] Column as_text() const;
 
   /// The rows from `from` on and before `until`. A row with no time is not among them.
@@ -56,6 +66,14 @@ struct Times {
   double unit = missing;  ///< what 1 in the column's own numbers stands for; NaN for dates in text
   double epoch = 0;
   std::string units;
+  TimeZone zone{};  ///< whose wall clock it is, if one is stated
+};
+
+/// What a formula and its options say of how times are read.
+struct TimeRules {
+  TimeZone zone{};
+  bool takes_eight_digits = false;  ///< as dates
+  bool time_is_input = false;       ///< so that training recorded whether it had dates
 };
 
 /// The columns of one block that have been read as times, each with the units that it was read in.
@@ -85,6 +103,11 @@ struct TimeEncoding {
   std::string time;  ///< the one column whose dates in text count as numbers
   UnitsByColumn own{};
   std::optional<UnitsByColumn> trained{};
+  TimeZone zone{};
+  bool has_eight_digits = false;  ///< the time column's numbers are dates, written YYYYMMDD
+
+  /// The rows, by their origin and in order, that are in the second showing of a time which the zone's clocks repeat.
+  std::shared_ptr<const std::vector<Index>> second_showings{};
 };
 
 /// Throws a UsageError unless a bound is a number or ISO 8601.

@@ -13,7 +13,7 @@
 namespace tamarack::internal {
 namespace {
 
-/// YYYY-MM[-DD[(T| )hh[:mm[:ss[.s]]][Z|±hh[[:]mm]]]], or with slashes in the date.
+/// YYYY-MM[-DD[(T| )hh[:mm[:ss]][.f][Z|±hh[[:]mm]]]], or with slashes in the date.
 class IsoReader {
  public:
   IsoReader(std::string_view text, bool padded) : rest_(text), padded_(padded) {}
@@ -51,12 +51,30 @@ class IsoReader {
   }
 
   double time_of_day() {
-    double seconds = 3600.0 * digits(2, 24);
-    if (accept(":")) seconds += 60.0 * digits(2, 59);
-    if (accept(":")) seconds += digits(2, 60);
-    if (!accept(".,")) return seconds;
-    for (int place = 1; at_digit(); ++place) seconds += digits(1, 9) * std::pow(10.0, -place);
-    return seconds;
+    const int hour = digits(2, 24);
+    double unit = 3600;
+    double rest = 0;
+    for (const int most : {59, 60}) {
+      if (!accept(":")) break;
+      unit /= 60;
+      rest += unit * digits(2, most);
+    }
+    if (accept(".,")) rest += fraction_of(unit);
+    valid_ = valid_ && (hour < 24 || rest == 0);
+    return 3600.0 * hour + rest;
+  }
+
+  /// One division, so that a tenth of an hour is exactly six minutes.
+  double fraction_of(double unit) {
+    double numerator = 0;
+    double denominator = 1;
+    while (at_digit()) {
+      const int digit = digits(1, 9);
+      if (denominator >= 1e12) continue;
+      numerator = 10 * numerator + digit;
+      denominator *= 10;
+    }
+    return numerator * unit / denominator;
   }
 
   double offset() {
@@ -94,8 +112,7 @@ std::optional<std::string> read_by_format(const std::string& text, const std::st
                                 fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec) +
                     fraction;
   if (format.find("%z") == std::string::npos) return iso;
-  const auto minutes = std::abs(fields.tm_gmtoff) / 60;
-  return iso + fmt::format("{}{:02}:{:02}", fields.tm_gmtoff < 0 ? '-' : '+', minutes / 60, minutes % 60);
+  return iso + format_offset(static_cast<double>(fields.tm_gmtoff));
 }
 
 }  // namespace
@@ -106,6 +123,19 @@ Time parse_time(std::string_view text, std::optional<Calendar> calendar) {
 }
 
 Time parse_epoch(std::string_view text, Calendar calendar) { return IsoReader(trim(text), false).read(calendar); }
+
+double eight_digit_date(double number) {
+  if (!(number >= 1e7 && number < 1e8) || number != std::floor(number)) return missing;
+  const auto digits = static_cast<int>(number);
+  const Date date{digits / 10'000, digits / 100 % 100, digits % 100};
+  if (date.month < 1 || date.month > 12 || !exists(date, Calendar::proleptic_gregorian)) return missing;
+  return day_seconds * static_cast<double>(day_number(date, Calendar::proleptic_gregorian));
+}
+
+std::string format_offset(double offset) {
+  const double minutes = std::round(std::fabs(offset) / 60);
+  return fmt::format("{}{:02.0f}:{:02.0f}", offset < 0 ? '-' : '+', std::floor(minutes / 60), std::fmod(minutes, 60));
+}
 
 std::string format_time(double wall, Calendar calendar) {
   if (!(std::fabs(wall) <= furthest_date)) return format_number(wall);

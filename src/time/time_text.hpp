@@ -22,6 +22,12 @@ Time parse_time(std::string_view text, std::optional<Calendar> calendar);
 /// The date in CF's "hours since 1-1-1 0:0:0", whose fields need no leading zeros.
 Time parse_epoch(std::string_view text, Calendar calendar);
 
+/// The start of the day that a number spells as YYYYMMDD, or NaN.
+double eight_digit_date(double number);
+
+/// Seconds ahead of UTC, such as "+02:00".
+std::string format_offset(double offset);
+
 /// ISO 8601, as short as the time allows.
 std::string format_time(double wall, Calendar calendar);
 

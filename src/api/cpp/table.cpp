@@ -87,7 +87,8 @@ internal::Dataset internal::Access::dataset_of(const ExecutionSpace& space, cons
       for (const std::string& name : names_of(resolve_requests(request.columns, available, "the table"))) {
         const auto& entry = table.columns_[std::ranges::find(available, name) - available.begin()];
         const auto values = entry.read(space);
-        const auto as_column = [&](const auto* numbers) { return Column(numbers, table.rows(), values.owner); };
+        const double fill = entry.time_units.empty() ? missing : static_cast<double>(not_a_time);
+        const auto as_column = [&](const auto* numbers) { return Column(numbers, table.rows(), values.owner, fill); };
         Column column =
             values.is_text ? *static_cast<const Column*>(values.owner.get()) : std::visit(as_column, values.numbers);
         if (values.on_device) column.mark_on_device(space);

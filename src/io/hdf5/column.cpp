@@ -11,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "io/packing.hpp"
+#include "time/time.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
@@ -61,6 +62,8 @@ Packing packing_of(const Object& dataset, bool is_float) {
   if (H5Tget_class(dataset.type().id()) == H5T_INTEGER) {
     if (const auto fill = dataset.has_attribute("_FillValue") ? std::nullopt : default_integer_fill(dataset))
       packing.fills.push_back(*fill);
+    // xarray writes NaT with no _FillValue, in times and in lengths of time.
+    if (dataset.has_attribute("units")) packing.fills.push_back(not_a_time);
     if (lower_case(dataset.text_attribute("_Unsigned")) == "true")
       packing.wrap = std::ldexp(1.0, 8 * static_cast<int>(H5Tget_size(dataset.type().id())));
   }
