@@ -109,8 +109,8 @@ Source DataFile::open_hdf5(const DataRequest& request, RowBudget budget, const T
   source.name = table->group().name();
   if (const std::optional<ArrayGrid>& grid = table->grid()) {
     for (const int axis : grid->table_order()) {
-      const auto& [name, length] = grid->axes[axis];
-      if (axis != grid->time_axis) source.cell_axes.push_back({name, length, !table->is_index(name)});
+      const std::string name = hdf5::key_of_axis(table->group(), grid->axes[axis].name);
+      if (axis != grid->time_axis) source.cell_axes.push_back({name, grid->axes[axis].size, !table->is_index(name)});
     }
   }
   return source;

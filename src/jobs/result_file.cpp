@@ -110,14 +110,29 @@ void ResultFile::write(const RootOutput& output, const std::string& path, const 
   // CSV has no types, so its keys were read as text. HDF5 has, and its readers expect numbers as numbers.
   if (data.is_csv()) return write_hdf5(output, true);
   const std::optional<ArrayGrid>& grid = data.reader()->grid();
-  grid ? write_grid(output, *data.reader(), *grid, target) : write_hdf5(output, false);
+  grid ? write_grid(output, *data.reader(), *grid, target) : write_series(output, *data.reader(), target);
+}
+
+void ResultFile::write_series(const RootOutput& output, const hdf5::TableReader& reader,
+                              const std::string& target) const {
+  const std::string& dimension = reader.dimension();
+  const bool is_copied = std::ranges::count(copied, dimension) > 0;
+  const bool name_is_taken =
+      std::ranges::count(names, dimension) > 0 || (is_copied && std::ranges::count(reader.names(), dimension) == 0);
+  if (dimension.empty() || name_is_taken || dimension != hdf5::dataset_name(dimension))
+    return write_hdf5(output, false);
+  ResultFile file = *this;
+  if (!is_copied && reader.has_coordinate()) file.copied.push_back(dimension);
+  const hdf5::SeriesOutput series{reader, source.time_encoding.time, target};
+  file.write_hdf5(output, false, &series);
 }
 
 void ResultFile::write_grid(const RootOutput& output, const hdf5::TableReader& reader, const ArrayGrid& grid,
                             const std::string& target) const {
   hdf5::GridOutput file{reader.group(), grid, source.time_encoding.time, target, {0, grid.axes[grid.time_axis].size}};
   output.ranks().collective_try([&] {
-    if (!selector || source.rows == 0) return;
+    // A time that differs from cell to cell has no one span.
+    if (!selector || source.rows == 0 || reader.group().is_non_coordinate(file.time)) return;
     const std::vector<Index> steps = selected_rows(*this, file.times);
     file.times = steps.empty() ? Span{} : Span{steps.front(), steps.back() + 1};
   });
@@ -157,7 +172,7 @@ void ResultFile::write_csv(const RootOutput& output) const {
   });
 }
 
-void ResultFile::write_hdf5(const RootOutput& output, bool infer_types) const {
+void ResultFile::write_hdf5(const RootOutput& output, bool infer_types, const hdf5::SeriesOutput* series) const {
   std::vector<Column> models;
   std::vector<bool> inferred;
   for (const std::string& name : copied) {
@@ -175,6 +190,7 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types) const {
       if (!units->second.calendar.empty()) root.set("calendar", units->second.calendar, hdf5::dataset_name(copied[i]));
     }
     for (const std::string& name : names) root.reserve_column(name, Column(std::vector<double>()), firsts.back());
+    if (series != nullptr) series->describe(root, copied, names, firsts.back());
   };
   hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
     for (Index run = 0; run < std::ssize(runs()); ++run) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/hdf5/series_output.hpp"
 #include "io/root_output.hpp"
 #include "jobs/data_file.hpp"
 #include "shard/row_results.hpp"
@@ -11,14 +12,16 @@ std::vector<std::string> identifying_columns(const Shard& shard, const std::vect
 
 /// What goes in a file of results: some of the source's columns as they came, and then the results.
 struct ResultFile {
-  /// In the format that `path` names. The results of a grid keep its shape in HDF5, with the units of `target`.
+  /// In the format that `path` names. In HDF5, results keep the input's dimensions, and get the units of `target`.
   void write(const RootOutput& output, const std::string& path, const DataFile& data, const std::string& target) const;
 
   /// The ranks' rows pass through the root, in order.
   void write_csv(const RootOutput& output) const;
 
   /// With `infer_types`, copied text that is all plain numbers becomes numbers.
-  void write_hdf5(const RootOutput& output, bool infer_types) const;
+  void write_hdf5(const RootOutput& output, bool infer_types, const hdf5::SeriesOutput* series = nullptr) const;
+
+  void write_series(const RootOutput& output, const hdf5::TableReader& reader, const std::string& target) const;
 
   void write_grid(const RootOutput& output, const hdf5::TableReader& reader, const ArrayGrid& grid,
                   const std::string& target) const;

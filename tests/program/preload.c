@@ -5,6 +5,7 @@
 //
 //   TAMARACK_SIGNAL      is raised just after the event numbered TAMARACK_SIGNAL_AFTER, from 1
 //   TAMARACK_WRITE_ERROR is the errno with which all such writes fail
+//   TAMARACK_LOCK_ERROR  is the errno with which every flock fails
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 static _Atomic int events;
@@ -66,6 +68,13 @@ ssize_t write(int descriptor, const void* data, size_t bytes) {
   const ssize_t written = next(descriptor, data, bytes);
   if (written > 0) count_event();
   return written;
+}
+
+int flock(int descriptor, int operation) {
+  const int error = number("TAMARACK_LOCK_ERROR");
+  if (error == 0) return ((int (*)(int, int))dlsym(RTLD_NEXT, "flock"))(descriptor, operation);
+  errno = error;
+  return -1;
 }
 
 int rename(const char* from, const char* to) {

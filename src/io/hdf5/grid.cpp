@@ -91,6 +91,14 @@ bool is_bare_dimension(const Object& dataset) {
   return dataset.text_attribute("NAME").starts_with("This is a netCDF dimension but not");
 }
 
+Column read_own_rows(const InputFile& file, const Object& dataset, Span rows) {
+  return is_bare_dimension(dataset) ? Column(list_of(rows)) : read_column(file, dataset, rows);
+}
+
+std::string key_of_axis(const Object& group, const std::string& axis) {
+  return group.is_non_coordinate(axis) ? axis + "_index" : axis;
+}
+
 std::optional<ArrayGrid> find_grid(const Object& group, const std::vector<std::string>& names,
                                    const std::string& time) {
   std::vector<std::pair<std::string, Axes>> arrays;
@@ -172,7 +180,9 @@ std::vector<int> axes_of(const ArrayGrid& grid, const Object& dataset, const std
 }
 
 GridColumn::GridColumn(const InputFile& file, const Object& group, const std::string& name, const ArrayGrid& grid) {
-  const int axis = place_of(grid.axes, name);
+  Axes keys_of_axes = grid.axes;
+  for (ArrayGrid::Axis& own : keys_of_axes) own.name = key_of_axis(group, own.name);
+  const int axis = place_of(keys_of_axes, name);
   if (group.has_member(name)) {
     Object dataset = group.member(name);
     if (dataset.is_group()) throw Error(dataset.name() + " is a group, not an array");

@@ -13,6 +13,12 @@ std::vector<ArrayGrid::Axis> dimensions_of(const Object& dataset);
 /// Whether netCDF keeps the dataset only to name a dimension.
 bool is_bare_dimension(const Object& dataset);
 
+/// Some rows of a 1-D dataset, or their indices if it is such a dimension.
+Column read_own_rows(const InputFile& file, const Object& dataset, Span rows);
+
+/// The column that tells the cells along an axis apart. It has the axis's name, unless another variable has that.
+std::string key_of_axis(const Object& group, const std::string& axis);
+
 /// The grid of the named members and `time`, unless they are plain columns.
 std::optional<ArrayGrid> find_grid(const Object& group, const std::vector<std::string>& names, const std::string& time);
 

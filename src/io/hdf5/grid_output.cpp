@@ -4,9 +4,6 @@
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
-#include <hdf5_hl.h>
-
 #include "core/text.hpp"
 #include "io/hdf5/column.hpp"
 #include "io/hdf5/grid.hpp"
@@ -40,15 +37,16 @@ class Copier {
     while (!names.empty()) {
       const std::string name = names.back();
       names.pop_back();
-      if (!can_copy(name) || !written_.insert(name).second) continue;
+      const std::string stored = output_.source.is_non_coordinate(name) ? output_.source.path_of(name) : name;
+      if (!can_copy(name) || !written_.insert(stored).second) continue;
       const Object variable = output_.source.member(name);
       std::vector<ArrayGrid::Axis> axes = dimensions_of(variable);
       if (axes.size() == 1 && name == output_.time) axes[0] = output_.grid.axes[output_.grid.time_axis];
-      copy(variable, name, axes);
+      copy(variable, stored, axes);
       for (const ArrayGrid::Axis& axis : axes) names.push_back(axis.name);
       for (const char* link : links)
         std::ranges::copy(split(variable.text_attribute(link), ' '), std::back_inserter(names));
-      attach_later(name, axes);
+      attach_later(stored, axes);
     }
   }
 
@@ -63,8 +61,7 @@ class Copier {
         const ArrayGrid::Axis& axis = axes[dimension];
         if (axis.name.empty()) continue;
         if (scales.insert(axis.name).second) make_scale(axis);
-        if (name != axis.name)
-          check(H5DSattach_scale(root_.open(name).id(), root_.open(axis.name).id(), dimension), root_.failure());
+        if (name != axis.name) root_.attach(name, dimension, axis.name);
       }
     }
   }
@@ -111,12 +108,8 @@ class Copier {
   }
 
   void make_scale(const ArrayGrid::Axis& axis) {
-    std::string label = axis.name;
-    if (written_.insert(axis.name).second) {
-      root_.add(axis.name, std::vector<float>(range_of(axis).size()));
-      label = fmt::format("This is a netCDF dimension but not a netCDF variable.{:10}", range_of(axis).size());
-    }
-    check(H5DSset_scale(root_.open(axis.name).id(), label.c_str()), root_.failure());
+    written_.insert(axis.name).second ? root_.add_dimension(axis.name, range_of(axis).size())
+                                      : root_.make_dimension(axis.name);
   }
 
   const GridOutput& output_;
@@ -140,7 +133,8 @@ void GridOutput::lay_out(const OutputGroup& root, const std::vector<std::string>
     attributes[name] = source.has_member(like) ? source.member(like).text_attribute(name) : "";
   }
   std::string& coordinates = attributes["coordinates"];
-  if (time != grid.axes[grid.time_axis].name && std::ranges::count(split(coordinates, ' '), time) == 0) {
+  if ((time != grid.axes[grid.time_axis].name || source.is_non_coordinate(time)) &&
+      std::ranges::count(split(coordinates, ' '), time) == 0) {
     coordinates += (coordinates.empty() ? "" : " ") + time;
   }
   std::ranges::copy(split(coordinates + " " + attributes["grid_mapping"], ' '), std::back_inserter(wanted));

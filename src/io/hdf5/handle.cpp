@@ -1,5 +1,7 @@
 #include "io/hdf5/handle.hpp"
 
+#include <cerrno>
+
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
@@ -16,9 +18,14 @@ void throw_last_error(const std::string& failure) {
   // A failed system call is described with buffers and offsets, of which only the system's own words help.
   constexpr std::string_view system_says = "error message = '";
   if (const std::size_t found = cause.find(system_says); found != std::string::npos) {
-    const bool locked = cause.starts_with("unable to lock");
+    const bool locking = cause.starts_with("unable to lock");
+    const bool held = cause.find("errno = " + std::to_string(EWOULDBLOCK) + ",") != std::string::npos;
     cause.erase(0, found + system_says.size());
-    cause = locked ? "another program has it open for writing" : cause.substr(0, cause.find('\''));
+    cause = cause.substr(0, cause.find('\''));
+    if (locking) {
+      cause = held ? "another program has it open for writing"
+                   : "it cannot be locked (" + cause + "); set HDF5_USE_FILE_LOCKING=FALSE";
+    }
   }
   throw Error(failure + ": " + printable(cause));
 }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <memory>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <tamarack/error.hpp>
 
 #include "core/descriptor.hpp"
@@ -15,10 +18,19 @@
 namespace tamarack::internal::hdf5 {
 namespace {
 
+constexpr std::string_view non_coordinate_prefix = "_nc4_non_coord_";
+
+/// HDF5 passes over ENOSYS alone, but such file systems also give ENOLCK, EOPNOTSUPP and codes of their own.
+bool can_be_locked(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), describe_path(path), "read");
+  return flock(file.number(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK;
+}
+
 Handle open_file(const std::string& path) {
   const std::string failure = "cannot read " + describe_path(path);
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), failure);
   check(H5Pset_fapl_sec2(access.id()), failure);
+  if (!can_be_locked(path)) check(H5Pset_file_locking(access.id(), false, true), failure);
   return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()), failure};
 }
 
@@ -64,7 +76,13 @@ std::string Object::text_attribute(const std::string& name) const {
   return stored.is_text() && stored.count(0) == 1 ? stored.text() : "";
 }
 
+bool Object::is_non_coordinate(const std::string& name) const {
+  return name.find('/') == std::string::npos &&
+         H5Lexists(id(), (std::string(non_coordinate_prefix) + name).c_str(), H5P_DEFAULT) > 0;
+}
+
 std::string Object::path_of(const std::string& name) const {
+  if (is_non_coordinate(name)) return std::string(non_coordinate_prefix) + name;
   if (name.empty() || name.find('/') != std::string::npos || H5Lexists(id(), name.c_str(), H5P_DEFAULT) > 0)
     return name;
   for (std::string outer = path_in_file(id()); outer.size() > 1;) {
@@ -96,7 +114,11 @@ std::vector<std::string> Object::members() const {
   };
   // In its native order HDF5 builds no table of links, whose clean-up is unsafe in a damaged file.
   check(H5Literate(id(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names), failure());
+  for (std::string& name : names) {
+    if (name.starts_with(non_coordinate_prefix)) name.erase(0, non_coordinate_prefix.size());
+  }
   std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 

@@ -33,6 +33,10 @@ class Object {
   [[nodiscard]] std::vector<std::string> members() const;
   [[nodiscard]] bool has_member(const std::string& name) const;  ///< a dimension of an outer group counts
   [[nodiscard]] Object member(const std::string& path) const;
+  [[nodiscard]] std::string path_of(const std::string& name) const;  ///< as HDF5 finds that member
+
+  /// Whether a netCDF variable has a dimension's name but is not its coordinate. It is stored under another name.
+  [[nodiscard]] bool is_non_coordinate(const std::string& name) const;
 
   // Of a dataset or an attribute.
   [[nodiscard]] Handle type() const;
@@ -81,7 +85,6 @@ class Object {
  private:
   [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
   [[nodiscard]] Handle space(const Rows& rows = {}) const;
-  [[nodiscard]] std::string path_of(const std::string& name) const;
   void require_one_value() const;
 
   std::string name_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+#include <hdf5_hl.h>
 #include <tamarack/error.hpp>
 
 namespace tamarack::internal::hdf5 {
@@ -94,6 +96,27 @@ void OutputGroup::add_attribute(const std::string& owner, const std::string& nam
   attribute.close(failure_);
 }
 
+void OutputGroup::make_dimension(const std::string& name) const {
+  check(H5DSset_scale(open(name).id(), name.c_str()), failure_);
+}
+
+void OutputGroup::add_dimension(const std::string& name, Index length) const {
+  // It needs no values, and so no room.
+  const auto extent = static_cast<hsize_t>(length);
+  const Handle space(H5Screate_simple(1, &extent, nullptr), failure_);
+  const Handle creation = timeless_creation(H5P_DATASET_CREATE, failure_);
+  Handle dataset(
+      H5Dcreate2(handle_.id(), name.c_str(), native_type<float>(), space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
+      failure_);
+  const std::string label = fmt::format("This is a netCDF dimension but not a netCDF variable.{:10}", length);
+  check(H5DSset_scale(dataset.id(), label.c_str()), failure_);
+  dataset.close(failure_);
+}
+
+void OutputGroup::attach(const std::string& array, unsigned axis, const std::string& dimension) const {
+  check(H5DSattach_scale(open(array).id(), open(dimension).id(), axis), failure_);
+}
+
 Handle OutputGroup::text_type(std::size_t width) const {
   Handle type(H5Tcopy(H5T_C_S1), failure_);
   check(H5Tset_size(type.id(), width), failure_);
@@ -134,6 +157,8 @@ void write_file(const RootOutput& output, const std::function<void(const OutputG
     // The 1.8 format has checksums on its metadata, so a reader notices damage there. Aligned columns can be mapped.
     check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V18, H5F_LIBVER_V18), failure);
     check(H5Pset_alignment(access.id(), 1, sizeof(double)), failure);
+    // No other program knows this draft, and some file systems have no locks.
+    check(H5Pset_file_locking(access.id(), false, true), failure);
     std::vector<Index> reserved;
     Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()), failure);
     lay_out(OutputGroup(H5Gopen2(file.id(), "/", H5P_DEFAULT), failure, reserved));

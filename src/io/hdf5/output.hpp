@@ -56,6 +56,11 @@ class OutputGroup {
   void add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* values,
                      hsize_t count = 1) const;
 
+  /// netCDF's dimensions: that of a coordinate which is written already, and one with no coordinate.
+  void make_dimension(const std::string& name) const;
+  void add_dimension(const std::string& name, Index length) const;
+  void attach(const std::string& array, unsigned axis, const std::string& dimension) const;
+
   [[nodiscard]] Handle open(const std::string& name) const {
     return {H5Oopen(handle_.id(), name.c_str(), H5P_DEFAULT), failure_};
   }

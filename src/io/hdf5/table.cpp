@@ -48,10 +48,6 @@ Index length_of(const Object& dataset) {
   return shape[0];
 }
 
-Column read_own_rows(const InputFile& file, const Object& dataset, Span rows) {
-  return is_bare_dimension(dataset) ? Column(list_of(rows)) : read_column(file, dataset, rows);
-}
-
 }  // namespace
 
 TableReader::TableReader(const std::string& path, const std::optional<std::string>& group_path,
@@ -62,13 +58,23 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
   std::vector<std::string> names = names_in(group(), requests);
   std::vector<std::string> requested(requests.size());
   std::ranges::transform(requests, requested.begin(), &ColumnRequest::name);
-  grid_ = find_grid(group(), requested, time);
+  requested.push_back(time);
+  ragged_ = RaggedArray::find(file_, group(), requested);
+  requested.pop_back();
+  if (ragged_) {
+    rows_ = ragged_->rows();
+    row_bytes_ = 16;  // each row's station
+    dimension_ = ragged_->row_dimension();
+  } else {
+    grid_ = find_grid(group(), requested, time);
+  }
   if (grid_) {
     rows_ = grid_->rows();
     row_bytes_ = 16;  // a box as it is stored, and where each of its values goes
     for (const ArrayGrid::Axis& axis : grid_->axes) {
-      if (std::ranges::count(names, axis.name) == 0) names.push_back(axis.name);
-      if (&axis != &grid_->axes[grid_->time_axis]) requests.push_back({axis.name, ColumnRequest::Use::labels});
+      const std::string key = key_of_axis(group(), axis.name);
+      if (std::ranges::count(names, key) == 0) names.push_back(key);
+      if (&axis != &grid_->axes[grid_->time_axis]) requests.push_back({key, ColumnRequest::Use::labels});
     }
   }
 
@@ -80,13 +86,7 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
       grid_columns_.emplace_back(file_, group(), request.name, *grid_);
     } else {
       Object dataset = group().member(request.name);
-      const Index length = length_of(dataset);
-      if (!first.empty() && length != rows_) {
-        throw Error(fmt::format("{} has {}, but {} has {}", dataset.name(), counted(length, "row"), first, rows_));
-      }
-      if (length < 0 || length > most_rows) throw Error(dataset.name() + " has more rows than the limit of 10^13");
-      if (first.empty()) first = in_quotes(request.name);
-      rows_ = length;
+      measure(dataset, request.name, first);
       if (!is_read) continue;
       datasets_.push_back(std::move(dataset));
     }
@@ -95,6 +95,26 @@ TableReader::TableReader(const std::string& path, const std::optional<std::strin
     row_bytes_ += 8;
     if (group().has_member(request.name)) describe(group().member(request.name), request.name);
   }
+}
+
+void TableReader::measure(const Object& dataset, const std::string& name, std::string& first) {
+  const Index length = length_of(dataset);
+  if (length < 0 || length > most_rows) throw Error(dataset.name() + " has more rows than the limit of 10^13");
+  if (ragged_) return;
+  if (!first.empty() && length != rows_) {
+    throw Error(fmt::format("{} has {}, but {} has {}", dataset.name(), counted(length, "row"), first, rows_));
+  }
+  if (first.empty()) first = in_quotes(name);
+  if (dimension_.empty()) dimension_ = dimensions_of(dataset)[0].name;
+  rows_ = length;
+}
+
+bool TableReader::has_coordinate() const {
+  if (!group().has_member(dimension_) || group().is_non_coordinate(dimension_)) return false;
+  const Object dataset = group().member(dimension_);
+  if (dataset.is_group() || is_bare_dimension(dataset)) return false;
+  const std::vector<ArrayGrid::Axis> axes = dimensions_of(dataset);
+  return axes.size() == 1 && axes[0].size == rows_;
 }
 
 void TableReader::describe(const Object& dataset, const std::string& name) {
@@ -110,16 +130,23 @@ bool TableReader::is_index(const std::string& name) const {
   return place < std::ssize(grid_columns_) && grid_columns_[place].is_index();
 }
 
+Column TableReader::read_column_at(std::size_t place, Span rows) const {
+  if (grid_) return grid_columns_[place].read(file_, *grid_, rows);
+  return ragged_ ? ragged_->read(file_, datasets_[place], rows) : read_own_rows(file_, datasets_[place], rows);
+}
+
 Table TableReader::read(Span rows, const std::vector<std::string>& names) const {
   const QuietErrors quiet;
   Table table(rows.size());
   for (std::size_t i = 0; i < names_.size(); ++i) {
     if (std::ranges::count(names, names_[i]) == 0) continue;
-    Column column = grid_ ? grid_columns_[i].read(file_, *grid_, rows) : read_own_rows(file_, datasets_[i], rows);
+    Column column = read_column_at(i, rows);
     column.set_origin({rows.begin});
     const bool restated = are_times_[i] && !date_format_.empty() && !units_.contains(names_[i]);
     table.add(names_[i], restated ? restate_times(column, names_[i], date_format_, group().name()) : column);
   }
+  if (std::ranges::count(names, dimension_) > 0 && !table.has(dimension_) && has_coordinate())
+    table.add(dimension_, read_own_rows(file_, group().member(dimension_), rows));
   table.set_origin({rows.begin});
   return table;
 }

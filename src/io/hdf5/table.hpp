@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "io/hdf5/grid.hpp"
+#include "io/hdf5/ragged.hpp"
 #include "time/time.hpp"
 
 namespace tamarack::internal::hdf5 {
 
-/// The requested columns of a group that holds one 1-D dataset per column, or the arrays of a grid.
+/// The requested columns of a group that holds one 1-D dataset per column, a ragged array, or the arrays of a grid.
 class TableReader {
  public:
   /// No table has more rows.
@@ -24,6 +25,12 @@ class TableReader {
   [[nodiscard]] const Object& group() const { return inner_ ? *inner_ : file_.root(); }
   [[nodiscard]] const std::optional<ArrayGrid>& grid() const { return grid_; }
 
+  /// The dimension of a table's rows; empty if it has no name.
+  [[nodiscard]] const std::string& dimension() const { return dimension_; }
+
+  /// Whether that has a coordinate, which `read` gives under its name even if it was not requested.
+  [[nodiscard]] bool has_coordinate() const;
+
   /// Whether a column only counts along an axis of the grid.
   [[nodiscard]] bool is_index(const std::string& name) const;
 
@@ -35,11 +42,15 @@ class TableReader {
 
  private:
   void describe(const Object& dataset, const std::string& name);
+  void measure(const Object& dataset, const std::string& name, std::string& first);
+  [[nodiscard]] Column read_column_at(std::size_t place, Span rows) const;
 
   InputFile file_;
   std::optional<Object> inner_;
   std::string date_format_;
   std::optional<ArrayGrid> grid_;
+  std::optional<RaggedArray> ragged_;
+  std::string dimension_;
   std::vector<std::string> names_;
   std::vector<bool> are_times_;
   std::vector<Object> datasets_;          ///< of a table
