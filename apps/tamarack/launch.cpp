@@ -6,18 +6,67 @@
 #include <cstdlib>
 #include <thread>
 
+#include <tamarack/error.hpp>
+#include <tamarack/text.hpp>
+
 namespace tamarack::program {
+namespace {
+
+// NOLINTNEXTLINE(concurrency-mt-unsafe): no thread of ours has started yet
+const char* setting(const char* name) { return std::getenv(name); }
+
+/// 0 if it is not set.
+double number_in(const char* name) { return setting(name) == nullptr ? 0 : parse_number(setting(name)).value_or(0); }
+
+bool is_independent() { return number_in("TAMARACK_INDEPENDENT_TASKS") != 0; }
+
+/// How many tasks the nearest launcher started; 0 if none says. An mpirun inherits the variables of Slurm's step.
+double launched_tasks() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "JSM_NAMESPACE_SIZE"}) {
+    if (number_in(name) > 0) return number_in(name);
+  }
+  // A batch script has no step's size. An interactive shell has one, and is a single task all the same.
+  constexpr double first_special_step = 4294967280;
+  const bool is_shell =
+      setting("SLURM_PTY_PORT") != nullptr && number_in("SLURM_PROCID") == 0 && setting("PMIX_RANK") == nullptr;
+  return is_shell || number_in("SLURM_STEP_ID") >= first_special_step ? 0 : number_in("SLURM_STEP_NUM_TASKS");
+}
+
+}  // namespace
+
+void Launch::require_joined() const {
+  constexpr std::array places{"PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK"};
+  const double tasks = launched_tasks();
+  const bool has_others =
+      tasks > 1 || (tasks == 0 && std::ranges::any_of(places, [](const char* name) { return number_in(name) > 0; }));
+  if (ranks_ > 1 || !has_others || is_independent()) return;
+#if TAMARACK_HAS_MPI
+  const std::string cure =
+      "use srun --mpi=pmix (srun --mpi=list shows the choices), or the mpirun of the MPI that Tamarack was built with";
+#else
+  const std::string cure = "this build has no MPI, so give srun or mpirun one task";
+#endif
+  throw UsageError("this is one of several tasks that MPI has not joined, so each would do the whole job; " + cure +
+                   ". If each task has a job of its own, set TAMARACK_INDEPENDENT_TASKS=1");
+}
 
 #if TAMARACK_HAS_MPI
 
 Launch::Launch() {
   constexpr std::array variables{"OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "MV2_COMM_WORLD_SIZE"};
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started yet
-  uses_mpi_ = std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
+  is_launched_ =
+      !is_independent() && std::ranges::any_of(variables, [](const char* name) { return setting(name) != nullptr; });
+  // Slurm's step may be that of another launcher's daemon, so only an MPI launcher's own count spares MPI.
+  const bool is_alone = number_in("OMPI_COMM_WORLD_SIZE") == 1 || (number_in("PMI_SIZE") == 1 && launched_tasks() == 1);
+  uses_mpi_ = is_launched_ && !is_alone;
   if (!uses_mpi_) return;
+  // Open MPI's shared store of a job's data serves each rank once, so a second command in its shell could not start.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started yet
+  if (setting("OMPI_COMM_WORLD_SIZE") != nullptr) setenv("PMIX_MCA_gds", "hash", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node_);
   MPI_Comm_rank(node_, &rank_on_node_);
   MPI_Comm_size(node_, &ranks_on_node_);
@@ -32,7 +81,7 @@ Launch::~Launch() {
 Ranks Launch::ranks() const { return uses_mpi_ ? Ranks(MPI_COMM_WORLD) : Ranks(); }
 
 void Launch::gather_on_node(const void* own, int bytes, void* all) const {
-  MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, node_);
+  if (uses_mpi_) MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, node_);
 }
 
 bool Launch::all_have_failed() const {

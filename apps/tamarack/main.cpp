@@ -25,6 +25,7 @@ Outcome execute(const Reply& reply, const Launch& launch) {
 }
 
 Outcome execute(const Job& job, const Launch& launch) {
+  launch.require_joined();
   if (const std::string hint = share_cores(launch); !hint.empty()) tell(launch, hint.c_str());
   share_devices(launch);
   // Kokkos would take options such as --help for its own, so it never sees the user's.

@@ -35,6 +35,19 @@ void clean_up_and_stop(int signal) {
 }
 
 #if defined(_OPENMP) && defined(__linux__)
+/// Those of all this process's threads. Where OpenMP binds them, it has narrowed the first one to a single place by
+/// now.
+cpu_set_t usable_cpus() {
+  cpu_set_t cpus{};
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) CPU_SET(0, &cpus);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> own(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, own.data());
+    for (const int cpu : own) CPU_SET(cpu, &cpus);
+  }
+  return cpus;
+}
+
 /// One CPU, or hardware threads that share a core.
 bool is_one_core(const cpu_set_t& cpus) {
   std::set<std::string> cores;
@@ -67,10 +80,9 @@ void share_devices(const Launch& launch) {
 
 std::string share_cores([[maybe_unused]] const Launch& launch) {
 #if defined(_OPENMP) && defined(__linux__)
-  if (!launch.uses_mpi()) return {};
-  cpu_set_t mine{};
-  if (sched_getaffinity(0, sizeof mine, &mine) != 0) CPU_SET(0, &mine);
-  std::vector<cpu_set_t> all(launch.ranks_on_node());
+  if (!launch.is_launched()) return {};
+  const cpu_set_t mine = usable_cpus();
+  std::vector<cpu_set_t> all(launch.ranks_on_node(), mine);
   launch.gather_on_node(&mine, sizeof mine, all.data());
   const auto sharers = std::ranges::count_if(all, [&](const cpu_set_t& other) {
     cpu_set_t common;
