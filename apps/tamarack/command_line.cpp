@@ -70,6 +70,15 @@ void add_memory(CLI::App& command, std::optional<double>& memory) {
   command.add_option("--memory", "The bytes that each rank may use, as in fit")->each(store)->type_name("SIZE");
 }
 
+void add_missing(CLI::App& command, std::vector<std::string>& list) {
+  const auto store = [&](const std::string& text) {
+    FitOptions parsed;
+    set_option(parsed, "--missing", text);
+    list = parsed.missing;
+  };
+  command.add_option("--missing", "More numbers or words that mean missing, as in fit")->each(store)->type_name("LIST");
+}
+
 void add_schema_options(CLI::App& command, FitOptions& options) {
   for (const Description& option : describe_options()) {
     const std::string name = "--" + option.name;
@@ -128,6 +137,7 @@ CLI::Option& add_model_use(CLI::App& command, ModelUse& use) {
   add_model(command, use.model);
   add_span(command, use.from, use.until);
   add_memory(command, use.memory);
+  add_missing(command, use.missing);
   return add_data(command, use.data, use.text);
 }
 
@@ -147,6 +157,7 @@ void add_options(CLI::App& command, ConvertJob& job) {
   add_hdf5_output(command, job.output, "The HDF5 table to write");
   command.add_option("--time", job.time, "A column that must hold times")->type_name("COLUMN");
   add_memory(command, job.memory);
+  add_missing(command, job.missing);
 }
 
 void add_options(CLI::App& command, PredictJob& job) {

@@ -41,8 +41,9 @@ struct ModelUse {
   std::string output;
   std::string from{};
   std::string until{};
-  TextOptions text{};              ///< with no date format, that of the fit
-  std::optional<double> memory{};  ///< bytes per rank
+  TextOptions text{};                  ///< with no date format, that of the fit
+  std::optional<double> memory{};      ///< bytes per rank
+  std::vector<std::string> missing{};  ///< as in FitOptions, beside those of the fit
 };
 
 struct PredictJob : ModelUse {
@@ -64,6 +65,7 @@ struct ConvertJob {
   std::string time{};  ///< a column that must hold times
   TextOptions text{};
   std::optional<double> memory{};
+  std::vector<std::string> missing{};  ///< as in FitOptions
 };
 
 struct SummaryJob {

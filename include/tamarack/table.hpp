@@ -51,7 +51,7 @@ class Table {
                       [own = Values{values, std::move(owner)}](const ExecutionSpace& /*space*/) { return own; });
   }
 
-  /// Text, which is copied. An empty one is missing.
+  /// Text, which is copied. An empty one is a level in a category of text, and missing elsewhere.
   Table& add(const std::string& name, const std::vector<std::string>& texts);
 
   /// Text as codes into a dictionary, which are copied. A negative code is missing.
@@ -89,6 +89,9 @@ class Table {
 
   static void require_values(const std::string& name, const void* values, std::int64_t rows);
   Table& add_column(const std::string& name, std::int64_t rows, Reader reader);
+  /// A row with a null text is missing.
+  Table& add_texts(const std::string& name, std::int64_t rows,
+                   const std::function<const std::string*(std::int64_t)>& text_in);
 
   struct Entry {
     std::string name;

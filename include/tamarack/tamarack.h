@@ -41,7 +41,8 @@ tamarack_status tamarack_table_add_f32(tamarack_table* table, const char* name, 
 tamarack_status tamarack_table_add_i32(tamarack_table* table, const char* name, const int32_t* values, int64_t rows);
 tamarack_status tamarack_table_add_i64(tamarack_table* table, const char* name, const int64_t* values, int64_t rows);
 
-/* These copy. A null or empty text is missing. Padded texts are `width` bytes each, and lose their trailing blanks. */
+/* These copy. A null text is missing, and so is an empty one outside a category of text. Padded texts are `width` bytes
+   each, and lose their trailing blanks. */
 tamarack_status tamarack_table_copy_f64(tamarack_table* table, const char* name, const double* values, int64_t rows);
 tamarack_status tamarack_table_copy_texts(tamarack_table* table, const char* name, const char* const* texts,
                                           int64_t rows);

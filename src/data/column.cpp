@@ -41,7 +41,8 @@ const ColumnView& Column::fetched() const {
 Column Column::as_numbers(const std::string& name) const {
   if (!is_text()) return *this;
   std::vector<std::optional<double>> parsed(texts().size());
-  std::ranges::transform(texts(), parsed.begin(), [](const std::string& text) { return parse_value(trim(text)); });
+  std::ranges::transform(texts(), parsed.begin(),
+                         [](const std::string& text) { return text.empty() ? missing : parse_value(trim(text)); });
   const auto* codes = static_cast<const std::int32_t*>(view_.data);
   std::vector<double> numbers(size_, missing);
   for (Index row = 0; row < size_; ++row) {

@@ -197,12 +197,33 @@ std::optional<std::vector<Span>> selected_runs(std::vector<Span> groups, const R
   return groups;
 }
 
+/// Those of one key in the runs that have every key. Ranks and blocks see no others.
+Labels labels_in_groups(const std::vector<RunLabels>& keys, const RunLabels& key) {
+  if (keys.size() == 1 || !key.distinct.is_text()) return key.distinct;
+  std::vector<bool> is_used(key.distinct.size());
+  for (std::size_t run = 0; run < key.codes.size(); ++run) {
+    if (std::ranges::none_of(keys, [&](const RunLabels& own) { return own.codes[run] == no_key; }))
+      is_used[key.codes[run]] = true;
+  }
+  Labels used;
+  for (const Index label : rows_in(is_used)) used.texts.push_back(key.distinct.texts[label]);
+  return used;
+}
+
+std::string quoted_if_needed(const std::string& label) {
+  if (label.find_first_of(",\"") == std::string::npos) return label;
+  std::string quoted = "\"";
+  for (const char letter : label) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
 }  // namespace
 
 std::string GroupKeys::name(Index group) const {
   std::string joined = columns.empty() ? "all" : "";
   for (std::size_t key = 0; key < columns.size(); ++key) {
-    joined += (key == 0 ? "" : ",") + labels[key].name(codes[key][group]);
+    const std::string label = labels[key].name(codes[key][group]);
+    joined += (key == 0 ? "" : ",") + (columns.size() == 1 ? label : quoted_if_needed(label));
   }
   return joined;
 }
@@ -233,13 +254,15 @@ Grouping Grouping::only(const RowSelection& selected) const {
   return kept;
 }
 
-Grouping discover_groups(const Table& table, GroupKeys& keys) {
+Grouping discover_groups(const Table& table, GroupKeys& keys, Spellings spellings) {
   const std::vector<Index> runs = find_runs(table, keys.columns);
   std::vector<RunLabels> found;
+  found.reserve(keys.columns.size());
+  for (const std::string& column : keys.columns) found.emplace_back(table, column, runs);
   keys.labels.clear();
-  for (const std::string& column : keys.columns) {
-    RunLabels& key = found.emplace_back(table, column, runs);
-    key.recode(keys.labels.emplace_back(sorted_distinct(read_numerals(key.distinct, Numerals::plain))));
+  for (RunLabels& key : found) {
+    key.recode(keys.labels.emplace_back(
+        sorted_distinct(read_numerals(labels_in_groups(found, key), Numerals::plain, spellings))));
   }
   Codes groups(runs.size() - 1);
   keys.codes = combine(found, groups);

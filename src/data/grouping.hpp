@@ -16,7 +16,7 @@ struct GroupKeys {
 
   [[nodiscard]] Index size() const { return codes.empty() ? 1 : std::ssize(codes[0]); }
 
-  /// The keys' labels, joined by commas.
+  /// The keys' labels, joined by commas. Among several, one with a comma or a quote is quoted as in CSV.
   [[nodiscard]] std::string name(Index group) const;
 };
 
@@ -48,7 +48,7 @@ struct Grouping {
 };
 
 /// Finds the groups of a table, and names them in `keys`, whose `columns` are given.
-Grouping discover_groups(const Table& table, GroupKeys& keys);
+Grouping discover_groups(const Table& table, GroupKeys& keys, Spellings spellings = Spellings::apart);
 
 /// One row for each distinct combination of these columns' stored values, none of them missing.
 std::vector<Index> first_rows_of_keys(const Table& table, const std::vector<std::string>& columns);

@@ -1,6 +1,7 @@
 #include "data/labels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -46,6 +47,14 @@ void sort_distinct(std::vector<T>& values) {
   drop_repeats(values);
 }
 
+/// By their bits, since -0 is a number that was rounded, and no other spelling of 0.
+bool has_repeats(const std::vector<double>& numbers) {
+  std::vector<std::uint64_t> bits(numbers.size());
+  std::ranges::transform(numbers, bits.begin(), [](double number) { return std::bit_cast<std::uint64_t>(number); });
+  sort_distinct(bits);
+  return bits.size() < numbers.size();
+}
+
 }  // namespace
 
 std::string Labels::name(Index label) const { return is_text() ? texts[label] : format_number(numbers[label]); }
@@ -72,14 +81,16 @@ Labels labels_of(const Column& column, const std::vector<double>& values) {
   return labels;
 }
 
-Labels read_numerals(Labels labels, Numerals numerals) {
-  if (!labels.is_text()) return labels;
+Labels read_numerals(Labels labels, Numerals numerals, Spellings spellings) {
+  if (!labels.is_text() || spellings == Spellings::deferred) return labels;
   Labels read;
   for (const std::string& text : labels.texts) {
     const double number = (numerals == Numerals::plain ? plain_number(text) : parse_value(text)).value_or(missing);
     if (std::isnan(number) || std::fabs(number) >= exact_integers) return labels;
-    read.numbers.push_back(number + 0.0);  // -0 becomes 0
+    read.numbers.push_back(number);
   }
+  if (spellings == Spellings::apart && has_repeats(read.numbers)) return labels;
+  for (double& number : read.numbers) number += 0.0;  // -0 becomes 0
   return read;
 }
 

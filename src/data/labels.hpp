@@ -16,6 +16,7 @@ struct Labels {
   [[nodiscard]] bool is_text() const { return !texts.empty(); }
   [[nodiscard]] Index size() const { return std::ssize(numbers) + std::ssize(texts); }
   [[nodiscard]] std::string name(Index label) const;
+  [[nodiscard]] bool has_blank() const { return std::ranges::count(texts, std::string()) > 0; }
 
   /// For each of `wanted`, its place among these labels, or -1. The text "7.0" finds the number 7, and the reverse.
   [[nodiscard]] std::vector<std::int32_t> locate(const Labels& wanted) const;
@@ -32,8 +33,17 @@ enum class Numerals : std::uint8_t {
   any,    ///< all are numbers or booleans, however written
 };
 
-/// Numbers if `numerals` allows it, else the same texts. The order is kept.
-Labels read_numerals(Labels labels, Numerals numerals);
+/// What becomes of texts that are one number, such as 250.1 and 250.10.
+enum class Spellings : std::uint8_t {
+  merged,
+  apart,    ///< all labels then stay text
+  deferred  ///< all stay text in any case, since later rows may bring another spelling
+};
+
+constexpr Spellings spellings_under(Index rules) { return rules < 2 ? Spellings::merged : Spellings::apart; }
+
+/// Distinct labels as numbers, if `numerals` and `spellings` allow it, and else as they are. The order is kept.
+Labels read_numerals(Labels labels, Numerals numerals, Spellings spellings = Spellings::merged);
 
 template <class T>
 void drop_repeats(std::vector<T>& sorted) {

@@ -66,6 +66,7 @@ std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& re
       resolved.push_back(request);
     } else {
       earlier->use = std::max(earlier->use, request.use);
+      earlier->blanks = std::max(earlier->blanks, request.blanks);
     }
   }
   return resolved;

@@ -39,13 +39,21 @@ struct ColumnRequest {
   enum class Use : std::uint8_t {  ///< each needs more of the column than the one before
     presence,
     numbers,
-    as_found,  ///< numbers if all its values are, and else text
+    as_found,   ///< numbers if all its values are, and else text
+    spellings,  ///< the same, with each number as it is written
     labels,
     times  ///< labels that must be times, which a date format restates
+  };
+  /// What an empty text is.
+  enum class Blanks : std::uint8_t {
+    absent,
+    level_among_text,  ///< a level, unless all other values in the table are numbers
+    level
   };
   std::string name;
   Use use = Use::numbers;
   bool optional = false;
+  Blanks blanks = Blanks::absent;
 };
 
 std::vector<std::string> names_of(const std::vector<ColumnRequest>& requests);

@@ -13,6 +13,20 @@
 namespace tamarack::internal {
 namespace {
 
+/// A number that several levels spell is the one that spells it plainly, or none.
+std::vector<std::pair<double, double>> without_other_spellings(const std::vector<std::pair<double, double>>& sorted,
+                                                               const Labels& levels) {
+  std::vector<std::pair<double, double>> kept;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const double value = sorted[i].first;
+    const bool is_shared =
+        (i > 0 && sorted[i - 1].first == value) || (i + 1 < sorted.size() && sorted[i + 1].first == value);
+    const std::string& text = levels.texts[static_cast<std::size_t>(sorted[i].second)];
+    if (!is_shared || text == format_number(parse_number(text).value_or(missing))) kept.push_back(sorted[i]);
+  }
+  return kept;
+}
+
 /// The stored values that have a level, each with its index, in rising order.
 std::vector<std::pair<double, double>> levels_by_value(const Column& column, const Labels& levels) {
   std::vector<std::pair<double, double>> pairs;
@@ -26,7 +40,7 @@ std::vector<std::pair<double, double>> levels_by_value(const Column& column, con
     if (!std::isnan(value)) pairs.emplace_back(value, level);
   }
   std::ranges::sort(pairs);
-  return pairs;
+  return levels.is_text() ? without_other_spellings(pairs, levels) : pairs;
 }
 
 }  // namespace

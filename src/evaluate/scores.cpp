@@ -1,8 +1,11 @@
 #include "evaluate/scores.hpp"
 
+#include <atomic>
+
 #include <tamarack/error.hpp>
 
 #include "design/rows.hpp"
+#include "passes/missing_codes.hpp"
 
 namespace tamarack::internal {
 
@@ -34,17 +37,24 @@ Errors ErrorSums::means(const std::string& name) const {
 
 void Scores::add(const Block& block, const double* predictions) {
   const Column actual = block.table[target_].as_numbers(target_);
+  std::atomic<bool> has_code = has_code_;
   for_host_items("score", block.groups.size(), [&](Index group) {
     const Span positions = block.grouping.groups[group];
     ErrorSums sums;
+    double least = infinity;
+    double greatest = -infinity;
     for (Index position = positions.begin; position < positions.end; ++position) {
       const Index row = block.grouping.row(position);
       const double value = actual.value(row);
       if (std::isinf(value)) reject_value(target_, actual, row);
       sums.add(value, predictions[row]);
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
     }
+    if (is_customary_code(least) || is_customary_code(greatest)) has_code = true;
     groups_[shard_.groups().begin + block.groups.begin + group].add(sums);
   });
+  has_code_ = has_code;
 }
 
 void Scores::add_all(Forecaster& forecaster) {
@@ -56,6 +66,7 @@ void Scores::add_all(Forecaster& forecaster) {
 }
 
 void Scores::finish() {
+  if (shard_.ranks().sum(has_code_ ? 1 : 0) > 0) reject_missing_codes(shard_, target_);
   shard_.ranks().sum_on_root(reinterpret_cast<double*>(groups_.data()),
                              groups() * Index{sizeof(ErrorSums) / sizeof(double)});
   shard_.ranks().broadcast(groups_);

@@ -46,6 +46,7 @@ class Scores {
  private:
   const Shard& shard_;
   std::string target_;
+  bool has_code_ = false;  ///< such as -999, at an end of some targets
   std::vector<ErrorSums> groups_;
 };
 

@@ -6,6 +6,7 @@
 #include <tamarack/error.hpp>
 
 #include "forecast/forecaster.hpp"
+#include "passes/missing_codes.hpp"
 
 namespace tamarack::internal {
 
@@ -28,6 +29,7 @@ Validation::Validation(const Shard& shard, RowSelector selector, std::string tar
   if (count_rows(shard, [&](const Table& table) { return judging_rows(table); }) == 0) {
     throw Error("there is no validation row with a target, in a group that is trained");
   }
+  reject_missing_codes(shard, target_);
 }
 
 Column Validation::weights_of(const Table& table) const {

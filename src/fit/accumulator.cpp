@@ -6,6 +6,7 @@
 #include "fit/trainer.hpp"
 #include "formula/syntax.hpp"
 #include "passes/levels_and_periods.hpp"
+#include "passes/missing_codes.hpp"
 #include "time/derive.hpp"
 
 namespace tamarack::internal {
@@ -66,14 +67,17 @@ void require_same_counting(const Formula& formula, const UnitsByColumn& ours, co
 }
 
 /// Names the groups in `keys`, and returns each name's place among them.
-std::vector<Index> sort_groups(const std::vector<Accumulator::Name>& names, GroupKeys& keys) {
+std::vector<Index> sort_groups(const std::vector<Accumulator::Name>& names, GroupKeys& keys, Spellings spellings) {
   Table table(std::ssize(names));
   for (std::size_t key = 0; key < keys.columns.size(); ++key) {
     TextColumnBuilder labels;
     for (const Accumulator::Name& name : names) labels.add(name[key]);
     table.add(keys.columns[key], std::move(labels).finish());
   }
-  const Grouping grouping = discover_groups(table, keys);
+  Grouping grouping = discover_groups(table, keys, spellings);
+  // The texts -0 and 0 are one number, but their sums are apart by now.
+  if (keys.size() != table.rows() && spellings == Spellings::apart)
+    grouping = discover_groups(table, keys, Spellings::deferred);
   if (keys.size() != table.rows()) throw Error("two groups have keys that are the same numbers, spelt differently");
   std::vector<Index> places(names.size());
   for (Index group = 0; group < keys.size(); ++group) places[grouping.row(grouping.groups[group].begin)] = group;
@@ -134,14 +138,19 @@ void Accumulator::add(const ExecutionSpace& space, const Dataset& dataset) {
   // Rows have no order here, so the time column is needed only where the formula reads it.
   std::erase_if(request.data.columns, [](const ColumnRequest& own) { return own.use == ColumnRequest::Use::presence; });
   if (sums_.has_rows()) request.trained_units = sums_.units;
+  if (request.spellings == Spellings::apart) request.spellings = Spellings::deferred;
   const Shard shard(dataset, request, {});
   if (shard.source().rows == 0) return;
   Blocks blocks(space, shard, formula, {formula.target, options_.weights, {}});
   Workers workers(space);
   LevelsAndPeriodFinder finder(formula, infinity);
-  const GroupStatistics statistics =
-      find_group_statistics(workers, blocks, std::ssize(formula.inputs),
-                            [&](const LoadedBlock& block, const auto& usable) { finder.see(block.rows, usable); });
+  MissingCodeWatch codes(shard, formula);
+  const GroupStatistics statistics = find_group_statistics(workers, blocks, std::ssize(formula.inputs),
+                                                           [&](const LoadedBlock& block, const auto& usable) {
+                                                             finder.see(block.rows, usable);
+                                                             codes.see(block.table);
+                                                           });
+  codes.finish(statistics);
   const std::vector<LevelsAndPeriod> found = finder.finish({}, shard.time_encoding());
   if (!request.trained_units) adopt_units(trained_units(shard, formula));
   if (found != basis_.levels_and_periods()) require_same_counting(formula, sums_.units, shard.time_encoding().own);
@@ -239,7 +248,7 @@ Model Accumulator::solve(const ExecutionSpace& space) const {
   const Index width = 2 * std::ssize(formula_.inputs);
   Model model{options_, basis_,     {options_.group, {}, {}}, {0, groups}, {}, false, sums_.rows_without_key,
               {},       sums_.units};
-  const std::vector<Index> places = sort_groups(sums_.names, model.keys);
+  const std::vector<Index> places = sort_groups(sums_.names, model.keys, spellings_under(options_.rules));
   TrainingSet training{.statistics = {allocate<HostArray<GroupTotals>>("totals", groups),
                                       allocate<HostMatrix<double>>("ranges", groups, width),
                                       std::vector<Index>(groups),

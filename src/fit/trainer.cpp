@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "passes/levels_and_periods.hpp"
+#include "passes/missing_codes.hpp"
 #include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
@@ -60,11 +61,15 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 }  // namespace
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
-  return {{columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
-          {},
-          options.group,
-          solve_cost(formula, options),
-          formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
+  ShardRequest request{
+      {columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
+      {},
+      options.group,
+      solve_cost(formula, options),
+      formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
+  request.data.listed = MissingValues(options);
+  request.spellings = spellings_under(options.rules);
+  return request;
 }
 
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
@@ -119,17 +124,19 @@ void Trainer::read_statistics() {
   const Communicator& ranks = shard_.ranks();
   LevelsAndPeriodFinder finder(formula_, training_.memory / 2);
   TailCollector tails(training_.memory);
+  MissingCodeWatch codes(shard_, formula_);
   GroupStatistics& statistics = training_.statistics;
   ranks.collective_try([&] {
     Workers workers(space_);
     statistics = find_group_statistics(workers, blocks_, std::ssize(formula_.inputs),
                                        [&](const LoadedBlock& block, const auto& usable) {
                                          finder.see(block.rows, usable);
-
+                                         codes.see(block.table);
                                          if (block.history)
                                            tails.add(tail_of(block, *block.history, formula_, on_host(space_, usable)));
                                        });
   });
+  codes.finish(statistics);
   if (formula_.reads_history()) ranks.collective_try([&] { blank_.history = tails.finish(shard_.team()); });
   Index usable_rows = 0;
   std::uint64_t checksum = 0;

@@ -32,6 +32,11 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
                        .keys = &model.keys,
                        .trained_units = model.units};
   std::vector<ColumnRequest>& held = request.data.columns;
+  request.data.listed = MissingValues(model.options);
+  for (std::size_t input = 0; input < formula.inputs.size(); ++input) {
+    const bool is_level = model.basis.levels_and_periods()[input].levels.has_blank();
+    held[input].blanks = is_level ? ColumnRequest::Blanks::level : ColumnRequest::Blanks::absent;
+  }
   // Even unread, the target shapes a grid, and is no input's name in another letter case.
   held.push_back(judges ? ColumnRequest{formula.target} : ColumnRequest{formula.target, Use::presence, true});
   if (!from.empty() || !until.empty()) held.push_back({time, Use::times});

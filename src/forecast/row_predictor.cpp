@@ -61,6 +61,7 @@ RowPredictor::RowPredictor(const Model& model) : model_(model), layout_(Executio
     if (column == std::ssize(columns_)) columns_.push_back(inputs[input].name());
     Use& use = uses_.emplace_back(Use{static_cast<int>(column), {}});
     const Labels& levels = model.basis.levels_and_periods()[input].levels;
+    if (!levels.is_text() && !inputs[input].variable.first_change()) use.listed = MissingValues(model.options);
     // Where two terms list a column's texts in different orders, the first one's counts.
     const Labels& named = levels.is_text() ? levels_of(inputs[input].name()) : levels;
     const std::vector<std::int32_t> places = levels.locate(named);
@@ -97,6 +98,7 @@ double RowPredictor::level(const std::string& column, const std::string& text) c
 double RowPredictor::input_value(std::size_t input, const double* values) const {
   const Use& use = uses_[input];
   const double value = values[use.column];
+  if (use.listed.has(value)) return missing;
   if (std::isinf(value)) throw Error("the input " + in_quotes(columns_[use.column]) + " is infinite");
   if (!model_.basis.formula().inputs[input].has_levels()) return value;
   const auto level = std::ranges::lower_bound(use.levels, value, {}, &std::pair<double, double>::first);

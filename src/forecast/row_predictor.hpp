@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/missing_values.hpp"
 #include "design/layout.hpp"
 #include "model/model.hpp"
 
@@ -24,6 +25,7 @@ class RowPredictor {
   struct Use {
     int column;
     std::vector<std::pair<double, double>> levels;  ///< each value that stands for one, with its index; sorted
+    MissingValues listed{};                         ///< none, unless the values are a column's own
   };
 
   /// Those of the first term that takes the column as a category; none if no term does.

@@ -9,8 +9,17 @@ Outcome run_job(const ConvertJob& job, const Communicator& ranks) {
   const RootOutput output(job.output, {data.path()}, ranks);
   DataRequest request{{}, job.time, job.memory};
   if (!job.time.empty()) request.columns.push_back({job.time, ColumnRequest::Use::times});
-  const Source source = data.dataset(job.text, true)(request, ranks);
-  ResultFile{source, source.columns}.write_hdf5(output, true);
+  request.listed.add(job.missing);
+  Source source = data.dataset(job.text, true)(request, ranks);
+  source.change_columns([&](const std::string& name, const Column& stored) {
+    const Column column = request.listed.applied_to(stored);
+    return column.is_text() && name != job.time ? with_text_fill(column) : column;
+  });
+  ResultFile file{source, source.columns};
+  file.kept_as_text = source.columns;
+  std::erase(file.kept_as_text, job.time);
+  file.has_text_fill = true;
+  file.write_hdf5(output, true);
   return {};
 }
 

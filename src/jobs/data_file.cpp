@@ -6,6 +6,7 @@
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
+#include "data/labels.hpp"
 #include "io/csv/reader.hpp"
 #include "shard/spool.hpp"
 
@@ -27,6 +28,42 @@ std::size_t find_group_colon(const std::string& name) {
     colon = colon == 0 ? std::string::npos : name.rfind(':', colon - 1);
   }
   return colon;
+}
+
+/// Whether a column of numbers as they were written loses nothing as numbers: no two texts are one number, and it is
+/// not all blanks, which may be a level.
+bool survives_as_numbers(const Source& source, const std::string& name, const Communicator& ranks) {
+  constexpr Index most_compared = 1 << 20;
+  const auto united = [](Labels a, Labels b) {
+    return a.size() > most_compared ? a : unite(std::move(a), std::move(b));
+  };
+  Labels texts;
+  ranks.collective_try([&] {
+    for (const Span& chunk : source.chunks)
+      texts = united(std::move(texts), {{}, source.read(chunk, {name})[name].texts()});
+  });
+  const auto unpacked = [](Bytes bytes) {
+    return Labels{{}, Unpacker(std::move(bytes)).get<std::vector<std::string>>()};
+  };
+  texts = unpacked(ranks.merge_all(pack(texts.texts), [&](Bytes earlier, Bytes later) {
+    return pack(united(unpacked(std::move(earlier)), unpacked(std::move(later))).texts);
+  }));
+  if (texts.size() > most_compared || (texts.size() == 1 && texts.has_blank())) return false;
+  std::erase(texts.texts, "");
+  // Numbers past 2^53 are no labels.
+  return read_numerals(texts, Numerals::any).is_text() ||
+         !read_numerals(texts, Numerals::any, Spellings::apart).is_text();
+}
+
+void read_numerals_as_numbers(Source& source, const CsvContents& contents, const Communicator& ranks) {
+  std::vector<std::string> numerals = contents.numerals;
+  for (const std::string& name : contents.doubtful) {
+    if (survives_as_numbers(source, name, ranks)) numerals.push_back(name);
+  }
+  if (numerals.empty()) return;
+  source.change_columns([numerals](const std::string& name, const Column& column) {
+    return std::ranges::count(numerals, name) > 0 ? column.as_numbers(name) : column;
+  });
 }
 
 }  // namespace
@@ -72,15 +109,16 @@ Source DataFile::open_csv(DataRequest request, const TextOptions& text, bool all
       rows += table.rows();
       spool->add(table);
     };
-    CsvContents contents =
+    const CsvContents contents =
         read_csv(path_, request.columns, all_columns, text,
-                 {ranks.size() == 1 ? budget.block_rows() : budget.chunk_rows(), budget.chunk_rows(), take}, ranks);
-    for (const std::string& name : contents.mistaken) {
+                 {ranks.size() == 1 ? budget.block_rows() : budget.chunk_rows(), budget.chunk_rows(), take}, ranks,
+                 request.listed);
+    for (const ColumnRequest& again : contents.mistaken) {
       if (is_stream())
-        throw Error(
-            "column " + in_quotes(name) +
-            " starts with numbers and goes on with text, which takes a second reading; save the data to a file");
-      request.columns.push_back({name, ColumnRequest::Use::labels});
+        throw Error("column " + in_quotes(again.name) + " starts with numbers and goes on with " +
+                    (again.use == ColumnRequest::Use::labels ? "text" : "some that are written in another way") +
+                    ", which takes a second reading; save the data to a file");
+      request.columns.push_back(again);
     }
     if (!contents.mistaken.empty()) continue;
     const Index first = ranks.sum_before({rows})[0];
@@ -90,7 +128,9 @@ Source DataFile::open_csv(DataRequest request, const TextOptions& text, bool all
       table.set_origin({wanted.begin});
       return table;
     };
-    return {ranks.sum(rows), std::move(contents.columns), chunks, read, false, budget};
+    Source source{ranks.sum(rows), contents.columns, chunks, read, false, budget};
+    read_numerals_as_numbers(source, contents, ranks);
+    return source;
   }
 }
 

@@ -20,6 +20,7 @@ struct AppliedModel {
     const Model& outline = file->outline();
     ShardRequest request = shard_to_predict(outline, options, judges, use.from, use.until);
     request.data.memory = use.memory;
+    request.data.listed.add(use.missing);
     shard = std::make_unique<Shard>(data.dataset(text_for(outline, use.text)), request, ranks);
     options.selector = rows_between(shard->time_encoding(), use.from, use.until);
     ranks.collective_try([&] {
@@ -59,7 +60,8 @@ Outcome run_job(const PredictJob& job, const Communicator& ranks) {
                            [&](Index block) { return applied.forecaster->predict_table(block); });
   const Unpredicted unpredicted = applied.forecaster->unpredicted();
   applied.forecaster.reset();
-  const ResultFile file{applied.shard->source(), copied, &results, names, applied.options.selector};
+  const ResultFile file{applied.shard->source(),      copied, &results, names, applied.options.selector,
+                        text_keys(applied.model.keys)};
   file.write(applied.output, job.output, applied.data, applied.model.basis.formula().target);
   return {unpredicted.describe()};
 }

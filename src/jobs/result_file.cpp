@@ -104,6 +104,14 @@ std::vector<std::string> identifying_columns(const Shard& shard, const std::vect
   return names;
 }
 
+std::vector<std::string> text_keys(const GroupKeys& keys) {
+  std::vector<std::string> names;
+  for (std::size_t key = 0; key < keys.columns.size(); ++key) {
+    if (keys.labels[key].is_text()) names.push_back(keys.columns[key]);
+  }
+  return names;
+}
+
 void ResultFile::write(const RootOutput& output, const std::string& path, const DataFile& data,
                        const std::string& target) const {
   if (!names_hdf5(path)) return write_csv(output);
@@ -162,13 +170,16 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types) const {
   std::vector<bool> inferred;
   for (const std::string& name : copied) {
     const Column model = model_column(source, name, output.ranks());
-    inferred.push_back(infer_types && model.is_text() && std::ranges::all_of(model.texts(), is_plain_number));
+    inferred.push_back(infer_types && std::ranges::count(kept_as_text, name) == 0 && model.is_text() &&
+                       std::ranges::all_of(model.texts(), is_plain_number));
     models.push_back(inferred.back() ? model.as_numbers(name) : model);
   }
   const std::vector<Index> firsts = first_rows(*this, output.ranks());
   const auto lay_out = [&](const hdf5::OutputGroup& root) {
     for (std::size_t i = 0; i < copied.size(); ++i) {
       root.reserve_column(copied[i], models[i], firsts.back());
+      if (has_text_fill && models[i].is_text())
+        root.set("_FillValue", std::string(text_fill), hdf5::dataset_name(copied[i]));
       const auto units = source.time_encoding.own.find(copied[i]);
       if (units == source.time_encoding.own.end()) continue;
       root.set("units", units->second.units, hdf5::dataset_name(copied[i]));

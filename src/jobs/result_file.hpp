@@ -9,6 +9,9 @@ namespace tamarack::internal {
 /// The columns that tell which row a result belongs to. Throws if one is named as a result is.
 std::vector<std::string> identifying_columns(const Shard& shard, const std::vector<std::string>& results);
 
+/// The keys whose labels are text, though they may look like numbers.
+std::vector<std::string> text_keys(const GroupKeys& keys);
+
 /// What goes in a file of results: some of the source's columns as they came, and then the results.
 struct ResultFile {
   /// In the format that `path` names. The results of a grid keep its shape in HDF5, with the units of `target`.
@@ -28,8 +31,10 @@ struct ResultFile {
   const Source& source;
   std::vector<std::string> copied;
   const RowResults* results = nullptr;
-  std::vector<std::string> names{};  ///< of the results
-  RowSelector selector{};            ///< by time: only these rows are written
+  std::vector<std::string> names{};         ///< of the results
+  RowSelector selector{};                   ///< by time: only these rows are written
+  std::vector<std::string> kept_as_text{};  ///< copied columns whose texts never become numbers
+  bool has_text_fill = false;               ///< in the missing rows of those
 };
 
 }  // namespace tamarack::internal

@@ -9,6 +9,16 @@
 #include "time/derive.hpp"
 
 namespace tamarack::internal {
+namespace {
+
+/// Stated levels and an order leave no place for a blank.
+ColumnRequest::Blanks blanks_of(const Formula& formula, const Input& input) {
+  const bool is_open =
+      input.kind == Input::Kind::level && input.stated_levels.empty() && !input.variable.first_change();
+  return formula.rules > 1 && is_open ? ColumnRequest::Blanks::level_among_text : ColumnRequest::Blanks::absent;
+}
+
+}  // namespace
 
 std::vector<ColumnRequest> input_columns(const Formula& formula, const std::string& time, bool to_predict) {
   using Use = ColumnRequest::Use;
@@ -18,6 +28,7 @@ std::vector<ColumnRequest> input_columns(const Formula& formula, const std::stri
         requests.emplace_back(request_for(input.variable, input.has_levels() ? Use::labels : Use::numbers));
     if (request.name == time && request.use == Use::numbers) request.use = Use::times;
     request.optional = to_predict && input.variable.is_lagged();
+    request.blanks = blanks_of(formula, input);
   }
   if (formula.reads_history()) requests.push_back({time, Use::times});
   return requests;

@@ -213,6 +213,8 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
     statistics.totals(group) = group_totals(found, inputs);
     statistics.dropped[group] = static_cast<Index>(found[all_rows_sum] - found[rows_sum]);
     statistics.checksums[group] = static_cast<std::uint32_t>(found[hash_sum]);
+    statistics.least_target = lesser(statistics.least_target, -found[first_range + 2 * inputs]);
+    statistics.greatest_target = greater(statistics.greatest_target, found[first_range + 2 * inputs + 1]);
     for (Index i = 0; i < 2 * inputs; ++i) {
       statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
     }

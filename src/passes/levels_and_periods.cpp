@@ -85,10 +85,11 @@ bool all_booleans(const Labels& seen) {
   return std::ranges::all_of(seen.texts, [](const std::string& text) { return parse_boolean(text).has_value(); });
 }
 
-Labels levels_of(const Input& input, const Labels& seen, const std::optional<Cycle>& cycle) {
+Labels levels_of(const Input& input, const Labels& seen, const std::optional<Cycle>& cycle, Spellings spellings) {
   if (!input.stated_levels.empty()) return stated_levels(input, seen);
   const bool ordered = input.kind == Input::Kind::ordered_level;
-  Labels levels = sorted_distinct(read_numerals(seen, ordered || all_booleans(seen) ? Numerals::any : Numerals::plain));
+  Labels levels =
+      sorted_distinct(read_numerals(seen, ordered || all_booleans(seen) ? Numerals::any : Numerals::plain, spellings));
   if (ordered && levels.is_text()) {
     throw Error("column " + in_quotes(input.name()) + " holds text, such as " + in_quotes(levels.texts.back()) +
                 ", so its order is unknown; state it with levels='lo|mid|hi'");
@@ -136,7 +137,7 @@ std::vector<LevelsAndPeriod> LevelsAndPeriodFinder::finish(const Communicator& r
     };
     const Labels seen = unpack_labels(ranks.merge_all(pack(seen_[i].numbers, seen_[i].texts), merge));
     if (inputs_[i].has_levels()) {
-      levels_and_periods[i].levels = levels_of(inputs_[i], seen, cycle);
+      levels_and_periods[i].levels = levels_of(inputs_[i], seen, cycle, spellings_);
     } else {
       levels_and_periods[i].period = period_of(seen.numbers);
     }

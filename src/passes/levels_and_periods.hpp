@@ -11,7 +11,7 @@ class LevelsAndPeriodFinder {
  public:
   /// `memory` bounds each input's distinct values.
   LevelsAndPeriodFinder(const Formula& formula, double memory)
-      : inputs_(formula.inputs), seen_(inputs_.size()), memory_(memory) {}
+      : inputs_(formula.inputs), seen_(inputs_.size()), memory_(memory), spellings_(spellings_under(formula.rules)) {}
 
   void see(const Rows& rows, const Array<std::uint8_t>& usable);
   [[nodiscard]] std::vector<LevelsAndPeriod> finish(const Communicator& ranks,
@@ -23,6 +23,7 @@ class LevelsAndPeriodFinder {
   std::vector<Input> inputs_;
   std::vector<Labels> seen_;
   double memory_;
+  Spellings spellings_;
 };
 
 }  // namespace tamarack::internal

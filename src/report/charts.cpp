@@ -19,6 +19,7 @@ Numbers plus(Series values, Series more, double factor) {
 std::pair<Numbers, PlotAxis> placed(const TermCurve::Dimension& dimension, const TimeEncoding& time_encoding) {
   Numbers places = dimension.values;
   PlotAxis axis{dimension.name, dimension.levels};
+  std::ranges::replace(axis.levels, std::string(), std::string("\"\""));
   if (const Times times = time_encoding.times(Column(places), dimension.name);
       times.are_dates() && dimension.levels.empty()) {
     for (Index i = 0; i < std::ssize(places); ++i) places[i] = times.wall.value(i);

@@ -74,6 +74,7 @@ std::string describe_inputs(const Basis& basis) {
     if (use.kind == Input::Kind::cycle)
       periods.push_back(fmt::format("{} {:.10g}", use.name(), levels_and_periods.period));
     if (use.has_levels()) levels.push_back(fmt::format("{} {}", use.name(), levels_and_periods.levels.size()));
+    if (levels_and_periods.levels.has_blank()) levels.back() += " (one is the blank \"\")";
   }
   const auto line = [](const std::string& title, const std::vector<std::string>& items) {
     return items.empty() ? "" : title + shortened(fmt::format("{}", fmt::join(items, ", ")), 150) + "\n";

@@ -6,6 +6,7 @@
 
 #include "cluster/communicator.hpp"
 #include "core/memory.hpp"
+#include "data/missing_values.hpp"
 #include "data/reshape.hpp"
 #include "time/time.hpp"
 
@@ -78,6 +79,17 @@ struct Source {
     };
   }
 
+  /// From now on, each column that is read goes through `change`.
+  void change_columns(const std::function<Column(const std::string& name, const Column&)>& change) {
+    read = [change, stored = read](Span wanted, const std::vector<std::string>& names) {
+      const Table table = stored(wanted, names);
+      Table changed(table.rows());
+      for (const auto& entry : table.columns()) changed.add(entry.first, change(entry.first, entry.second));
+      changed.set_origin(table.origin());
+      return changed;
+    };
+  }
+
   [[nodiscard]] bool has(const std::string& column) const { return std::ranges::count(columns, column) > 0; }
 };
 
@@ -95,6 +107,7 @@ struct DataRequest {
   std::optional<double> memory{};  ///< each rank's budget, if one is stated
   double row_bytes = 0;            ///< what the job adds to each row
   int tables = 1;                  ///< how many share that budget
+  MissingValues listed{};
 
   [[nodiscard]] RowBudget budget(const Communicator& ranks) const {
     return {memory_budget(memory, ranks) / tables, row_bytes};

@@ -10,7 +10,8 @@ Table merge_tables(const Table& own, const std::function<Table(const Table&)>& r
       }));
 }
 
-GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, const Communicator& ranks) {
+GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, Spellings spellings,
+                        const Communicator& ranks) {
   GroupKeys keys{columns, {}, {}};
   if (columns.empty()) return keys;
   const auto distinct = [&](const Table& table) {
@@ -28,7 +29,7 @@ GroupKeys discover_keys(const Source& source, const std::vector<std::string>& co
     }
   });
   const Table all = merge_tables(found[0], distinct, ranks);
-  ranks.collective_try([&] { discover_groups(all, keys); });
+  ranks.collective_try([&] { discover_groups(all, keys, spellings); });
   return keys;
 }
 

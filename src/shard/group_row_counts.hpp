@@ -5,7 +5,8 @@
 
 namespace tamarack::internal {
 
-GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, const Communicator& ranks);
+GroupKeys discover_keys(const Source& source, const std::vector<std::string>& columns, Spellings spellings,
+                        const Communicator& ranks);
 
 struct GroupRowCounts {
   GroupRowCounts(const Source& source, const Sections& sections, const Communicator& ranks);

@@ -3,6 +3,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "shard/absences.hpp"
 #include "shard/shuffle.hpp"
 #include "time/derive.hpp"
 
@@ -15,14 +16,14 @@ const std::string origin_column("\0origin", 7);
 }  // namespace
 
 Shard::Shard(const Dataset& dataset, const ShardRequest& request, const Communicator& ranks)
-    : ranks_(ranks), teams_(request.teams) {
+    : listed_(request.data.listed), ranks_(ranks), teams_(request.teams) {
   open(dataset, request);
   choose_keys(request);
   if (ranks.size() == 1 && source_.chunks.size() == 1) {
-    hold_whole(request.keys != nullptr);
+    hold_whole(request);
     return;
   }
-  if (request.keys == nullptr) keys_ = discover_keys(source_, keys_.columns, ranks);
+  if (request.keys == nullptr) keys_ = discover_keys(source_, keys_.columns, request.spellings, ranks);
   Sections sections(source_, keys_);
   GroupRowCounts row_counts(source_, sections, ranks);
   without_key_ = row_counts.without_key;
@@ -54,6 +55,10 @@ void Shard::open(const Dataset& dataset, const ShardRequest& request) {
   source_.time_encoding.trained = request.trained_units;
   columns_ = names_of(request.data.columns);
   std::erase_if(columns_, [&](const std::string& name) { return !source_.has(name); });
+  mark_listed(source_, listed_);
+  std::vector<std::string> identifying = request.keys != nullptr ? request.keys->columns : request.key_columns;
+  identifying.push_back(data.time);
+  with_blanks_ = mark_blanks(source_, data.columns, identifying, ranks_);
   // Keys, inputs, history and spans of time all ask for the times of the same rows, one after the other.
   const auto last = std::make_shared<std::pair<Span, std::shared_ptr<TimeCache>>>(Span{-1, -1}, nullptr);
   source_.read = [last, stored = source_.read](Span rows, const std::vector<std::string>& names) {
@@ -102,7 +107,7 @@ std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) c
   return counts;
 }
 
-void Shard::hold_whole(bool knows_keys) {
+void Shard::hold_whole(const ShardRequest& request) {
   std::vector<std::string> names = keys_.columns;
   names.insert(names.end(), columns_.begin(), columns_.end());
   Table table = source_.read({0, source_.rows}, names);
@@ -110,7 +115,8 @@ void Shard::hold_whole(bool knows_keys) {
     const bool is_held = std::ranges::all_of(wanted, [&](const std::string& name) { return table.has(name); });
     return is_held && rows.size() == table.rows() ? table : stored(rows, wanted);
   };
-  Grouping grouping = knows_keys ? match_groups(table, keys_) : discover_groups(table, keys_);
+  Grouping grouping =
+      request.keys != nullptr ? match_groups(table, keys_) : discover_groups(table, keys_, request.spellings);
   if (teams_.empty()) teams_ = {{{0, keys_.size()}, {0, 1}}};
   groups_ = teams_[0].groups;
   grouping.groups.resize(groups_.end);

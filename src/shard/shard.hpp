@@ -42,6 +42,7 @@ struct ShardRequest {
   std::vector<Team> teams{};        ///< without them, the groups are balanced
 
   std::optional<UnitsByColumn> trained_units{};
+  Spellings spellings = Spellings::apart;  ///< of the keys that are found
 };
 
 class Shard {
@@ -55,6 +56,11 @@ class Shard {
   /// Those that every block has.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
   [[nodiscard]] const GroupKeys& keys() const { return keys_; }
+  [[nodiscard]] const MissingValues& listed() const { return listed_; }
+  /// What an empty text proved to be in a column.
+  [[nodiscard]] ColumnRequest::Blanks blanks_in(const std::string& column) const {
+    return std::ranges::count(with_blanks_, column) > 0 ? ColumnRequest::Blanks::level : ColumnRequest::Blanks::absent;
+  }
   [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] const Communicator& team() const { return team_; }
@@ -98,7 +104,7 @@ class Shard {
  private:
   void open(const Dataset& dataset, const ShardRequest& request);
   void choose_keys(const ShardRequest& request);
-  void hold_whole(bool knows_keys);
+  void hold_whole(const ShardRequest& request);
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.
   void cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place);
@@ -106,6 +112,8 @@ class Shard {
 
   Source source_;
   std::vector<std::string> columns_;
+  MissingValues listed_;
+  std::vector<std::string> with_blanks_;
   Communicator ranks_;
   Communicator team_;
   GroupKeys keys_;

@@ -35,12 +35,18 @@ TEST(Labels, TextIsMatchedByName) {
 }
 
 TEST(Labels, NumbersMatchInAnySpellingOrType) {
-  const Table train = labelled(text_column({"10", "9.0", "1e+05", "9"}), {1, 2, 3, 4});
+  const Table train = labelled(text_column({"10", "9.0", "1e+05", "9.0"}), {1, 2, 3, 4});
   expect_means(train, Column(std::vector<std::int32_t>{9, 10, 100000, 11}), {3, 1, 3, missing});
   expect_means(train, text_column({"10.0", "x"}), {1, missing});
   EXPECT_THAT(group_names(fit(train, "y ~ 1", grouped())), ElementsAre("9", "10", "100000"));
   expect_means(labelled(text_column({"1", "a"}), {1, 2}), Column(Values{1, 2}), {1, missing});
   expect_means(labelled(Column(Values{0.0, -0.0, 1}), {1, 3, 7}), Column(Values{-0.0, 1}), {2, 7});
+}
+
+TEST(Labels, TwoSpellingsInTrainingStayApart) {
+  const Table train = labelled(text_column({"9.0", "9", "8.0", "8.00"}), {1, 2, 3, 4});
+  expect_means(train, text_column({"9", "9.0", "8.00", "9.00"}), {2, 1, 4, missing});
+  expect_means(train, Column(Values{9, 8}), {2, missing});
 }
 
 TEST(Labels, PaddedCodesStayApart) {

@@ -150,7 +150,7 @@ def test_a_backtest_keeps_the_grid():
 def test_what_cf_calls_missing_or_unsigned(stored, fill, attributes, expected):
     with h5py.File("data.h5", "w") as file:
         file.create_dataset("y", data=stored, fillvalue=fill).attrs.update(attributes)
-    fit("data.h5", formula="y ~ 1", group=None)
+    fit("data.h5", "--missing", "none", formula="y ~ 1", group=None)
     with h5py.File("model.h5") as model:
         assert_allclose(model["fits/coefficients"][0, 0], expected, rtol=1e-6)
 

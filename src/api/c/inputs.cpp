@@ -21,9 +21,14 @@ tamarack_status copy_texts(tamarack_table* table, const char* name, const void* 
                            const Text& text_of) {
   return guarded([&] {
     check_array(values, rows);
-    std::vector<std::string> texts(rows);
-    for (Index row = 0; row < rows; ++row) texts[row] = text_of(row);
-    given(table, "table")->table.add(given(name, "name"), texts);
+    TextColumnBuilder builder;
+    for (Index row = 0; row < rows; ++row) {
+      const std::string_view text = text_of(row);
+      text.data() == nullptr ? builder.add_missing() : builder.add(text);
+    }
+    const Column texts = std::move(builder).finish();
+    given(table, "table")
+        ->table.add(given(name, "name"), static_cast<const std::int32_t*>(texts.view().data), rows, texts.texts());
   });
 }
 
@@ -66,7 +71,7 @@ tamarack_status tamarack_table_copy_f64(tamarack_table* table, const char* name,
 tamarack_status tamarack_table_copy_texts(tamarack_table* table, const char* name, const char* const* texts,
                                           int64_t rows) {
   return copy_texts(table, name, static_cast<const void*>(texts), rows,
-                    [&](Index row) { return texts[row] == nullptr ? "" : texts[row]; });
+                    [&](Index row) { return texts[row] == nullptr ? std::string_view() : texts[row]; });
 }
 
 tamarack_status tamarack_table_copy_padded(tamarack_table* table, const char* name, const char* texts, int64_t width,

@@ -36,24 +36,29 @@ Table& Table::add_column(const std::string& name, std::int64_t rows, Reader read
   return *this;
 }
 
-Table& Table::add(const std::string& name, const std::vector<std::string>& texts) {
+Table& Table::add_texts(const std::string& name, std::int64_t rows,
+                        const std::function<const std::string*(std::int64_t)>& text_in) {
   internal::TextColumnBuilder builder;
-  for (const std::string& text : texts) text.empty() ? builder.add_missing() : builder.add(text);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::string* text = text_in(row);
+    text == nullptr ? builder.add_missing() : builder.add(*text);
+  }
   const auto column = std::make_shared<const internal::Column>(std::move(builder).finish());
-  return add_column(name, std::ssize(texts),
-                    [column](const ExecutionSpace& /*space*/) { return Values{{}, column, false, true}; });
+  return add_column(name, rows, [column](const ExecutionSpace& /*space*/) { return Values{{}, column, false, true}; });
+}
+
+Table& Table::add(const std::string& name, const std::vector<std::string>& texts) {
+  return add_texts(name, std::ssize(texts), [&](std::int64_t row) { return &texts[row]; });
 }
 
 Table& Table::add(const std::string& name, const std::int32_t* codes, std::int64_t rows,
                   const std::vector<std::string>& dictionary) {
   require_values(name, codes, rows);
-  std::vector<std::string> texts(rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
+  return add_texts(name, rows, [&](std::int64_t row) {
     if (codes[row] >= std::ssize(dictionary))
       throw UsageError("column " + in_quotes(name) + " has a code past its dictionary");
-    if (codes[row] >= 0) texts[row] = dictionary[codes[row]];
-  }
-  return add(name, texts);
+    return codes[row] < 0 ? nullptr : &dictionary[codes[row]];
+  });
 }
 
 Table::Entry& Table::entry(const std::string& name) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <functional>
 
 #include "core/text.hpp"
 #include "data/column.hpp"
@@ -42,6 +44,32 @@ bool may_group_thousands(std::string_view number, std::size_t mark) {
   const std::size_t first = number.find_first_not_of("+-");
   return mark > first && mark <= first + 3 && number[first] != '0' && number.size() == mark + 4 &&
          number.find_first_of("eE") == std::string_view::npos;
+}
+
+void NumberStyles::see(std::string_view number) {
+  has_numbers_ = true;
+  const std::size_t exponent = number.find_first_of("eE");
+  if (exponent != std::string_view::npos) {
+    // Programs give an exponent a sign, and codes such as 1E2 have none.
+    if (number.find_first_of("+-", exponent) == std::string_view::npos) styles_[0] = ~0U;
+    return;
+  }
+  const std::size_t mark = std::min(number.find_first_of(".,"), number.size());
+  const std::string_view fraction = number.substr(mark);
+  const std::size_t needed = fraction.empty() ? 0 : fraction.find_last_not_of('0');
+  if (needed >= styles_.size()) return;
+  const std::size_t spare = fraction.size() - (needed == 0 ? 0 : needed + 1);
+  const bool starts_oddly = number.starts_with('+') || mark == (number.starts_with('-') ? 1U : 0U);
+  styles_.at(needed) |= 1U << (2 * std::min<std::size_t>(spare, 15) + (starts_oddly ? 1 : 0));
+}
+
+void NumberStyles::add(const NumberStyles& other) {
+  has_numbers_ = has_numbers_ || other.has_numbers_;
+  std::ranges::transform(styles_, other.styles_, styles_.begin(), std::bit_or());
+}
+
+bool NumberStyles::are_mixed() const {
+  return std::ranges::any_of(styles_, [](std::uint32_t styles) { return std::popcount(styles) > 1; });
 }
 
 void DecimalMarks::see(std::string_view number, Index line) {

@@ -1,6 +1,7 @@
 // What the text of one cell stands for.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,20 @@ bool survives_as_number(std::string_view text, std::optional<double> value);
 
 /// Whether the point or comma in a number might also group thousands, as in 1,234.
 bool may_group_thousands(std::string_view number, std::size_t mark);
+
+/// The ways in which a column writes its numbers. One way for all, be it 2.50 or 2.5, gives no number two texts.
+class NumberStyles {
+ public:
+  void see(std::string_view number);
+  void add(const NumberStyles& other);
+
+  [[nodiscard]] bool has_numbers() const { return has_numbers_; }
+  [[nodiscard]] bool are_mixed() const;
+
+ private:
+  std::array<std::uint32_t, 24> styles_{};  ///< a bit for each, by the decimals that the number needs
+  bool has_numbers_ = false;
+};
 
 /// The lines on which numbers first had a point or a comma. Only the whole file tells whether those were decimal marks.
 struct DecimalMarks {

@@ -19,6 +19,7 @@ class RowSink {
       if (cells_[place].holds_numbers()) cells_[place].numbers.reserve(rows);
     }
     piece.text_cells.resize(cells_.size());
+    piece.styles.resize(cells_.size());
   }
 
   /// Empty fields wait until the row proves not to be blank.
@@ -28,8 +29,10 @@ class RowSink {
     add_missing_before(place);
     ++stored_;
     Cells& cells = cells_[place];
-    if (cells.holds_numbers()) {
+    if (cells.use == Use::numbers) {
       cells.numbers.push_back(number(text, place, line));
+    } else if (cells.use == Use::as_found || cells.use == Use::spellings) {
+      add_as_found(text, place, line);
     } else if (cells.use != Use::presence) {
       add_label(text, quoted_na, place, line);
     }
@@ -70,9 +73,22 @@ class RowSink {
   void add_missing_before(std::size_t place) {
     for (; stored_ < place; ++stored_) {
       Cells& cells = cells_[stored_];
-      if (cells.use != Use::presence)
-        cells.holds_numbers() ? cells.numbers.push_back(missing) : cells.labels.add_missing();
+      if (cells.use != Use::presence) cells.holds_numbers() ? cells.numbers.push_back(missing) : add_blank(stored_);
     }
+  }
+
+  void add_blank(std::size_t place) {
+    TextColumnBuilder& labels = cells_[place].labels;
+    columns_.keeps_blanks[place] ? labels.add("") : labels.add_missing();
+  }
+
+  void add_as_found(std::string_view text, std::size_t place, Index line) {
+    Cells& cells = cells_[place];
+    const double value = number(text, place, line);
+    if (!std::isnan(value)) piece_.styles[place].see(trim(text));
+    if (cells.holds_numbers()) return cells.numbers.push_back(value);
+    if (std::isnan(value)) return text.empty() ? add_blank(place) : cells.labels.add_missing();
+    cells.labels.add(with_decimal_point(trim(text)).value_or(std::string(trim(text))));
   }
 
   [[noreturn]] void reject(std::size_t place, Index line, const std::string& cause) const {
@@ -88,14 +104,14 @@ class RowSink {
   }
 
   double other_number(std::string_view text, std::optional<double> value, std::size_t place, Index line) {
-    const bool may_be_text = cells_[place].use == Use::as_found;
+    const bool may_be_text = cells_[place].use != Use::numbers;
     text = trim(text);
     if (!value) value = parse_number(with_decimal_point(text).value_or(std::string(text)));
     if (value && (!may_be_text || survives_as_number(text, value))) {
       piece_.marks.see(text, line);
       return *value;
     }
-    if (is_missing_number(text)) return missing;
+    if (is_missing_number(text) || columns_.listed.has(text)) return missing;
     if (may_be_text) {
       ++piece_.text_cells[place];
       return missing;
@@ -112,7 +128,9 @@ class RowSink {
   void add_label(std::string_view text, bool quoted_na, std::size_t place, Index line) {
     TextColumnBuilder& labels = cells_[place].labels;
     const bool is_time = cells_[place].use == Use::times;
-    if (is_time ? is_missing_number(text) : is_missing_label(text, quoted_na)) return labels.add_missing();
+    if (text.empty()) return add_blank(place);
+    if (is_time ? is_missing_number(text) || columns_.listed.has(text) : is_missing_label(text, quoted_na))
+      return labels.add_missing();
     const std::optional<std::string> number = columns_.has_decimal_commas ? with_decimal_point(text) : std::nullopt;
     if (number) text = *number;
     const Index known = labels.distinct();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/missing_values.hpp"
 #include "io/csv/cells.hpp"
 #include "io/csv/layout.hpp"
 
@@ -11,7 +12,9 @@ struct CsvColumns {
   CsvLayout layout;
   std::vector<ColumnRequest::Use> uses;  ///< by field
   std::string date_format;
-  bool has_decimal_commas = false;  ///< so that a label such as 13,5 is a number too
+  bool has_decimal_commas = false;   ///< so that a label such as 13,5 is a number too
+  std::vector<bool> keeps_blanks{};  ///< by field
+  MissingValues listed{};
 };
 
 /// Some whole rows of a file, which one thread reads.
@@ -22,7 +25,8 @@ struct CsvPiece {
   Index bytes = 0;
   Table table;
   DecimalMarks marks;
-  std::vector<Index> text_cells;  ///< by field: how many were no numbers, in one that is read `as_found`
+  std::vector<Index> text_cells;     ///< by field: how many were no numbers, in one that is read `as_found`
+  std::vector<NumberStyles> styles;  ///< of such a field's numbers
 };
 
 }  // namespace tamarack::internal

@@ -23,33 +23,39 @@ bool shows_decimal_commas(const CsvLayout& layout) {
 Use use_as_found(const CsvColumns& columns, std::size_t place) {
   bool text = false;
   bool compact = false;
+  NumberStyles styles;
   bool dates = !columns.date_format.empty();
   for (const std::vector<std::string>& fields : columns.layout.first_rows) {
-    if (place >= fields.size() || is_missing_number(fields[place])) continue;
+    if (place >= fields.size() || is_missing_number(fields[place]) || columns.listed.has(fields[place])) continue;
     const std::string number = with_decimal_point(fields[place]).value_or(fields[place]);
     constexpr std::size_t date_digits = 8;
     text = text || !survives_as_number(number, parse_number(number));
+    styles.see(number);
     compact = compact || number.size() >= date_digits;
     dates = dates && restate_time(fields[place], columns.date_format);
   }
-  if (!text && !(dates && compact)) return Use::as_found;
+  if (!text && !(dates && compact)) return styles.has_numbers() && !styles.are_mixed() ? Use::as_found : Use::spellings;
   return dates ? Use::times : Use::labels;
 }
 
 CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests, bool all_columns,
-                        const TextOptions& options) {
+                        const TextOptions& options, const MissingValues& listed) {
   CsvColumns columns{text.name(), CsvLayout(text.name(), text.start(), requests), {}, options.date_format};
+  columns.listed = listed;
   std::vector<std::string>& names = columns.layout.names;
   columns.has_decimal_commas = options.decimal.empty()
                                    ? columns.layout.separator == ';' || shows_decimal_commas(columns.layout)
                                    : options.decimal == ",";
   for (std::size_t place = 0; all_columns && place < names.size(); ++place) {
     if (names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
-    requests.push_back({names[place], use_as_found(columns, place)});
+    requests.push_back({names[place], use_as_found(columns, place), false, ColumnRequest::Blanks::level});
   }
   columns.uses.resize(names.size(), Use::presence);
+  columns.keeps_blanks.resize(names.size());
   for (const ColumnRequest& request : resolve_requests(requests, names, text.name())) {
-    columns.uses[std::ranges::find(names, request.name) - names.begin()] = request.use;
+    const auto place = std::ranges::find(names, request.name) - names.begin();
+    columns.uses[place] = request.use;
+    columns.keeps_blanks[place] = request.blanks != ColumnRequest::Blanks::absent && request.use != Use::times;
   }
   return columns;
 }
@@ -60,6 +66,7 @@ class Chunker {
   /// `bytes` is about how many the rank will read.
   Chunker(const CsvColumns& columns, const CsvChunks& chunks, Index bytes)
       : text_cells(columns.uses.size()),
+        styles(columns.uses.size()),
         columns_(columns),
         chunks_(chunks),
         bytes_(bytes),
@@ -75,6 +82,7 @@ class Chunker {
     auto entry = piece.table.columns().begin();
     for (std::size_t place = 0; place < text_cells.size(); ++place) {
       text_cells[place] += piece.text_cells[place];
+      styles[place].add(piece.styles[place]);
       if (columns_.uses[place] == Use::presence) continue;
       const Column& column = (entry++)->second;
       if (column.is_text()) {
@@ -96,7 +104,7 @@ class Chunker {
       const std::string& name = columns_.layout.names[place];
       if (use == Use::presence) continue;
       const Column column =
-          use < Use::labels ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
+          use < Use::spellings ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
       const bool restated = use == Use::times && !columns_.date_format.empty();
       chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
     }
@@ -109,6 +117,7 @@ class Chunker {
   Index rows = 0;
   DecimalMarks marks;
   std::vector<Index> text_cells;
+  std::vector<NumberStyles> styles;
 
  private:
   [[nodiscard]] Index limit() const { return taken_ == 0 ? chunks_.first_rows : chunks_.later_rows; }
@@ -144,15 +153,38 @@ void read_pieces(CsvText& text, const CsvColumns& columns, std::size_t bytes, Ch
   if (chunker.holds_rows()) chunker.flush();
 }
 
+CsvContents contents_of(const CsvColumns& columns, const Chunker& chunker, bool all_columns,
+                        const Communicator& ranks) {
+  const std::vector<Index> text_cells = ranks.sum(chunker.text_cells);
+  std::vector<NumberStyles> styles = all_columns ? ranks.gather_all(chunker.styles) : chunker.styles;
+  for (std::size_t i = text_cells.size(); i < styles.size(); ++i) styles[i % text_cells.size()].add(styles[i]);
+  CsvContents contents;
+  for (std::size_t place = 0; place < text_cells.size(); ++place) {
+    const std::string& name = columns.layout.names[place];
+    const Use use = columns.uses[place];
+    if (use != Use::presence) contents.columns.push_back(name);
+    if (text_cells[place] > 0) {
+      contents.mistaken.push_back({name, Use::labels});
+    } else if (use == Use::as_found && styles[place].are_mixed()) {
+      contents.mistaken.push_back({name, Use::spellings});
+    } else if (use == Use::spellings) {
+      (styles[place].are_mixed() || !styles[place].has_numbers() ? contents.doubtful : contents.numerals)
+          .push_back(name);
+    }
+  }
+  return contents;
+}
+
 }  // namespace
 
 CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& requests, bool all_columns,
-                     const TextOptions& options, const CsvChunks& chunks, const Communicator& ranks) {
+                     const TextOptions& options, const CsvChunks& chunks, const Communicator& ranks,
+                     const MissingValues& listed) {
   std::unique_ptr<CsvText> text;
   std::unique_ptr<CsvColumns> columns;
   ranks.collective_try([&] {
     text = std::make_unique<CsvText>(path);
-    columns = std::make_unique<CsvColumns>(plan_columns(*text, requests, all_columns, options));
+    columns = std::make_unique<CsvColumns>(plan_columns(*text, requests, all_columns, options, listed));
     text->skip_header(columns->layout.header_end, columns->layout.line_end);
   });
   text->share(ranks);
@@ -162,12 +194,7 @@ CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& 
   ranks.collective_try([&] { read_pieces(*text, *columns, piece_bytes, chunker); });
   if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunker.flush();
 
-  CsvContents contents;
-  const std::vector<Index> text_cells = ranks.sum(chunker.text_cells);
-  for (std::size_t place = 0; place < text_cells.size(); ++place) {
-    if (columns->uses[place] != Use::presence) contents.columns.push_back(columns->layout.names[place]);
-    if (text_cells[place] > 0) contents.mistaken.push_back(columns->layout.names[place]);
-  }
+  CsvContents contents = contents_of(*columns, chunker, all_columns, ranks);
   DecimalMarks marks;
   for (const DecimalMarks& own : ranks.gather_all(std::vector{chunker.marks})) marks.add(own);
   if (contents.mistaken.empty()) marks.check(text->name(), columns->has_decimal_commas);

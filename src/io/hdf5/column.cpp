@@ -158,6 +158,8 @@ Column read_numbers(const InputFile& file, const Object& dataset, const Object::
 Column read_texts(const Object& dataset, const Object::Rows& rows) {
   TextColumnBuilder texts;
   const Index parts = dataset.is_spelt_out() ? dataset.shape().back() : 1;
+  const bool has_fill = dataset.has_attribute("_FillValue") && dataset.attribute("_FillValue").is_text();
+  const std::string fill = dataset.text_attribute("_FillValue");
   std::string joined;
   Index seen = 0;
   dataset.for_each_text(
@@ -167,7 +169,8 @@ Column read_texts(const Object& dataset, const Object::Rows& rows) {
           if (++seen % parts != 0) return;
           text = trim(joined);
         }
-        text.empty() ? texts.add_missing() : texts.add(text);
+        const bool is_null = parts == 1 && text.data() == nullptr;
+        is_null || (has_fill && text == fill) ? texts.add_missing() : texts.add(text);
         joined.clear();
       },
       rows);

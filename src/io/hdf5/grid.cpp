@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "data/labels.hpp"
+#include "data/missing_values.hpp"
 #include "data/reshape.hpp"
 #include "io/hdf5/column.hpp"
 #include "time/time.hpp"
@@ -55,7 +56,7 @@ std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
   } else if (storage <= Storage::float32) {
     coordinates = map_values(coordinates, [&](double value) { return as_written(value, storage == Storage::float32); });
   }
-  const Column labels = coordinates.as_labels();
+  const Column labels = without_blanks(coordinates.as_labels());
   std::vector<double> values;
   for (Index i = 0; i < labels.size() && std::isfinite(labels.value(i)); ++i) values.push_back(labels.value(i));
   return sorted_distinct({values, {}}).size() == labels.size() ? std::optional(coordinates) : std::nullopt;

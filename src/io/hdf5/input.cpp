@@ -158,7 +158,7 @@ void Object::for_each_text(const std::function<void(std::string_view)>& visit, c
     const auto release = [](std::vector<char*>* all) { std::ranges::for_each(*all, H5free_memory); };
     const std::unique_ptr<std::vector<char*>, decltype(release)> owner(&texts, release);
     read(memory_type.id(), static_cast<void*>(texts.data()), rows);
-    for (const char* text : texts) visit(text == nullptr ? "" : text);
+    for (const char* text : texts) visit(text == nullptr ? std::string_view() : text);
     return;
   }
   check(H5Tset_strpad(memory_type.id(), H5T_STR_NULLPAD), failure());

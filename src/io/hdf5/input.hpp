@@ -66,6 +66,7 @@ class Object {
     return values;
   }
 
+  /// A null is a view with no data.
   void for_each_text(const std::function<void(std::string_view)>& visit, const Rows& rows = {}) const;
   [[nodiscard]] std::vector<std::string> texts() const;
 

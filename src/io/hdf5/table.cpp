@@ -6,6 +6,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "data/missing_values.hpp"
 #include "io/hdf5/column.hpp"
 
 namespace tamarack::internal::hdf5 {
@@ -118,7 +119,8 @@ Table TableReader::read(Span rows, const std::vector<std::string>& names) const 
     Column column = grid_ ? grid_columns_[i].read(file_, *grid_, rows) : read_own_rows(file_, datasets_[i], rows);
     column.set_origin({rows.begin});
     const bool restated = are_times_[i] && !date_format_.empty() && !units_.contains(names_[i]);
-    table.add(names_[i], restated ? restate_times(column, names_[i], date_format_, group().name()) : column);
+    table.add(names_[i],
+              restated ? restate_times(without_blanks(column), names_[i], date_format_, group().name()) : column);
   }
   table.set_origin({rows.begin});
   return table;

@@ -41,7 +41,7 @@ TEST_F(Hdf5Table, ColumnsKeepTheirTypesAndFills) {
          {"float", Column(std::vector{0.5F, -9.0F, 2.0F}, -9)},
          {"count", Column(std::vector<std::uint64_t>{7, 8, largest}, static_cast<double>(largest))}});
   const Table table = read({{"text", Use::labels}, {"float"}, {"count"}});
-  EXPECT_THAT(cells(table["text"]), ElementsAre("north", "?", "île"));
+  EXPECT_THAT(cells(table["text"]), ElementsAre("north", "", "île"));
   EXPECT_THAT(cells(table["float"]), ElementsAre("0.5", "?", "2"));
   EXPECT_THAT(cells(table["count"]), ElementsAre("7", "8", "?"));
   EXPECT_EQ(table["float"].view().storage, Storage::float32);
