@@ -6,6 +6,7 @@
 #include <tamarack/error.hpp>
 
 #include "passes/gram.hpp"
+#include "store/checksums.hpp"
 #include "store/stored_parts.hpp"
 
 namespace tamarack::internal {
@@ -65,6 +66,7 @@ void save_accumulator(const ExecutionSpace& space, const Accumulator& accumulato
     root.add("grams", grams);
     root.add("totals", totals);
     root.add("ranges", ranges);
+    seal(root);
   });
 }
 
@@ -104,6 +106,7 @@ Accumulator load_accumulator(const ExecutionSpace& space, const std::string& pat
                    {space, basis.size(), on_device(space, kept), units},
                    root.attribute("rows_without_key").number<Index>(),
                    version < 2 ? UnitsByColumn() : load_units(root.member("times"))});
+  verify_seal(root);
   return accumulator;
 }
 

@@ -37,6 +37,8 @@ class ModelFile {
 
  private:
   [[nodiscard]] HostFits load_fits(const Model& model) const;
+  /// Compares what was loaded with its checksums.
+  void verify(const Model& model, bool with_history) const;
 
   hdf5::InputFile file_;
   int version_;

@@ -9,6 +9,7 @@
 #include "io/hdf5/column.hpp"
 #include "series/history.hpp"
 #include "shard/dataset.hpp"
+#include "store/checksums.hpp"
 #include "store/model_file.hpp"
 #include "store/stored_parts.hpp"
 
@@ -82,7 +83,9 @@ Table load_history(const hdf5::InputFile& file, const Model& model) {
         member_of_shape(group, fmt::format("values_{}", history.columns().size()), {std::ssize(owners)});
     const Span rows{first_of(model.held.begin), first_of(model.held.end)};
     const bool is_text = name.starts_with("input:") && stored.is_text();
-    history.add(name, is_text ? read_column(file, stored, rows) : Column(stored.numbers<double>(rows)));
+    const Column column = is_text ? read_column(file, stored, rows) : Column(stored.numbers<double>(rows));
+    // Format 1 has an empty text for a missing one.
+    history.add(name, stored.has_attribute("_FillValue") ? column : without_blanks(column));
   }
   return history;
 }
@@ -110,6 +113,21 @@ ModelFile::ModelFile(const std::string& path)
     if (field.per != Per::group) shape.push_back(field.width(outline_.basis, outline_.options));
     if (field.since <= version_) member_of_shape(fits, field.name, shape);
   });
+  verify_seal(root, {"checksums", "fits", "history"});
+}
+
+void ModelFile::verify(const Model& model, bool with_history) const {
+  const Object& root = file_.root();
+  if (!is_sealed(root)) return;
+  const auto stored =
+      member_of_shape(root, "checksums", {model.groups(), group_parts}).numbers<std::uint64_t>(model.held);
+  const auto found = group_checksums(model, model.history, version_);
+  const std::array<bool, group_parts> is_loaded{true, model.options.covariance, with_history};
+  for (Index at = 0; at < std::ssize(stored); ++at) {
+    if (stored[at] == found.data()[at] || !is_loaded.at(at % group_parts)) continue;
+    require(false, root.member(at % group_parts == history_part ? "history" : "fits"),
+            "does not match its checksum for group " + in_quotes(model.keys.name(model.held.begin + at / group_parts)));
+  }
 }
 
 HostFits ModelFile::load_fits(const Model& model) const {
@@ -140,6 +158,7 @@ Model ModelFile::load(Span groups, bool with_covariance) const {
   model.options.covariance = model.options.covariance && with_covariance;
   model.fits = load_fits(model);
   if (model.basis.formula().reads_history()) model.history = load_history(file_, model);
+  verify(model, model.basis.formula().reads_history());
   return model;
 }
 
@@ -162,6 +181,7 @@ void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const 
        cut_evenly({0, model.groups()}, 1 + values_per_part / (model.basis.size() + model.basis.state_size() + 20))) {
     model.held = groups;
     model.fits = load_fits(model);
+    verify(model, false);
     visit(model);
   }
 }

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "data/missing_values.hpp"
 #include "io/hdf5/output.hpp"
 #include "series/history.hpp"
+#include "store/checksums.hpp"
 #include "store/model_file.hpp"
 #include "store/stored_parts.hpp"
 
@@ -53,7 +55,8 @@ std::vector<Column> history_models(const Model& model, const std::vector<std::st
   for (const std::string& name : names) {
     const Column own = model.history.has(name) ? model.history[name] : Column();
     std::size_t width = 0;
-    if (own.is_text() && !own.texts().empty()) width = std::ranges::max(own.texts(), {}, &std::string::size).size();
+    if (own.is_text() && !own.texts().empty())
+      width = std::max<std::size_t>(1, std::ranges::max(own.texts(), {}, &std::string::size).size());
     width = static_cast<std::size_t>(ranks.greatest(static_cast<double>(width)));
     constexpr std::size_t widest_number = 24;
     models.push_back(width == 0
@@ -67,7 +70,19 @@ std::vector<Column> history_models(const Model& model, const std::vector<std::st
 void reserve_history(const OutputGroup& group, const std::vector<std::string>& names, const std::vector<Column>& models,
                      Index rows) {
   group.add("columns", names);
-  for (std::size_t i = 0; i < names.size(); ++i) group.reserve_column(fmt::format("values_{}", i), models[i], rows);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    group.reserve_column(fmt::format("values_{}", i), models[i], rows);
+    if (models[i].is_text()) group.set("_FillValue", std::string(text_fill), fmt::format("values_{}", i));
+  }
+}
+
+Table stored_history(const Table& history, const std::vector<std::string>& names, const std::vector<Column>& models) {
+  Table stored;
+  for (std::size_t i = 0; i < history.columns().size(); ++i) {
+    const Column& own = history[names[i]];
+    stored.add(names[i], models[i].is_text() ? with_text_fill(own.as_text()) : own.as_numbers(names[i]));
+  }
+  return stored;
 }
 
 void reserve_fits(const OutputGroup& group, const Model& model) {
@@ -97,6 +112,8 @@ void save_model(const Model& model, const RootOutput& output) {
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);
+    seal(root);
+    root.reserve("checksums", hdf5::native_type<std::uint64_t>(), {static_cast<hsize_t>(model.groups()), group_parts});
     reserve_fits(root.add_group("fits"), model);
     if (model.basis.formula().reads_history())
       reserve_history(root.add_group("history"), history, models, history_rows);
@@ -104,14 +121,13 @@ void save_model(const Model& model, const RootOutput& output) {
   hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
     if (model.is_replica) return;
     Index array = 0;
+    const Table tail = stored_history(model.history, history, models);
+    writer.write(array++, model.held, group_checksums(model, tail, format_version).data());
     const auto write = [&](const ResultField& /*field*/, const auto& view) {
       writer.write(array++, model.held, view.data());
     };
     for_each_result(write, model.fits);
-    for (std::size_t i = 0; i < model.history.columns().size(); ++i) {
-      const Column& own = model.history[history[i]];
-      writer.write(array++, history_start, models[i].is_text() ? own.as_text() : own.as_numbers(history[i]));
-    }
+    for (const auto& entry : tail.columns()) writer.write(array++, history_start, entry.second);
   });
 }
 

@@ -4,6 +4,8 @@
 //   put PATH PLACE NUMBER   one value of a dataset       numbers PATH N...   a new dataset
 //   set GROUP NAME TEXT     an attribute                 texts PATH T...     a new dataset
 //   byte PLACE NUMBER       one byte of the file         drop PATH
+//
+// An edit removes the file's own checksum, which would refuse nearly all, unless the input starts with `sealed`.
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -54,11 +56,12 @@ std::size_t place_in(const Words& words, std::size_t place, std::size_t count) {
   return number < 1e9 ? static_cast<std::size_t>(number) % count : 0;
 }
 
-void edit(const std::string& path, const Words& words) {
+void edit(const std::string& path, const Words& words, bool stays_sealed) {
   const hdf5::QuietErrors quiet;
   const hdf5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT), "open");
   std::vector<Index> reserved;
   const hdf5::OutputGroup root(H5Gopen2(file.id(), "/", H5P_DEFAULT), "edit", reserved);
+  if (!stays_sealed) H5Adelete(file.id(), "checksum");
   const char* name = words[1].c_str();
   const Words rest(words.begin() + 2, words.end());
   if (words[0] == "put") {
@@ -102,7 +105,8 @@ void try_input(const std::string& input) {
   std::vector<Words> bytes;
   for (const std::string& line : split(input, ';')) {
     const Words words = split(line, ' ');
-    if (words.size() > 1) words[0] == "byte" ? bytes.push_back(words) : edit(files.damaged, words);
+    if (words.size() > 1)
+      words[0] == "byte" ? bytes.push_back(words) : edit(files.damaged, words, input.starts_with("sealed"));
   }
   for (const Words& words : bytes) {
     std::fstream file(files.damaged, std::ios::in | std::ios::out | std::ios::binary);
