@@ -68,7 +68,8 @@ double interval_of(const FitJob& job) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const FitJob& job) : Checkpoint(job.output + ".checkpoint", interval_of(job), job.resume) {}
+Checkpoint::Checkpoint(const FitJob& job)
+    : Checkpoint(job.output + std::string(checkpoint_suffix), interval_of(job), job.resume) {}
 
 Checkpoint Checkpoint::part(std::uint64_t name) const {
   Checkpoint own(path_of({}, name, part_extension), interval_, resumes_);
@@ -93,6 +94,15 @@ std::vector<fs::path> Checkpoint::files() const {
     constexpr std::array extensions{log_extension, state_extension, draft_extension, part_extension};
     if (std::ranges::count(extensions, entry.path().extension().string()) > 0 && Name(entry.path()).parts.size() == 5)
       found.push_back(entry.path());
+  }
+  return found;
+}
+
+std::vector<std::string> Checkpoint::all_files() const {
+  std::vector<std::string> found;
+  for (const fs::path& file : files()) {
+    if (file.extension() != part_extension) found.push_back(file);
+    for (const fs::path& inner : Checkpoint(file, interval_, false).files()) found.push_back(inner);
   }
   return found;
 }

@@ -62,6 +62,10 @@ class Checkpoint {
   [[nodiscard]] bool has_state(Index group, int kind) const { return earlier_states_.contains({group, kind}); }
   [[nodiscard]] Bytes recall_state(Index group, int kind) const;
 
+  /// Runs `write`, which writes the job's output. If the disk is full, this moves its files to memory and tries again,
+  /// and puts them back if that fails too. Every rank takes part, and `write` must throw on all or none.
+  void make_room_for(const std::function<void()>& write, const Communicator& ranks);
+
   /// Those of this job's parts.
   void remove_parts() const;
 
@@ -75,6 +79,8 @@ class Checkpoint {
       : folder_(std::move(folder)), interval_(interval), resumes_(resumes) {}
 
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  /// With those in its parts.
+  [[nodiscard]] std::vector<std::string> all_files() const;
   [[nodiscard]] std::filesystem::path path_of(Span groups, std::uint64_t tag, std::string_view extension) const;
   [[nodiscard]] std::filesystem::path state_path(Index group, int kind) const;
   [[nodiscard]] Descriptor create(const std::filesystem::path& path);

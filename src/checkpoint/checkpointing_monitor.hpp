@@ -12,7 +12,7 @@ class CheckpointingMonitor : public FitMonitor {
  public:
   CheckpointingMonitor(Checkpoint checkpoint, bool shows_progress);
 
-  [[nodiscard]] const Checkpoint& checkpoint() const { return checkpoint_; }
+  [[nodiscard]] Checkpoint& checkpoint() { return checkpoint_; }
 
   /// This rank's groups, and the unfinished steps, that it took from the checkpoint.
   [[nodiscard]] Index restored() const { return restored_; }

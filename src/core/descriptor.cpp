@@ -88,6 +88,12 @@ void Descriptor::close() {
 
 std::string describe_path(const std::string& path) { return "'" + printable(path) + "'"; }
 
+bool is_lack_of_room(const std::exception& error) {
+  const std::string_view message = error.what();
+  return message.ends_with(std::generic_category().message(ENOSPC)) ||
+         message.ends_with(std::generic_category().message(EDQUOT));
+}
+
 void throw_system_error(std::string_view action, const std::string& name) {
   const std::string reason = std::generic_category().message(errno);
   throw Error(fmt::format("cannot {} {}: {}", action, name, reason));

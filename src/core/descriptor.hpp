@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,9 @@ namespace tamarack::internal {
 
 /// The name that stands for standard input or standard output.
 inline constexpr std::string_view standard_stream = "-";
+
+/// After an output's name, it names the folder of its checkpoint.
+inline constexpr std::string_view checkpoint_suffix = ".checkpoint";
 
 /// An open file, pipe or device. Every failure is an Error that gives `name` and the system's reason.
 class Descriptor {
@@ -55,6 +59,9 @@ class Descriptor {
 
 /// A path as messages show it: in quotes and whole, since its end tells most.
 std::string describe_path(const std::string& path);
+
+/// Whether it tells of a full disk or quota. An error from another rank, or from HDF5, has only the system's words.
+bool is_lack_of_room(const std::exception& error);
 
 /// Throws "cannot ACTION NAME: " and what `errno` says.
 [[noreturn]] void throw_system_error(std::string_view action, const std::string& name);

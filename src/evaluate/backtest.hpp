@@ -22,6 +22,9 @@ class Backtest {
   /// The rows that are forecast.
   [[nodiscard]] RowSelector span() const { return rows_between(shard_.time_encoding(), options_.from, options_.until); }
 
+  /// Once it has run.
+  [[nodiscard]] Checkpoint& checkpoint() { return job_->checkpoint(); }
+
   /// `actual` and `prediction`, once.
   [[nodiscard]] RowResults take_results();
 

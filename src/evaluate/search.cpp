@@ -213,6 +213,7 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
     const bool reads_time = std::ranges::count(names_of(input_columns(example, options.time)), options.time) > 0;
     for (ColumnRequest& own : wanted.data.columns)
       own.optional = own.name == options.weights || (own.name == options.time && !reads_time);
+    for (ColumnRequest& own : wanted.data.columns) own.blanks = shard.blanks_in(own.name);
     wanted.trained_units = trained_units(shard, example);
     wanted.keys = &shard.keys();
     wanted.teams = shard.teams();
@@ -222,7 +223,9 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
   ResumableJob job(std::move(request.checkpoint), request.formula, options, pack(request.lists, request.validate_from),
                    apart ? std::vector<const Shard*>{&shard, &*apart} : std::vector{&shard});
   Search descent(space, request, candidates, shard, training, validation, job);
-  Outcome outcome = deliver(descent.run());
+  const Model best = descent.run();
+  Outcome outcome;
+  job.checkpoint().make_room_for([&] { outcome = deliver(best); }, ranks);
   job.close(descent.restored(), "trial", outcome);
   if (const Index strays = apart ? apart->strays().without_key + apart->strays().unknown_group : 0; strays > 0) {
     outcome.notes.push_back(counted(strays, "validation row") + " not used: a missing or unknown group");

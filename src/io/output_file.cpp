@@ -70,7 +70,12 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
     return;
   }
   target_ = follow_links(target_, name_);
-  const Draft trial(*this, false);
+  try {
+    const Draft trial(*this, false);
+  } catch (const Error& error) {
+    // The job's own checkpoint may hold the room, and gives it up in the end.
+    if (!is_lack_of_room(error) || !fs::exists(path + std::string(checkpoint_suffix))) throw;
+  }
 }
 
 void OutputFile::write_stream(const std::function<void(const Descriptor&)>& write) const {
@@ -88,6 +93,8 @@ Draft::Draft(OutputFile output, bool seekable)
 
 Draft::~Draft() {
   if (path_.empty()) return;
+  // HDF5 keeps a file open that it failed to close, and so its room on the disk.
+  [[maybe_unused]] const int emptied = file_.number() < 0 ? 0 : ftruncate(file_.number(), 0);
   unlink(path_.c_str());
   unfinished = nullptr;
 }

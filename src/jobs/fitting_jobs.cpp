@@ -24,8 +24,9 @@ Outcome run_job(const FitJob& job, const Communicator& ranks) {
   CheckpointingMonitor monitor(Checkpoint(job), job.shows_progress && ranks.is_root());
   DataFile data(job.data);
   const RootOutput output(job.output, {data.path()}, ranks);
-  Outcome outcome =
-      save_fit(fit(ExecutionSpace(), data.dataset(job.text), formula, job.options, ranks, monitor), job.text, output);
+  const Model model = fit(ExecutionSpace(), data.dataset(job.text), formula, job.options, ranks, monitor);
+  Outcome outcome;
+  monitor.checkpoint().make_room_for([&] { outcome = save_fit(model, job.text, output); }, ranks);
   if (ranks.is_root()) monitor.checkpoint().remove();
   if (job.resume) {
     const std::vector<Index> counts = ranks.sum({monitor.restored(), monitor.recalled()});
@@ -63,8 +64,9 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   Source source = backtest.shard().source();
   source.add_derived("origin", fit.options.time, [&](const Table& rows) { return backtest.origins().of_rows(rows); });
   copied.emplace_back("origin");
-  ResultFile{source, copied, &results, {"actual", "prediction"}, backtest.span()}.write(output, fit.output, data,
-                                                                                        formula.target);
+  const ResultFile file{
+      source, copied, &results, {"actual", "prediction"}, backtest.span(), text_keys(backtest.shard().keys())};
+  backtest.checkpoint().make_room_for([&] { file.write(output, fit.output, data, formula.target); }, ranks);
   if (!job.scores.empty())
     write_scores(backtest.scores(), RootOutput(job.scores, {data.path(), fit.output}, ranks), job.as_json);
   return backtest.close();

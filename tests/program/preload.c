@@ -5,6 +5,8 @@
 //
 //   TAMARACK_SIGNAL      is raised just after the event numbered TAMARACK_SIGNAL_AFTER, from 1
 //   TAMARACK_WRITE_ERROR is the errno with which all such writes fail
+//
+// While the path TAMARACK_FULL_WHILE exists, the disk has no room for a draft of the output.
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -37,12 +39,17 @@ static bool is_watched(const char* path) {
   return pattern != NULL && found != NULL && fnmatch(pattern, found + strlen(folder), FNM_PATHNAME) == 0;
 }
 
-static bool is_open_on_watched(int descriptor) {
+static bool lacks_room(const char* path) {
+  const char* cause = setting("TAMARACK_FULL_WHILE");
+  return cause != NULL && strstr(path, "/.tamarack-") != NULL && access(cause, F_OK) == 0;
+}
+
+static bool is_open_on(int descriptor, bool (*is_wanted)(const char*)) {
   char link[32];
   char path[PATH_MAX] = {0};
   // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling): glibc has no snprintf_s
   snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  return readlink(link, path, sizeof path - 1) > 0 && is_watched(path);
+  return readlink(link, path, sizeof path - 1) > 0 && is_wanted(path);
 }
 
 static void count_event(void) {
@@ -57,7 +64,11 @@ int64_t steady_nanoseconds(void) { return INT64_C(1000000000) * events * number(
 ssize_t write(int descriptor, const void* data, size_t bytes) {
   static ssize_t (*_Atomic next)(int, const void*, size_t);
   if (next == NULL) next = (ssize_t(*)(int, const void*, size_t))dlsym(RTLD_NEXT, "write");
-  if (!is_open_on_watched(descriptor)) return next(descriptor, data, bytes);
+  if (is_open_on(descriptor, lacks_room)) {
+    errno = ENOSPC;
+    return -1;
+  }
+  if (!is_open_on(descriptor, is_watched)) return next(descriptor, data, bytes);
   const int error = number("TAMARACK_WRITE_ERROR");
   if (error != 0) {
     errno = error;
@@ -66,6 +77,14 @@ ssize_t write(int descriptor, const void* data, size_t bytes) {
   const ssize_t written = next(descriptor, data, bytes);
   if (written > 0) count_event();
   return written;
+}
+
+ssize_t pwrite(int descriptor, const void* data, size_t bytes, off_t offset) {
+  static ssize_t (*_Atomic next)(int, const void*, size_t, off_t);
+  if (next == NULL) next = (ssize_t(*)(int, const void*, size_t, off_t))dlsym(RTLD_NEXT, "pwrite");
+  if (!is_open_on(descriptor, lacks_room)) return next(descriptor, data, bytes, offset);
+  errno = ENOSPC;
+  return -1;
 }
 
 int rename(const char* from, const char* to) {
