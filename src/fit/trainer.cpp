@@ -8,6 +8,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "passes/levels_and_periods.hpp"
+#include "passes/missing_codes.hpp"
 #include "shard/time_survey.hpp"
 #include "terms/axis_range.hpp"
 
@@ -65,11 +66,14 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
   const bool is_ordered = measures_correlation(formula, options);
   const double row_bytes = derived_row_bytes(formula) + (is_ordered ? TimeOrder::row_bytes : 0);
-  return {.data = {columns_to_fit(formula, options), options.time, options.solving.memory, row_bytes},
-          .key_columns = options.group,
-          .solve_cost = solve_cost(formula, options),
-          .cuts = is_ordered || formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
-          .time_rules = time_rules(formula, options)};
+  ShardRequest request{.data = {columns_to_fit(formula, options), options.time, options.solving.memory, row_bytes},
+                       .key_columns = options.group,
+                       .solve_cost = solve_cost(formula, options),
+                       .cuts = is_ordered || formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
+                       .time_rules = time_rules(formula, options),
+                       .spellings = spellings_under(options.rules)};
+  request.data.listed = MissingValues(options);
+  return request;
 }
 
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
@@ -130,17 +134,19 @@ void Trainer::read_statistics() {
   const Communicator& ranks = shard_.ranks();
   LevelsAndPeriodFinder finder(formula_, training_.memory / 2);
   TailCollector tails(training_.memory);
+  MissingCodeWatch codes(shard_, formula_);
   GroupStatistics& statistics = training_.statistics;
   ranks.collective_try([&] {
     Workers workers(space_);
     statistics = find_group_statistics(workers, blocks_, std::ssize(formula_.inputs),
                                        [&](const LoadedBlock& block, const auto& usable) {
                                          finder.see(block.rows, usable);
-
+                                         codes.see(block.table);
                                          if (block.history)
                                            tails.add(tail_of(block, *block.history, formula_, on_host(space_, usable)));
                                        });
   });
+  codes.finish(statistics);
   if (formula_.reads_history()) ranks.collective_try([&] { blank_.history = tails.finish(shard_.team()); });
   Index usable_rows = 0;
   std::uint64_t checksum = 0;

@@ -269,6 +269,8 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
     for (int i = 0; i < inputs; ++i) statistics.crowded(group, i) = is_crowded(found, layout, i) ? 1 : 0;
     for (int i = 0; i < inputs + 2; ++i)
       statistics.lacking(group, i) = static_cast<Index>(found[layout.of(i, lacking_sum)]);
+    statistics.least_target = lesser(statistics.least_target, -found[first_range + 2 * inputs]);
+    statistics.greatest_target = greater(statistics.greatest_target, found[first_range + 2 * inputs + 1]);
     for (Index i = 0; i < 2 * inputs; ++i) {
       statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
     }

@@ -6,6 +6,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "data/missing_values.hpp"
 #include "io/hdf5/column.hpp"
 
 namespace tamarack::internal::hdf5 {
@@ -143,7 +144,8 @@ Table TableReader::read(Span rows, const std::vector<std::string>& names) const 
     Column column = read_column_at(i, rows);
     column.set_origin({rows.begin});
     const bool restated = are_times_[i] && !date_format_.empty() && !units_.contains(names_[i]);
-    table.add(names_[i], restated ? restate_times(column, names_[i], date_format_, group().name()) : column);
+    table.add(names_[i],
+              restated ? restate_times(without_blanks(column), names_[i], date_format_, group().name()) : column);
   }
   if (std::ranges::count(names, dimension_) > 0 && !table.has(dimension_) && has_coordinate())
     table.add(dimension_, read_own_rows(file_, group().member(dimension_), rows));
