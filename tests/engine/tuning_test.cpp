@@ -10,6 +10,11 @@ namespace {
 
 constexpr const char* mixed = "y ~ s(x) + l(v) + c(day) + f(hour, m=3, period=24) + te(s(x, k=3), s(z, k=3))";
 
+FitOptions by_gcv(FitOptions options = tuned()) {
+  options.criterion = Criterion::gcv;
+  return options;
+}
+
 /// `pattern` has a {} for each margin's ap.
 std::string with_aps(const std::string& pattern, const Values& aps) {
   std::string text = pattern;
@@ -25,7 +30,8 @@ double pooled_score(const Model& model) {
   double sum = 0;
   double rows = 0;
   for (Index group = 0; group < model.groups(); ++group) {
-    const double score = std::log(model.fits.gcv(group));
+    const bool is_gcv = model.options.criterion == Criterion::gcv;
+    const double score = is_gcv ? std::log(model.fits.gcv(group)) : model.fits.reml(group) / model.fits.rows(group);
     if (!std::isfinite(score)) continue;
     sum += static_cast<double>(model.fits.rows(group)) * score;
     rows += static_cast<double>(model.fits.rows(group));
@@ -48,7 +54,7 @@ void expect_minimum(const Data& train, const std::string& pattern, const Model& 
 TEST(Tuning, ReachesTheScoresOfMgcv) {
   const Table table =
       read_csv(TAMARACK_TEST_DIR "/engine/mgcv/scores.csv", {{"g"}, {"a"}, {"b"}, {"c"}, {"y"}, {"gcv"}});
-  const Model model = fit(table, "y ~ s(a) + s(b) + s(c)", tuned(grouped()));
+  const Model model = fit(table, "y ~ s(a) + s(b) + s(c)", by_gcv(tuned(grouped())));
   ASSERT_EQ(model.groups(), 4);
   for (Index group = 0; group < 4; ++group) {
     EXPECT_NEAR(model.fits.gcv(group) / table["gcv"].value(120 * group), 0.99, 0.0101) << group;
@@ -61,15 +67,39 @@ TEST(Tuning, EndsAtAMinimumThatStatedPenaltiesRepeat) {
        {"y ~ s(x, ap={}) + l(v, ap={}) + c(day, ap={}) + f(hour, m=3, period=24, ap={})",
         "y ~ te(s(x, k=4, ap={}), s(z, k=3, ap={})) + c(hour, topo='ordinal', ap={})",
         "y ~ phys(x, k=10, D0=4, D2=1, ap={}) + t(v, n_trees=4, max_depth=2, ap={}) + n(z, n_neurons=9, ap={})"}) {
-    FitOptions options = weighted(tuned());
+    FitOptions options = weighted(by_gcv());
     options.gamma = 1.2;
     std::string formula = pattern;
-    for (std::size_t at = 0; (at = formula.find("{}")) != std::string::npos;) formula.replace(at, 2, "None");
+    for (std::size_t at = 0; (at = formula.find("{}")) != std::string::npos;) formula.replace(at, 2, "'auto'");
     const Model model = fit(train, formula, options);
     EXPECT_LT(distance(predict(fit(train, with_aps(pattern, chosen(model)), options), train), predict(model, train)),
               1e-9);
     expect_minimum(train, pattern, model, options);
   }
+}
+
+TEST(Tuning, FitsAsMgcvDoesByReml) {
+  const Table table = read_csv(TAMARACK_TEST_DIR "/engine/mgcv/reml.csv",
+                               {{"g"}, {"a"}, {"b"}, {"c"}, {"level"}, {"w"}, {"y"}, {"additive"}, {"tensor"}});
+  const double sd = deviation(values_of(table["y"]));
+  for (const auto& [column, formula] : {std::pair("additive", "y ~ s(a) + s(b) + l(c) + c(level)"),
+                                        std::pair("tensor", "y ~ te(s(a, k=4), s(b, k=4))")}) {
+    EXPECT_LT(distance(predict(fit(table, formula, weighted(tuned(grouped()))), table), values_of(table[column])),
+              1e-3 * sd)
+        << formula;
+  }
+}
+
+TEST(Tuning, EndsAtAMinimumOfReml) {
+  Data train = sample(1, 300, 2);
+  train.erase("t");
+  FitOptions pooled = weighted(tuned(grouped()));
+  pooled.pool = true;
+  const std::string pattern =
+      "y ~ te(s(x, k=4, ap={}), s(z, k=3, ap={})) + c(day, ap={}) + f(hour, m=3, period=24, ap={})";
+  for (const FitOptions& options : {weighted(tuned()), pooled})
+    expect_minimum(train, pattern,
+                   fit(train, "y ~ te(s(x, k=4), s(z, k=3)) + c(day) + f(hour, m=3, period=24)", options), options);
 }
 
 TEST(Tuning, LeavesStatedPenaltiesAlone) {
@@ -80,21 +110,22 @@ TEST(Tuning, LeavesStatedPenaltiesAlone) {
 }
 
 TEST(Tuning, DoesNotDependOnUnitsOrOrder) {
-  for (unsigned seed = 0; seed < 4; ++seed) {
-    const Data train = sample(seed, 150 + 60 * seed);
-    const Values expected = predict(fit(train, mixed, weighted(tuned())), train);
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const FitOptions options = weighted(seed < 4 ? by_gcv() : tuned());
+    const Data train = sample(seed, 150 + 60 * (seed % 4));
+    const Values expected = predict(fit(train, mixed, options), train);
     const double allowed = 1e-5 * deviation(train.at("y"));
     for (const double factor : {1e-12, 1e9}) {
       Data scaled = train;
       for (double& weight : scaled["w"]) weight *= factor;
       for (double& y : scaled["y"]) y /= factor;
-      Values found = predict(fit(scaled, mixed, weighted(tuned())), train);
+      Values found = predict(fit(scaled, mixed, options), train);
       for (double& value : found) value *= factor;
       EXPECT_LT(distance(found, expected), allowed) << seed << " " << factor;
     }
     const Data shuffled = take_rows(train, Draws(seed).permutation(std::ssize(train.at("y"))));
     const char* reordered = "y ~ te(s(z, k=3), s(x, k=3)) + f(hour, m=3, period=24) + c(day) + l(v) + s(x)";
-    EXPECT_LT(distance(predict(fit(shuffled, reordered, weighted(tuned())), train), expected), allowed) << seed;
+    EXPECT_LT(distance(predict(fit(shuffled, reordered, options), train), expected), allowed) << seed;
   }
 }
 
@@ -120,7 +151,7 @@ TEST(Tuning, GivesTinyAndConstantGroupsTheSmoothestFit) {
   const Data train{{"g", {0, 0, 0, 1, 1, 2, 3, 3, 3, 3}},
                    {"x", {0, 1, 2, 0, 1, 5, 0, 1, 2, 3}},
                    {"y", {0, 2, 1, 3, 5, 7, 4, 4, 4, 4}}};
-  const Model model = fit(train, "y ~ s(x)", tuned(grouped()));
+  const Model model = fit(train, "y ~ s(x)", by_gcv(tuned(grouped())));
   EXPECT_LT(distance(predict(model, train), {0.5, 1, 1.5, 3, 5, 7, 4, 4, 4, 4}), 1e-5);
   for (Index group = 0; group < 4; ++group) EXPECT_TRUE(std::isfinite(model.fits.ap(group, 0)));
 }
@@ -138,7 +169,7 @@ TEST(Tuning, PoolsByTheMeanLogScore) {
   train = append(train, take_rows(sample(7, 400, 6), {5, 5}));
   for (std::size_t row = 0; row < train["y"].size(); ++row)
     train["y"][row] *= train["g"][row] == 1 ? 1e3 : train["g"][row];
-  FitOptions options = tuned(grouped());
+  FitOptions options = by_gcv(tuned(grouped()));
   options.pool = true;
   const Model model = fit(train, "y ~ s(x) + c(day)", options);
   for (Index group = 1; group < model.groups(); ++group) EXPECT_EQ(chosen(model, group), chosen(model));
@@ -152,7 +183,7 @@ TEST(Tuning, ATinyGroupDoesNotHoldBackThePool) {
   const Data train = sample(8, 300, 2);
   Data tiny = sample(9, 3);
   tiny["g"] = {2, 2, 2};
-  FitOptions options = tuned(grouped());
+  FitOptions options = by_gcv(tuned(grouped()));
   options.pool = true;
   EXPECT_LT(distance(chosen(fit(append(train, tiny), "y ~ s(x)", options)), chosen(fit(train, "y ~ s(x)", options))),
             1e-3);
@@ -177,15 +208,28 @@ class MatrixFree : public testing::TestWithParam<std::pair<std::string, std::str
 TEST_P(MatrixFree, ComesWithinAPercentOfTheExactScore) {
   const auto& [formula, pattern] = GetParam();
   const Data train = sample(11, 1500);
-  const Model exact = fit(train, formula, weighted(tuned()));
-  FitOptions options = weighted(tuned());
+  const Model exact = fit(train, formula, weighted(by_gcv()));
+  FitOptions options = weighted(by_gcv());
   options.solving.solver = SolverChoice::cg;
   const Model model = fit(train, formula, options);
   ASSERT_EQ(model.fits.status(0), Status::ok);
-  const Model checked = fit(train, with_aps(pattern, chosen(model)), weighted(tuned()));
+  const Model checked = fit(train, with_aps(pattern, chosen(model)), weighted(by_gcv()));
   EXPECT_NEAR(checked.fits.gcv(0) / exact.fits.gcv(0), 1, 0.002);
   EXPECT_NEAR(model.fits.gcv(0) / exact.fits.gcv(0), 1, 0.01);
   EXPECT_NEAR(model.fits.term_edf(0, 0), checked.fits.term_edf(0, 0), 4);
+}
+
+TEST_P(MatrixFree, PredictsAsTheExactSolverDoesByReml) {
+  Data train = sample(11, 1500);
+  Draws draws(3);
+  double slow = 0;
+  for (double& y : train["y"]) y += slow = 0.8 * slow + 0.3 * draws.normal();
+  FitOptions options = weighted(tuned());
+  const Model exact = fit(train, GetParam().first, options);
+  options.solving.solver = SolverChoice::cg;
+  const Model model = fit(train, GetParam().first, options);
+  EXPECT_GT(model.fits.gamma(0), 1.1);
+  EXPECT_LT(distance(predict(model, train), predict(exact, train)), 0.02 * deviation(train.at("y")));
 }
 
 INSTANTIATE_TEST_SUITE_P(

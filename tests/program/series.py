@@ -35,6 +35,25 @@ def dated_columns(days=24, gaps=0.03):
     return rows_of(columns, random.permutation(count)[: round(count * (1 - gaps))])
 
 
+def autoregressive(random, shape, rho):
+    """Groups × times, with innovations of variance 1."""
+    values = random.normal(size=shape)
+    for step in range(1, shape[1]):
+        values[:, step] += rho * values[:, step - 1]
+    return values
+
+
+def panel(t, **columns):
+    """A table with the keys `g` and `t`, from columns that are groups × times."""
+    groups, rows = next(iter(columns.values())).shape
+    keys = {"g": np.repeat(np.arange(groups), rows), "t": np.tile(t, groups)}
+    return keys | {name: values.ravel() for name, values in columns.items()}
+
+
+def rmse(found, expected):
+    return np.sqrt(np.mean((found - expected) ** 2))
+
+
 def rows_of(columns, rows):
     return {name: np.asarray(values)[rows] for name, values in columns.items()}
 
