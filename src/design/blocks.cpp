@@ -1,22 +1,29 @@
 #include "design/blocks.hpp"
 
+#include <cmath>
+
 #include <tamarack/error.hpp>
 
+#include "series/usual_steps.hpp"
 #include "time/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
 
-/// The tail of a block's last group, from its last rows alone.
-Table guess_tail(const Block& block, const Shard& shard, const Formula& formula) {
+/// The tail of a block's last bundle, from its last rows alone.
+Table guess_tail(const Shard& shard, Index number, const Formula& formula, const HostArray<double>& usual_steps) {
   constexpr Index parts = 16;
-  std::vector<Index> rows = list_of(block.grouping.groups.back().part(parts - 1, parts));
-  for (Index& row : rows) row = block.grouping.row(row);
-  Block end = block.last_group();
-  end.table = take_rows(block.table, rows);
-  end.grouping = {{{0, std::ssize(rows)}}, {}};
+  Block end = shard.load(number).last_groups(shard.last_bundle(number).size());
+  std::vector<Index> rows;
+  for (Span& positions : end.grouping.groups) {
+    const Span last = positions.part(parts - 1, parts);
+    positions = {std::ssize(rows), std::ssize(rows) + last.size()};
+    for (Index position = last.begin; position < last.end; ++position) rows.push_back(end.grouping.row(position));
+  }
+  end.table = take_rows(end.table, rows);
+  end.grouping.order = {};
   try {
-    const InputBlock inputs(std::move(end), shard, formula, {});
+    const InputBlock inputs(std::move(end), shard, formula, {{}, usual_steps});
     return inputs.history ? inputs.history->tail(formula) : Table();
   } catch (const Error&) {
     return {};  // the whole block gives the message, with the right rows
@@ -25,13 +32,13 @@ Table guess_tail(const Block& block, const Shard& shard, const Formula& formula)
 
 }  // namespace
 
-InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail)
+InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, const Past& past)
     : Block(std::move(block)) {
   const TimeEncoding& time_encoding = shard.time_encoding();
   if (formula.reads_history()) {
     history.emplace(table, time_encoding,
-                    Timeline(time_encoding.times_as_trained(table[time_encoding.time], time_encoding.time), grouping,
-                             shard.keys(), shard.groups().begin + groups.begin, tail));
+                    Timeline(time_encoding.times_as_trained(table[time_encoding.time], time_encoding.time), *this,
+                             shard, past, formula.rules));
   }
   for (const Input& input : formula.inputs) {
     const Variable& variable = input.variable;
@@ -72,16 +79,32 @@ Blocks::Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula,
       shard_(shard),
       formula_(std::move(formula)),
       reading_(std::move(reading)),
-      tails_(shard, reading_.tail) {
-  if (!formula_.reads_history()) return;
-  const auto step = [this](Index number, const Table& /*tail*/) {
+      tails_(shard, reading_.past) {
+  const bool awaits_steps = !reading_.target.empty() && counts_steps(formula_);
+  if (formula_.reads_history() && !awaits_steps) relay_tails();
+}
+
+void Blocks::relay_tails() {
+  const auto step = [this](Index number, const Past& /*past*/) {
     loaded_.reset();
     const LoadedBlock& block = load(number);
-    const Index end = shard_.groups_of(number).end;
-    return block.history ? tail_of_groups(block.history->tail(formula_), {end - 1, end}) : Table();
+    return block.history ? tail_of_groups(block.history->tail(formula_), shard_.last_bundle(number)) : Table();
   };
   tails_.relay(
-      step, [this](Index number, const Table& /*tail*/) { return guess_tail(shard_.load(number), shard_, formula_); });
+      step, [this](Index number, const Past& past) { return guess_tail(shard_, number, formula_, past.usual_steps); });
+}
+
+bool Blocks::learn_usual_steps() {
+  if (!counts_steps(formula_)) return false;
+  const HostArray<double> steps = find_usual_steps(shard_, reading_.selector);
+  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  const HostArray<double>& before = usual_steps();
+  if (std::ranges::equal(std::span(steps.data(), steps.size()), std::span(before.data(), before.size()), same))
+    return false;
+  loaded_.reset();
+  tails_.set_usual_steps(steps);
+  relay_tails();
+  return true;
 }
 
 void Blocks::select(RowSelector selector) {

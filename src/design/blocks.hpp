@@ -14,13 +14,13 @@ struct Reading {
   std::string target;
   std::string weights;
   RowSelector selector;
-  Table tail{};  ///< the end of training, from which history goes on
+  Past past{};  ///< what a model kept of training
 };
 
 /// A block with a column for each of a formula's inputs: labels, or numbers.
 struct InputBlock : Block {
   /// Reads them from a block of the shard's groups.
-  InputBlock(Block block, const Shard& shard, const Formula& formula, const Table& tail);
+  InputBlock(Block block, const Shard& shard, const Formula& formula, const Past& past);
   InputBlock(Block block, std::vector<Column> columns) : Block(std::move(block)), inputs(std::move(columns)) {}
 
   std::vector<Column> inputs;
@@ -53,12 +53,19 @@ class Blocks {
   [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty(); }
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
 
+  /// Takes the usual steps from the selected rows, as training must before it loads a block. True if that changes the
+  /// inputs. The whole team takes part, and an error is thrown on all of it.
+  bool learn_usual_steps();
+  [[nodiscard]] const HostArray<double>& usual_steps() const { return tails_.usual_steps(); }
+
   const LoadedBlock& load(Index block);
 
   /// The blocks that may have rows of these groups.
   [[nodiscard]] Span holding(Span groups) const;
 
  private:
+  void relay_tails();
+
   ExecutionSpace space_;
   const Shard& shard_;
   Formula formula_;

@@ -103,7 +103,8 @@ Unpredicted Backtest::predict(Index origin) {
   const Model model = job_->fit(*trainer_, formula_, origin);
   ranks.collective_try([&] { trainer_->blocks().select(origins_.forecast(origin)); });
   const Unpredicted unpredicted = ranks.collective_make([&] {
-    Forecaster forecaster(space_, model, trainer_->blocks(), {.hides_targets = !steps_.one_step});
+    Forecaster forecaster(space_, model, trainer_->blocks(),
+                          {.hides_targets = !steps_.one_step, .horizon = Duration::parse(steps_.every)});
     forecaster.for_blocks([&](Index number, const Block& block, const double* values) { keep(number, block, values); });
     return forecaster.own_unpredicted();
   });

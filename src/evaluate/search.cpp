@@ -12,11 +12,9 @@
 namespace tamarack::internal {
 namespace {
 
-/// What any candidate may read, and one of the formulas: one that reads history, if any does. Throws the first
-/// candidate's error if none near a start is a formula.
-std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const FitOptions& options,
-                                             Formula& formula) {
-  std::vector<ColumnRequest> requests;
+/// A candidate for each list of inputs that those near a start have. Throws the first one's error if none is a formula.
+std::vector<Formula> examples_of(const Candidates& candidates, const FitOptions& options) {
+  std::vector<Formula> examples;
   std::exception_ptr first_error;
   for (const Choice& start : candidates.starts()) {
     for (int name = 0; name < candidates.names(); ++name) {
@@ -25,16 +23,44 @@ std::vector<ColumnRequest> columns_to_search(const Candidates& candidates, const
         try {
           const Formula own = Formula::parse(candidates.formula(choice), options);
           check_options(own, options);
-          if (!formula.reads_history()) formula = own;
-          std::ranges::copy(columns_to_fit(own, options), std::back_inserter(requests));
+          if (std::ranges::count(examples, own.inputs, &Formula::inputs) == 0) examples.push_back(own);
         } catch (const UsageError&) {
           if (!first_error) first_error = std::current_exception();
         }
       }
     }
   }
-  if (requests.empty()) std::rethrow_exception(first_error);
-  return requests;
+  if (examples.empty()) std::rethrow_exception(first_error);
+  return examples;
+}
+
+/// What suits `example` and all the others.
+ShardRequest shard_to_search(const Formula& example, const std::vector<Formula>& examples, const FitOptions& options) {
+  ShardRequest wanted = shard_to_fit(example, options);
+  wanted.data.columns.clear();
+  for (const Formula& own : examples) {
+    std::ranges::copy(columns_to_fit(own, options), std::back_inserter(wanted.data.columns));
+    wanted.joins_series = wanted.joins_series || reads_across_groups(own, options);
+  }
+  return wanted;
+}
+
+/// Leaves the rows for which the candidates all have their inputs, and returns how many others there are. `trained` has
+/// the training rows, if those are in another table.
+Index share_rows(const ExecutionSpace& space, const std::vector<Formula>& examples, const FitOptions& options,
+                 const Shard* trained, Validation& validation) {
+  if (examples.size() == 1 || options.rules == 1) return 0;
+  std::vector<Validation::Subset> subsets;
+  for (const Formula& formula : examples) {
+    try {
+      const bool needs_tail = trained != nullptr && formula.reads_history();
+      const Table tail = needs_tail ? Trainer(space, *trained, formula, options).history() : Table();
+      subsets.push_back(validation.rows_with_inputs(space, formula, tail));
+    } catch (const Error&) {
+      continue;  // its trial gives the reason
+    }
+  }
+  return validation.narrow(std::move(subsets));
 }
 
 /// Coordinate descent from three starts. It fits no candidate twice, and keeps the best model.
@@ -193,10 +219,9 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
   if (by_time && options.time.empty()) throw UsageError("--validate-from needs --time");
   check_span(options.time, request.validate_from, "");
   const Candidates candidates(request.formula, request.lists);
-  Formula example;
-  const std::vector<ColumnRequest> columns = columns_to_search(candidates, options, example);
-  ShardRequest wanted = shard_to_fit(example, options);
-  wanted.data.columns = columns;
+  const std::vector<Formula> examples = examples_of(candidates, options);
+  const Formula& example = *std::ranges::max_element(examples, {}, &Formula::reads_history);
+  ShardRequest wanted = shard_to_search(example, examples, options);
   wanted.data.tables = by_time ? 1 : 2;
   if (by_time) wanted.data.columns.push_back({options.time, ColumnRequest::Use::times});
   const Shard shard(dataset, wanted, ranks);
@@ -218,7 +243,8 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
     wanted.teams = shard.teams();
     apart.emplace(request.validate, wanted, ranks);
   }
-  const Validation validation(apart ? *apart : shard, validating, example.target, options.weights);
+  Validation validation(apart ? *apart : shard, validating, example.target, options.weights);
+  const Index unshared = share_rows(space, examples, options, apart ? &shard : nullptr, validation);
   ResumableJob job(std::move(request.checkpoint), request.formula, options, pack(request.lists, request.validate_from),
                    apart ? std::vector<const Shard*>{&shard, &*apart} : std::vector{&shard});
   Search descent(space, request, candidates, shard, training, validation, job);
@@ -227,6 +253,8 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
   if (const Index strays = apart ? apart->strays().without_key + apart->strays().unknown_group : 0; strays > 0) {
     outcome.notes.push_back(counted(strays, "validation row") + " not used: a missing or unknown group");
   }
+  if (unshared > 0)
+    outcome.notes.push_back(counted(unshared, "validation row") + " not used: a candidate lacks an input");
   return outcome;
 }
 

@@ -25,7 +25,8 @@ Validation::Validation(const Shard& shard, RowSelector selector, std::string tar
       selector_(std::move(selector)),
       target_(std::move(target)),
       weights_(shard.source().has(weights) ? weights : "") {
-  if (count_rows(shard, [&](const Table& table) { return judging_rows(table); }) == 0) {
+  rows_ = count_rows(shard, [&](const Table& table) { return judging_rows(table); });
+  if (rows_ == 0) {
     throw Error("there is no validation row with a target, in a group that is trained");
   }
 }
@@ -47,6 +48,44 @@ RowSelection Validation::judging_rows(const Table& table) const {
   return judging;
 }
 
+Validation::Subset Validation::rows_with_inputs(const ExecutionSpace& space, const Formula& formula,
+                                                const Table& tail) const {
+  Subset subset;
+  shard_.ranks().collective_try([&] {
+    Blocks blocks(space, shard_, formula, {"", "", [&](const Table& table) { return judging_rows(table); }, {tail}});
+    for (Index number = 0; number < shard_.blocks(); ++number) {
+      const LoadedBlock& block = blocks.load(number);
+      RowSelection& own = subset.blocks.emplace_back(block.table.rows());
+      block.grouping.for_rows([&](Index /*group*/, Index row) { own[row] = block.rows.is_usable(row); });
+      subset.rows += std::ranges::count(own, true);
+    }
+  });
+  subset.rows = shard_.ranks().sum(subset.rows);
+  return subset;
+}
+
+Index Validation::narrow(std::vector<Subset> subsets) {
+  // Shares of the fullest subset's rows: what one must have by itself, and what must be left of all together.
+  constexpr double least_alone = 0.95;
+  constexpr double least_together = 0.5;
+  std::ranges::stable_sort(subsets, std::greater(), &Subset::rows);
+  if (subsets.empty() || subsets[0].rows == 0) return 0;
+  const auto most = static_cast<double>(subsets[0].rows);
+  Subset shared = subsets[0];
+  for (Subset& next : subsets) {
+    if (static_cast<double>(next.rows) < least_alone * most) break;
+    Index rows = 0;
+    for (std::size_t number = 0; number < next.blocks.size(); ++number) {
+      RowSelection& own = next.blocks[number];
+      for (std::size_t row = 0; row < own.size(); ++row) own[row] = own[row] && shared.blocks[number][row];
+      rows += std::ranges::count(own, true);
+    }
+    rows = shard_.ranks().sum(rows);
+    if (static_cast<double>(rows) >= least_together * most) shared = {std::move(next.blocks), rows};
+  }
+  return rows_ - shared_.emplace(std::move(shared)).rows;
+}
+
 Loss Validation::loss_of(const ExecutionSpace& space, const Model& model) const {
   const Communicator& ranks = shard_.ranks();
   std::array<double, 3> sums{};
@@ -61,11 +100,12 @@ Loss Validation::loss_of(const ExecutionSpace& space, const Model& model) const 
   };
   ranks.collective_try([&] {
     Forecaster forecaster(space, model, shard_, {.selector = [&](const Table& table) { return judging_rows(table); }});
-    forecaster.for_blocks([&](Index /*number*/, const Block& block, const double* predictions) {
+    forecaster.for_blocks([&](Index number, const Block& block, const double* predictions) {
       const Column target = block.table[target_].as_numbers(target_);
       const Column weights = weights_of(block.table);
-      block.grouping.for_rows(
-          [&](Index /*group*/, Index row) { add(predictions[row] - target.value(row), weights.value(row)); });
+      block.grouping.for_rows([&](Index /*group*/, Index row) {
+        if (!shared_ || shared_->blocks[number][row]) add(predictions[row] - target.value(row), weights.value(row));
+      });
     });
   });
   ranks.sum_on_root(sums.data(), sums.size());

@@ -14,11 +14,25 @@ struct Loss {
   std::partial_ordering operator<=>(const Loss&) const = default;
 };
 
-/// The rows that judge models: those selected that have a target and a weight above 0. Every rank takes part.
+/// The rows that judge models: those selected that have a target and a weight above 0, and that `narrow` leaves. Every
+/// rank takes part.
 class Validation {
  public:
   /// Throws if there is no such row. The shard need not have the `weights` column.
   Validation(const Shard& shard, RowSelector selector, std::string target, const std::string& weights);
+
+  /// Some of those rows.
+  struct Subset {
+    std::vector<RowSelection> blocks;
+    Index rows = 0;  ///< on all ranks
+  };
+
+  /// Those that have all of a formula's inputs, where history goes on from `tail`.
+  [[nodiscard]] Subset rows_with_inputs(const ExecutionSpace& space, const Formula& formula, const Table& tail) const;
+
+  /// Keeps the rows that the subsets share. One that lacks many has no say, so its models will leave rows unpredicted.
+  /// Returns how many rows go.
+  Index narrow(std::vector<Subset> subsets);
 
   /// Of a model that holds the shard's groups. It is the same on every rank.
   [[nodiscard]] Loss loss_of(const ExecutionSpace& space, const Model& model) const;
@@ -31,6 +45,8 @@ class Validation {
   RowSelector selector_;
   std::string target_;
   std::string weights_;
+  Index rows_ = 0;
+  std::optional<Subset> shared_;
 };
 
 /// How many rows of the shard's groups are selected, on all ranks.

@@ -77,7 +77,7 @@ Explanation explain(const ExecutionSpace& space, const Model& model, const Datas
   // Sections by time would not keep the order of the rows.
   if (request.cuts == Cuts::by_time) request.cuts = Cuts::nowhere;
   const Shard shard(dataset, request, {});
-  Blocks blocks(space, shard, model.basis.formula(), {"", "", {}, model.history});
+  Blocks blocks(space, shard, model.basis.formula(), {"", "", {}, past_of(model)});
   blocks.index_levels(model.basis.levels_and_periods());
   const Span wanted = blocks.holding({own, own + 1});
   Index rows = 0;

@@ -93,6 +93,7 @@ HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
     }
   });
   fits.ranges = statistics.ranges;
+  if (statistics.target_ranges.size() > 0) fits.target_ranges = statistics.target_ranges;
   return fits;
 }
 

@@ -60,11 +60,11 @@ bool scale_alike(const Formula& formula, const double* before, const double* aft
 }  // namespace
 
 ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
-  return {{columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
-          {},
-          options.group,
-          solve_cost(formula, options),
-          formula.reads_history() ? Cuts::by_time : Cuts::anywhere};
+  return {.data = {columns_to_fit(formula, options), options.time, options.solving.memory, derived_row_bytes(formula)},
+          .key_columns = options.group,
+          .solve_cost = solve_cost(formula, options),
+          .cuts = formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
+          .joins_series = reads_across_groups(formula, options)};
 }
 
 UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
@@ -118,9 +118,10 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
 void Trainer::read_statistics() {
   const Communicator& ranks = shard_.ranks();
   LevelsAndPeriodFinder finder(formula_, training_.memory / 2);
-  TailCollector tails(training_.memory);
+  TailCollector tails(shard_.series(), training_.memory);
   GroupStatistics& statistics = training_.statistics;
   ranks.collective_try([&] {
+    if (blocks_.learn_usual_steps()) training_.equations = NormalEquations();
     Workers workers(space_);
     statistics = find_group_statistics(workers, blocks_, std::ssize(formula_.inputs),
                                        [&](const LoadedBlock& block, const auto& usable) {
@@ -190,6 +191,7 @@ Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Model model = blank_;
   shard_.ranks().collective_try([&] { model.basis = Basis(formula, levels_and_periods_); });
   fit_groups(space_, training_, model, monitor);
+  if (blocks_.usual_steps().size() > 0) model.fits.usual_step = blocks_.usual_steps();
   return model;
 }
 

@@ -36,6 +36,9 @@ class Trainer {
   /// As the last fit read them. Their selection may be changed until the next `move_to`.
   [[nodiscard]] Blocks& blocks() { return blocks_; }
 
+  /// The tail that its models keep.
+  [[nodiscard]] const Table& history() const { return blank_.history; }
+
   /// Whether the next fit finds its Gram matrices ready.
   [[nodiscard]] bool has_grams() const { return training_.equations.size() > 0; }
 

@@ -31,7 +31,11 @@ struct ForecastOptions {
   std::optional<double> interval{};  ///< the share of new rows that it covers
   RowSelector selector{};            ///< other rows get NaN
   bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
+  Duration horizon{};                ///< how much time those rows may span
 };
+
+/// What history goes on from.
+inline Past past_of(const Model& model) { return {model.history, model.fits.usual_step}; }
 
 /// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.
 std::vector<std::string> result_names(const Model& model, const ForecastOptions& options);

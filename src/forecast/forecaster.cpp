@@ -10,7 +10,7 @@ std::shared_ptr<Blocks> blocks_for(const ExecutionSpace& space, const Model& mod
   const bool weighted = options.interval && shard.source().has(model.options.weights);
   auto blocks =
       std::make_shared<Blocks>(space, shard, model.basis.formula(),
-                               Reading{"", weighted ? model.options.weights : "", options.selector, model.history});
+                               Reading{"", weighted ? model.options.weights : "", options.selector, past_of(model)});
   blocks->index_levels(model.basis.levels_and_periods());
   return blocks;
 }
@@ -30,7 +30,8 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
                        .solve_cost = rows_like_a_group,
                        .cuts = formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
                        .keys = &model.keys,
-                       .trained_units = model.units};
+                       .trained_units = model.units,
+                       .joins_series = reads_across_groups(formula, model.options)};
   std::vector<ColumnRequest>& held = request.data.columns;
   // Even unread, the target shapes a grid, and is no input's name in another letter case.
   held.push_back(judges ? ColumnRequest{formula.target} : ColumnRequest{formula.target, Use::presence, true});
@@ -60,7 +61,7 @@ Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, std::sha
       selector_(options.selector),
       blocks_(std::move(blocks)),
       recursion_(options.hides_targets && reads_own_target(model.basis.formula())
-                     ? std::make_unique<Recursion>(space, model, *blocks_)
+                     ? std::make_unique<Recursion>(space, model, *blocks_, options.horizon)
                      : nullptr),
       predictor_(space, model, options) {}
 

@@ -22,31 +22,36 @@ bool calls_a_function(std::string_view text) {
 
 bool changes_values(const Step& step) { return step.kind != Step::Kind::lag; }
 
-/// Reads `by` or `alpha`, given by place or by name, and returns how a label shows it.
+/// Reads `by`, `alpha` or `halflife`, given by place or by name, and returns how a label shows it.
 std::string read_argument(const std::string& formula, Expression call, Step& step) {
   const bool is_lag = step.kind == Step::Kind::lag;
-  const std::string name = is_lag ? "by" : "alpha";
+  const std::string name = is_lag ? "by" : "halflife";
   if (call.operands.size() == 2 && !call.operands[1].is_call) {
     const Expression& value = call.operands[1];
-    call.keywords.push_back({name, value.name, true, value.position, value.position});
+    const bool is_rate = !is_lag && parse_number(value.name).has_value();
+    call.keywords.push_back({is_rate ? "alpha" : name, value.name, true, value.position, value.position});
   }
   Parameters parameters(formula, call);
   const std::optional<std::string> text = parameters.text(name);
+  const std::optional<double> alpha = is_lag ? std::nullopt : parameters.number("alpha");
   parameters.reject_unknown();
-  if (!text)
-    parameters.reject("",
-                      call.name + "() needs " + (is_lag ? "a time, as in lag(x, '1d')" : "a rate, as in ewm(x, 0.1)"));
-  if (!is_lag) {
-    step.alpha = parameters.number(name).value_or(0);
-    if (step.alpha <= 0 || step.alpha > 1) parameters.reject(name, "alpha must be above 0, and at most 1");
+  if (alpha && text) parameters.reject(name, "ewm() takes a rate or a half-life, not both");
+  if (alpha) {
+    step.alpha = *alpha;
+    if (step.alpha <= 0 || step.alpha > 1) parameters.reject("alpha", "alpha must be above 0, and at most 1");
     return format_number(step.alpha);
+  }
+  if (!text) {
+    parameters.reject("", is_lag ? "lag() needs a time, as in lag(x, '1d')"
+                                 : "ewm() needs a rate or a half-life, as in ewm(x, 0.1) or ewm(x, '6h')");
   }
   try {
     step.by = Duration::parse(*text);
   } catch (const UsageError& error) {
     parameters.reject(name, error.what());
   }
-  return step.by.unit == Duration::Unit::own ? format_number(step.by.amount) : "'" + *text + "'";
+  if (step.by.unit != Duration::Unit::own) return "'" + *text + "'";
+  return (is_lag ? "" : name + "=") + format_number(step.by.amount);
 }
 
 }  // namespace

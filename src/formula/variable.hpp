@@ -15,11 +15,12 @@ struct Step {
 
   [[nodiscard]] bool is_calendar_part() const { return kind <= Kind::year; }
   [[nodiscard]] bool reads_history() const { return kind >= Kind::lag; }
+  [[nodiscard]] bool has_half_life() const { return kind == Kind::ewm && by.amount > 0; }
   bool operator==(const Step&) const = default;
 
   Kind kind = Kind::hour;
   std::string label;  ///< of its result, such as "lag(y,'1d')"
-  Duration by{};
+  Duration by{};      ///< a lag, or a half-life that takes the place of `alpha`
   double alpha = 1;
 };
 

@@ -96,7 +96,9 @@ Outcome run_job(const DesignJob& job, const Communicator& ranks) {
   hdf5::write_file(RootOutput(job.output, {job.model, data.path()}, ranks), [&](const hdf5::OutputGroup& root) {
     const ModelFile file(job.model);
     const Index group = job.only ? file.find_group(*job.only) : only_group(file.outline().keys);
-    const Model model = file.load({group, group + 1});
+    const Model& outline = file.outline();
+    const bool joins = reads_across_groups(outline.basis.formula(), outline.options);
+    const Model model = file.load((joins ? SeriesMap(outline.keys, outline.options.time) : SeriesMap()).around(group));
     const Explanation explanation = explain(ExecutionSpace(), model, data.dataset(text_for(model, job.text)), group);
     root.add("design", explanation.design);
     root.add("penalty", explanation.penalty);

@@ -12,7 +12,16 @@
 namespace tamarack::internal {
 
 /// What a result has one number for, in each group.
-enum class Per : std::uint8_t { group, term, margin, coefficient, coefficient_pair, range_end, learnt_value };
+enum class Per : std::uint8_t {
+  group,
+  term,
+  margin,
+  coefficient,
+  coefficient_pair,
+  range_end,
+  learnt_value,
+  target_end
+};
 
 /// One entry of results.def.
 struct ResultField {
@@ -29,8 +38,8 @@ struct ResultField {
   [[nodiscard]] Index width(const Basis& basis, const FitOptions& options) const {
     const Formula& formula = basis.formula();
     const Index size = basis.size();
-    const std::array<Index, 7> widths{1,           std::ssize(formula.terms),      std::ssize(formula.margins), size,
-                                      size * size, 2 * std::ssize(formula.inputs), basis.state_size()};
+    const std::array<Index, 8> widths{1,           std::ssize(formula.terms),      std::ssize(formula.margins), size,
+                                      size * size, 2 * std::ssize(formula.inputs), basis.state_size(),          2};
     return needs_covariance && !options.covariance ? 0 : widths.at(static_cast<std::size_t>(per));
   }
 };

@@ -207,14 +207,16 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
 
   GroupStatistics statistics{allocate<HostArray<GroupTotals>>("totals", groups),
                              allocate<HostMatrix<double>>("ranges", groups, 2 * inputs), std::vector<Index>(groups),
-                             std::vector<std::uint32_t>(groups)};
+                             std::vector<std::uint32_t>(groups),
+                             allocate<HostMatrix<double>>("target_ranges", groups, 2)};
   for (Index group = 0; group < groups; ++group) {
     const double* found = row_of(findings, group);
     statistics.totals(group) = group_totals(found, inputs);
     statistics.dropped[group] = static_cast<Index>(found[all_rows_sum] - found[rows_sum]);
     statistics.checksums[group] = static_cast<std::uint32_t>(found[hash_sum]);
-    for (Index i = 0; i < 2 * inputs; ++i) {
-      statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
+    for (Index i = 0; i < 2 * inputs + 2; ++i) {
+      double& end = i < 2 * inputs ? statistics.ranges(group, i) : statistics.target_ranges(group, i % 2);
+      end = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
     }
   }
   return statistics;

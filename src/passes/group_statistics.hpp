@@ -12,6 +12,7 @@ struct GroupStatistics {
   HostMatrix<double> ranges;  ///< the least and greatest of each input; NaN for an empty group
   std::vector<Index> dropped;
   std::vector<std::uint32_t> checksums;  ///< of the usable rows, in any order
+  HostMatrix<double> target_ranges{};    ///< as `ranges`, where rows were seen
 };
 
 /// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.

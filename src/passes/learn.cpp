@@ -105,8 +105,10 @@ void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& stat
   team.collective_try([&] {
     for (Index number = 0; number < shard.blocks(); ++number) {
       const LoadedBlock& block = blocks.load(number);
-      // Only a block's first and last groups can reach past it.
-      for (const Index group : {block.groups.begin, block.groups.end - 1}) unfinished.try_emplace(group, basis);
+      // Only a block's first and last bundles can reach past it.
+      for (const Span bundle : {shard.series().around(shard.groups_of(number).begin), shard.last_bundle(number)}) {
+        for (const Index group : list_of(bundle)) unfinished.try_emplace(group - shard.groups().begin, basis);
+      }
       for_host_items("learn", block.groups.size(), [&](Index item) {
         const Index group = block.groups.begin + item;
         MarginSamples own(basis);

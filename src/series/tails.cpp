@@ -5,14 +5,13 @@
 namespace tamarack::internal {
 namespace {
 
-/// The first row whose group is not before `group`.
-Index first_of_group(const Column& groups, Index group) {
-  Index row = 0;
-  for (Index end = groups.size(); row < end;) {
-    const Index middle = row + (end - row) / 2;
-    groups.value(middle) < static_cast<double>(group) ? row = middle + 1 : end = middle;
+/// The first of some rows of a rising column whose value is above `value`.
+Index first_above(const Column& column, Span rows, double value) {
+  while (rows.size() > 0) {
+    const Index middle = rows.begin + rows.size() / 2;
+    column.value(middle) > value ? rows.end = middle : rows.begin = middle + 1;
   }
-  return row;
+  return rows.begin;
 }
 
 Index group_in(const Table& tail, Index row) { return static_cast<Index>(tail["group"].value(row)); }
@@ -24,20 +23,62 @@ Table tail_of_groups(const Table& tail, Span groups) { return take_rows(tail, li
 Span rows_of_groups(const Table& tail, Span groups) {
   if (tail.rows() == 0) return {};
   const Column& owners = tail["group"];
-  return {first_of_group(owners, groups.begin), first_of_group(owners, groups.end)};
+  const auto first_of = [&](Index group) {
+    return first_above(owners, {0, tail.rows()}, static_cast<double>(group - 1));
+  };
+  return {first_of(groups.begin), first_of(groups.end)};
+}
+
+Span rows_after(const Table& tail, Index group, double time) {
+  const Span rows = rows_of_groups(tail, {group, group + 1});
+  return rows.size() == 0 ? rows : Span{first_above(tail["time"], rows, time), rows.end};
+}
+
+Table sorted_by_group(const Table& tail) {
+  if (tail.rows() == 0) return tail;
+  const auto group_of = [&owners = tail["group"]](Index row) { return owners.value(row); };
+  std::vector<Index> rows = list_of({0, tail.rows()});
+  if (std::ranges::is_sorted(rows, {}, group_of)) return tail;
+  std::ranges::stable_sort(rows, {}, group_of);
+  return take_rows(tail, rows);
+}
+
+std::vector<Index> TailCollector::trained_series(const Table& tail) const {
+  std::vector<Index> found;
+  if (tail.rows() == 0) return found;
+  const Column& owners = tail["group"];
+  const Column& trained = tail["trained"];
+  for (Index row = 0; row < tail.rows(); ++row) {
+    const Index series = series_.series_of(static_cast<Index>(owners.value(row)));
+    if (trained.value(row) != 0 && (found.empty() || found.back() != series)) found.push_back(series);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+Table TailCollector::pick(const Table& tail, const std::vector<Index>& series, bool listed) const {
+  if (tail.rows() == 0) return tail;
+  const Column& owners = tail["group"];
+  RowSelection kept(tail.rows());
+  for (Index row = 0; row < tail.rows(); ++row) {
+    kept[row] = row > 0 && owners.value(row) == owners.value(row - 1)
+                    ? static_cast<bool>(kept[row - 1])
+                    : std::ranges::binary_search(series, series_.series_of(group_in(tail, row))) == listed;
+  }
+  return std::ranges::count(kept, false) == 0 ? tail : take_rows(tail, rows_in(kept));
 }
 
 void TailCollector::add(const Table& piece) {
-  const bool replaces = piece.rows() > 0 && piece["trained"].value(0) != 0;
-  while (!pieces_.empty()) {
-    Table& last = pieces_.back();
-    if (last.rows() > 0 && (!replaces || group_in(last, last.rows() - 1) != group_in(piece, 0))) break;
-    bytes_ -= bytes_of(last);
-    if (last.rows() > 0) last = tail_of_groups(last, {0, group_in(piece, 0)});
-    if (last.rows() == 0) {
-      pieces_.pop_back();
+  const std::vector<Index> replaced = trained_series(piece);
+  for (Index at = replaced.empty() ? -1 : std::ssize(pieces_) - 1; at >= 0; --at) {
+    Table& earlier = pieces_[at];
+    if (earlier.rows() > 0 && group_in(earlier, earlier.rows() - 1) < series_.around(replaced[0]).begin) break;
+    bytes_ -= bytes_of(earlier);
+    earlier = pick(earlier, replaced, false);
+    if (earlier.rows() == 0) {
+      pieces_.erase(pieces_.begin() + at);
     } else {
-      bytes_ += bytes_of(last);
+      bytes_ += bytes_of(earlier);
     }
   }
   bytes_ += bytes_of(pieces_.emplace_back(piece));
@@ -47,28 +88,20 @@ void TailCollector::add(const Table& piece) {
 }
 
 Table TailCollector::finish(const Communicator& team) const {
-  Table tail = team.collective_make([&] { return concatenate(pieces_); });
+  Table tail = team.collective_make([&] { return sorted_by_group(concatenate(pieces_)); });
   if (team.size() > 1) {
     tail = unpack_table(team.merge_all(pack_table(tail), [&](Bytes earlier, Bytes later) {
-      TailCollector both(memory_);
+      TailCollector both(series_, memory_);
       both.add(unpack_table(std::move(earlier)));
       both.add(unpack_table(std::move(later)));
-      return pack_table(concatenate(both.pieces_));
+      return pack_table(sorted_by_group(concatenate(both.pieces_)));
     }));
   }
-  if (tail.rows() == 0) return tail;
-  // A group that was never trained has no tail. Its first row tells.
-  const Column& owners = tail["group"];
-  const Column& trained = tail["trained"];
-  RowSelection kept(tail.rows());
-  for (Index row = 0; row < tail.rows(); ++row) {
-    const bool is_first = row == 0 || owners.value(row) != owners.value(row - 1);
-    kept[row] = is_first ? trained.value(row) != 0 : static_cast<bool>(kept[row - 1]);
-  }
-  return std::ranges::count(kept, false) == 0 ? tail : take_rows(tail, rows_in(kept));
+  // A series that was never trained has no tail.
+  return pick(tail, trained_series(tail), true);
 }
 
-Tails::Tails(const Shard& shard, Table base)
+Tails::Tails(const Shard& shard, Past base)
     : shard_(shard), base_(std::move(base)), spool_(shard.source().budget.spool_bytes()), handed_(shard.blocks(), -1) {}
 
 // Waiting for the rank before would take as long as one rank alone. So all start from a guess, and go on in rounds
@@ -115,22 +148,14 @@ void Tails::run_round(const Step& step, std::vector<bool>& stale, Index next_ran
 }
 
 bool Tails::hand_to(Index block, const Table& tail) {
-  const Index group = shard_.groups_of(block).begin;
-  if (handed_[block] >= 0 || rows_of_groups(base_, {group, group + 1}).size() == tail.rows()) {
-    const Table before = handed_[block] < 0 ? tail_of_groups(base_, {group, group + 1}) : spool_.read(handed_[block]);
-    if (pack_table(tail) == pack_table(before)) return false;
-  }
+  const Table before = of(block).handed;
+  if (before.rows() == tail.rows() && (tail.rows() == 0 || pack_table(tail) == pack_table(before))) return false;
   handed_[block] = spool_.add(tail);
   return true;
 }
 
-Table Tails::of(Index block) const {
-  if (handed_[block] < 0) return base_;
-  const Span groups = shard_.groups_of(block);
-  const Table others = tail_of_groups(base_, {groups.begin + 1, groups.end});
-  const Table own = spool_.read(handed_[block]);
-  if (own.rows() == 0 || others.rows() == 0) return own.rows() == 0 ? others : own;
-  return concatenate({own, others});
+Past Tails::of(Index block) const {
+  return {base_.stored, base_.usual_steps, handed_[block] < 0 ? Table() : spool_.read(handed_[block])};
 }
 
 }  // namespace tamarack::internal

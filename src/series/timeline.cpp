@@ -7,7 +7,6 @@
 
 #include "core/text.hpp"
 #include "data/reshape.hpp"
-#include "series/tails.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -18,6 +17,14 @@ using Moment = Timeline::Moment;
 double slack_at(double time, double length, bool narrow) {
   const bool exact = time == std::floor(time) && length == std::floor(length);
   return std::min(length / 4, 1e-9 * length + (narrow && !exact ? 1.2e-7 : 1e-14) * std::fabs(time));
+}
+
+/// From a month's last day, the same time on the last day of an earlier month. NaN from any other day.
+double earlier_month_end(double wall, double months, Calendar calendar) {
+  const double tomorrow = wall + day_seconds;
+  if (std::fabs(tomorrow) > furthest_date) return missing;
+  if (date_of(static_cast<Index>(std::floor(tomorrow / day_seconds)), calendar).day != 1) return missing;
+  return add_months(tomorrow, -months, calendar) - day_seconds;
 }
 
 }  // namespace
@@ -33,72 +40,158 @@ double length_on(const Times& times, Duration by, const std::string& user) {
   return by.amount * times.unit;
 }
 
-Timeline::Timeline(Times times, const Grouping& grouping, const GroupKeys& keys, Index first_group, const Table& tail)
-    : times_(std::move(times)), first_group_(first_group) {
-  moments_.reserve(rows());
-  for (const Span& positions : grouping.groups) {
-    const Index first = std::ssize(moments_);
-    for (Index position = positions.begin; position < positions.end; ++position) {
-      const Index row = grouping.row(position);
-      const double time = times_.instants.value(row);
-      if (std::isinf(time)) {
-        throw Error("column " + in_quotes(times_.name) + " has an infinite value in row " +
-                    times_.instants.origin().describe(row));
+Timeline::Timeline(Times times, const Block& block, const Shard& shard, const Past& past, int rules)
+    : times_(std::move(times)),
+      first_group_(shard.groups().begin + block.groups.begin),
+      rules_(rules),
+      members_(shard.series().members({first_group_, first_group_ + block.groups.size()})) {
+  std::vector<Moment>& moments = by_series_.moments;
+  moments.reserve(rows());
+  for (Index series = 0; series < groups(); ++series) {
+    const Index first = std::ssize(moments);
+    for_members(series, [&](Index group) {
+      const Span positions = block.grouping.groups[group];
+      for (Index position = positions.begin; position < positions.end; ++position) {
+        const Index row = block.grouping.row(position);
+        const double time = times_.instants.value(row);
+        if (std::isinf(time)) {
+          throw Error("column " + in_quotes(times_.name) + " has an infinite value in row " +
+                      times_.instants.origin().describe(row));
+        }
+        if (!std::isnan(time)) moments.push_back({time, times_.wall.value(row), row});
       }
-      if (!std::isnan(time)) moments_.push_back({time, times_.wall.value(row), row});
-    }
-    groups_.push_back({first, std::ssize(moments_)});
+    });
+    by_series_.spans.push_back({first, std::ssize(moments)});
   }
-  order(keys);
-  if (tail.rows() > 0) put_after(tail);
+  if (shard.series().joins_groups()) owners_ = owners_of(block.grouping, rows());
+  if (const double* steps = past.usual_steps.data(); past.usual_steps.size() > 0)
+    usual_steps_.assign(steps + block.groups.begin, steps + block.groups.end);
+  order(shard.keys());
+  if (past.stored.rows() + past.handed.rows() > 0) join_tails(past);
+  if (!owners_.empty()) sort_into_groups();
 }
 
 void Timeline::order(const GroupKeys& keys) {
   const RowOrigin& origin = times_.instants.origin();
-  for_host_items("order_by_time", groups(), [&](Index group) {
-    const std::span own(moments_.data() + groups_[group].begin, groups_[group].size());
+  for_host_items("order_by_time", groups(), [&](Index series) {
+    const std::span own(by_series_.moments.data() + by_series_.spans[series].begin, by_series_.spans[series].size());
     if (!std::ranges::is_sorted(own, {}, &Moment::time)) std::ranges::stable_sort(own, {}, &Moment::time);
     const auto twin = std::ranges::adjacent_find(own, {}, &Moment::time);
     if (twin == own.end()) return;
     throw Error(
         "rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
-        in_quotes(keys.name(first_group_ + group)) + " have the same time in column " + in_quotes(times_.name) +
-        ", so their history has no order" +
+        in_quotes(keys.name(first_group_ + group_of(series, twin->row))) + " have the same time in column " +
+        in_quotes(times_.name) + ", so their history has no order" +
         (times_.form == Time::Form::wall_clock ? "; where clocks go back, times need an offset such as +02:00" : ""));
   });
 }
 
-void Timeline::put_after(const Table& tail) {
+double Timeline::rounding_at(double time) const {
+  if (rules_ == 1) return 0;
+  const bool narrow = times_.instants.storage() == Storage::float32 && time != std::floor(time);
+  // Large whole numbers are exact, and may be neighbours.
+  return narrow ? 6e-8 * std::fabs(time) : std::min(0.25, 1e-15 * std::fabs(time));
+}
+
+void Timeline::join_tails(const Past& past) {
+  // Handed rows are numbered first.
+  std::vector<Index> handed;
+  Runs before;
+  for (Index series = 0; series < groups(); ++series) {
+    const Index first = std::ssize(before.moments);
+    recall(past.handed, series, -infinity, infinity, before.moments, handed);
+    before.spans.push_back({first, std::ssize(before.moments)});
+  }
+  std::vector<Index> taken;
+  std::vector<Moment> stored;
+  Runs joined;
+  joined.moments.reserve(by_series_.moments.size() + before.moments.size());
+  for (Index series = 0; series < groups(); ++series) {
+    const Moments earlier = before.of(series);
+    const Moments own = of_series(series);
+    const Index first = std::ssize(joined.moments);
+    joined.moments.insert(joined.moments.end(), earlier.begin(), earlier.end());
+    stored.clear();
+    if (!own.empty() && rules_ > 1) {
+      const double after = earlier.empty() ? -infinity : earlier.back().time + rounding_at(earlier.back().time);
+      const double last = own.back().time + rounding_at(own.back().time);
+      recall(past.stored, series, after, std::nextafter(last, infinity), stored, taken);
+    } else if (!own.empty() && earlier.empty() && !is_trained_from(past.stored, series, own[0].time)) {
+      recall(past.stored, series, -infinity, own[0].time, stored, taken);
+    }
+    merge(stored, own, !earlier.empty(), joined.moments);
+    joined.spans.push_back({first, std::ssize(joined.moments)});
+  }
+  by_series_ = std::move(joined);
+  std::vector<Table> parts;
+  if (!handed.empty()) parts.push_back(take_rows(past.handed, handed));
+  if (!taken.empty()) parts.push_back(take_rows(past.stored, taken));
+  tail_ = concatenate(parts);
+}
+
+void Timeline::recall(const Table& tail, Index series, double after, double before, std::vector<Moment>& moments,
+                      std::vector<Index>& taken) {
+  if (tail.rows() == 0) return;
   const Column& times = tail["time"];
   const Column& walls = tail["wall"];
-  const Column& trained = tail["trained"];
-  std::vector<Index> taken;
-  std::vector<Moment> joined;
-  for (Index group = 0; group < groups(); ++group) {
-    const std::span<const Moment> own = of(group);
-    const Span stored = rows_of_groups(tail, {first_group_ + group, first_group_ + group + 1});
-    Index end = stored.begin;
-    while (end < stored.end && (own.empty() || times.value(end) < own[0].time)) ++end;
-    if (end < stored.end && trained.value(end) != 0) end = stored.begin;
-    const Index first = std::ssize(joined);
-    for (Index row = stored.begin; row < end; ++row) {
-      joined.push_back({times.value(row), walls.value(row), rows() + std::ssize(taken)});
+  const Index first = std::ssize(moments);
+  for_members(series, [&](Index group) {
+    const Span later = rows_after(tail, first_group_ + group, after);
+    for (Index row = later.begin; row < later.end && times.value(row) < before; ++row) {
+      moments.push_back({times.value(row), walls.value(row), rows() + std::ssize(settled_)});
+      settled_.push_back(true);
       taken.push_back(row);
+      if (!owners_.empty()) owners_.push_back(group);
     }
-    joined.insert(joined.end(), own.begin(), own.end());
-    groups_[group] = {first, std::ssize(joined)};
+  });
+  if (!owners_.empty()) std::ranges::stable_sort(moments.begin() + first, moments.end(), {}, &Moment::time);
+}
+
+bool Timeline::is_trained_from(const Table& tail, Index group, double time) const {
+  const Span later = rows_after(tail, first_group_ + group, std::nextafter(time, -infinity));
+  return later.size() > 0 && tail["trained"].value(later.begin) != 0;
+}
+
+void Timeline::merge(Moments stored, Moments own, bool follows_others, std::vector<Moment>& joined) {
+  auto next = own.begin();
+  for (const Moment& old : stored) {
+    const double rounding = rounding_at(old.time);
+    while (next != own.end() && next->time < old.time - rounding) joined.push_back(*next++);
+    const bool is_replaced = next != own.end() && next->time <= old.time + rounding;
+    if (is_replaced) {
+      replaced_.resize(rows(), -1);
+      replaced_[next->row] = old.row - rows();
+    }
+    joined.push_back(is_replaced ? *next++ : old);
+    if (!follows_others && next == own.begin()) continue;
+    settled_[old.row - rows()] = false;
+    overlaps_ = true;
   }
-  moments_ = std::move(joined);
-  tail_ = take_rows(tail, taken);
+  joined.insert(joined.end(), next, own.end());
+}
+
+void Timeline::sort_into_groups() {
+  std::vector<Index> owners(by_series_.moments.size());
+  std::ranges::transform(by_series_.moments, owners.begin(), [&](const Moment& now) { return owners_[now.row]; });
+  const Grouping grouping = grouping_of(owners, {0, groups()});
+  by_group_.spans = grouping.groups;
+  by_group_.moments.reserve(owners.size());
+  grouping.for_rows([&](Index /*group*/, Index at) { by_group_.moments.push_back(by_series_.moments[at]); });
+}
+
+double Timeline::steps_in(double gap, Index group) const {
+  const double usual = usual_steps_.empty() ? missing : usual_steps_[group];
+  return usual > 0 && gap >= 1.5 * usual ? std::round(gap / usual) : 1;
 }
 
 std::vector<Index> Timeline::earlier_rows(Duration by, const std::string& label) const {
   const double length = length_on(times_, by, label);
   const bool narrow = times_.instants.storage() == Storage::float32;
+  const bool in_months = by.unit == Duration::Unit::months;
   const auto clock = by.is_on_wall() ? &Moment::wall : &Moment::time;
-  std::vector<Index> earlier(rows(), -1);
-  for_host_items("lag", groups(), [&](Index group) {
-    std::span<const Moment> own = of(group);
+  std::vector<Index> earlier(rows() + tail_.rows(), -1);
+  for_host_items("lag", groups(), [&](Index series) {
+    Moments own = of_series(series);
     std::vector<Moment> resorted;
     if (!std::ranges::is_sorted(own, {}, clock)) {
       resorted.assign(own.begin(), own.end());
@@ -106,16 +199,20 @@ std::vector<Index> Timeline::earlier_rows(Duration by, const std::string& label)
       own = resorted;
     }
     std::size_t next = 0;
-    for (const Moment& now : own) {
-      const double wanted =
-          by.unit == Duration::Unit::months ? add_months(now.wall, -by.amount, times_.calendar) : now.*clock - length;
+    const auto row_at = [&](double wanted, const Moment& now) {
       const double slack = slack_at(now.*clock, length, narrow);
       // The ends of longer months all map to one day, so the search may have to step back.
       while (next > 0 && own[next - 1].*clock > wanted + slack) --next;
       while (next < own.size() && own[next].*clock <= wanted + slack) ++next;
-      if (now.row < rows() && next > 0 && own[next - 1].*clock >= wanted - slack && own[next - 1].time < now.time) {
-        earlier[now.row] = own[next - 1].row;
-      }
+      const bool found = next > 0 && own[next - 1].*clock >= wanted - slack && own[next - 1].time < now.time;
+      return found ? own[next - 1].row : -1;
+    };
+    for (const Moment& now : own) {
+      if (is_settled(now.row)) continue;
+      Index& found = earlier[now.row];
+      found = row_at(in_months ? add_months(now.wall, -by.amount, times_.calendar) : now.*clock - length, now);
+      if (found < 0 && in_months && rules_ > 1)
+        found = row_at(earlier_month_end(now.wall, by.amount, times_.calendar), now);
     }
   });
   return earlier;

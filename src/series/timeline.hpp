@@ -3,12 +3,13 @@
 #include <span>
 
 #include "formula/duration.hpp"
+#include "series/tails.hpp"
 #include "time/time.hpp"
 
 namespace tamarack::internal {
 
-/// Each group's rows in time order, after those of a tail that they go on from. Rows with no time have no place in it.
-/// The tail's rows are numbered after the table's.
+/// A block's rows in time order, together with those of the tails that they go on from. Rows with no time have no place
+/// in it. The tails' rows are numbered after the table's.
 class Timeline {
  public:
   struct Moment {
@@ -16,34 +17,82 @@ class Timeline {
     double wall;
     Index row;
   };
+  using Moments = std::span<const Moment>;
 
-  /// The grouping's groups are those of `keys` from `first_group` on. Throws if two rows of one have one time.
-  /// A group goes on from the tail only if all its rows come after its training.
-  Timeline(Times times, const Grouping& grouping, const GroupKeys& keys, Index first_group, const Table& tail);
+  /// Throws if two rows of a series have one time. A row takes the place of a stored one with its time. Under `rules`
+  /// 1, a group goes on from the stored tail only if all its rows come after its training.
+  Timeline(Times times, const Block& block, const Shard& shard, const Past& past, int rules);
 
   [[nodiscard]] const Times& times() const { return times_; }
   [[nodiscard]] Index rows() const { return times_.instants.size(); }
   [[nodiscard]] Index first_group() const { return first_group_; }
-  [[nodiscard]] Index groups() const { return std::ssize(groups_); }
-  [[nodiscard]] std::span<const Moment> of(Index group) const {
-    return {moments_.data() + groups_[group].begin, static_cast<std::size_t>(groups_[group].size())};
+
+  /// Groups and series both count from `first_group`, and a series has the number of its own first group.
+  [[nodiscard]] Index groups() const { return std::ssize(members_.groups); }
+  [[nodiscard]] Moments of_series(Index series) const { return by_series_.of(series); }
+  [[nodiscard]] Moments of_group(Index group) const { return (owners_.empty() ? by_series_ : by_group_).of(group); }
+  [[nodiscard]] Index group_of(Index series, Index row) const { return owners_.empty() ? series : owners_[row]; }
+
+  /// Calls `visit(group)` for each group of a series.
+  template <class Visitor>
+  void for_members(Index series, const Visitor& visit) const {
+    for (Index at = members_.groups[series].begin; at < members_.groups[series].end; ++at) visit(members_.row(at));
   }
 
-  /// The rows that are taken from the tail.
+  /// The rows that are taken from the tails.
   [[nodiscard]] const Table& tail() const { return tail_; }
 
-  /// For each of the table's rows, the row that is `by` earlier, or -1. `label` names the lag in errors.
+  /// The row of `tail` that a row is, or takes the place of; or -1.
+  [[nodiscard]] Index tail_row(Index row) const {
+    if (row >= rows()) return row - rows();
+    return replaced_.empty() ? -1 : replaced_[row];
+  }
+
+  /// Whether a row is one of `tail` that no row given comes before, so that its derived values stand.
+  [[nodiscard]] bool is_settled(Index row) const { return row >= rows() && settled_[row - rows()]; }
+  /// Whether any row of `tail` is not.
+  [[nodiscard]] bool overlaps() const { return overlaps_; }
+
+  /// How many of a group's usual steps a gap is, rounded. It is at least 1, and always that under rules 1.
+  [[nodiscard]] double steps_in(double gap, Index group) const;
+
+  /// For each row, the row of its series that is `by` earlier, or -1. `label` names the lag in errors.
   [[nodiscard]] std::vector<Index> earlier_rows(Duration by, const std::string& label) const;
 
  private:
+  struct Runs {
+    std::vector<Span> spans;
+    std::vector<Moment> moments;
+
+    [[nodiscard]] Moments of(Index run) const {
+      return {moments.data() + spans[run].begin, static_cast<std::size_t>(spans[run].size())};
+    }
+  };
+
   void order(const GroupKeys& keys);
-  void put_after(const Table& tail);
+  void join_tails(const Past& past);
+  /// Appends the rows of a tail that a series has in an open interval of time, in order, and numbers them.
+  void recall(const Table& tail, Index series, double after, double before, std::vector<Moment>& moments,
+              std::vector<Index>& taken);
+  [[nodiscard]] bool is_trained_from(const Table& tail, Index group, double time) const;
+  void merge(Moments stored, Moments own, bool follows_others, std::vector<Moment>& joined);
+  void sort_into_groups();
+
+  /// How far two readings of one time may differ, in other units or another precision.
+  [[nodiscard]] double rounding_at(double time) const;
 
   Times times_;
   Index first_group_;
-  std::vector<Span> groups_;
-  std::vector<Moment> moments_;
+  int rules_;
+  Grouping members_;
+  Runs by_series_;
+  Runs by_group_;              ///< if series join groups
+  std::vector<Index> owners_;  ///< and then each row's group
+  std::vector<double> usual_steps_;
   Table tail_;
+  std::vector<Index> replaced_;  ///< by row of the table, if any takes a stored one's place
+  std::vector<bool> settled_;    ///< by row of `tail_`
+  bool overlaps_ = false;
 };
 
 /// What `by` amounts to on these times: their own units or seconds, with a month as a twelfth of a year. Throws if it

@@ -113,7 +113,7 @@ void Sections::cut(const std::map<Index, Index>& counts, const std::vector<Index
 }
 
 Grouping Sections::match(Span chunk) const {
-  Grouping grouping = match_groups(source_.read(chunk, keys_.columns), keys_);
+  Grouping grouping = series_.bundled(match_groups(source_.read(chunk, keys_.columns), keys_), chunk.size());
   if (ends_.empty()) return grouping;
   const Column times = times_of(chunk);
   std::vector<Span> sections;

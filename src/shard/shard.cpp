@@ -11,6 +11,7 @@ namespace {
 
 /// No file can name a column so.
 const std::string origin_column("\0origin", 7);
+const std::string owner_column("\0owner", 6);
 
 }  // namespace
 
@@ -20,15 +21,17 @@ Shard::Shard(const Dataset& dataset, const ShardRequest& request, const Communic
   choose_keys(request);
   if (ranks.size() == 1 && source_.chunks.size() == 1) {
     hold_whole(request.keys != nullptr);
+    if (request.joins_series) series_ = SeriesMap(keys_, request.data.time);
     return;
   }
   if (request.keys == nullptr) keys_ = discover_keys(source_, keys_.columns, ranks);
-  Sections sections(source_, keys_);
+  if (request.joins_series) series_ = SeriesMap(keys_, request.data.time);
+  Sections sections(source_, keys_, series_);
   GroupRowCounts row_counts(source_, sections, ranks);
   without_key_ = row_counts.without_key;
   unknown_ = row_counts.unknown;
   starts_ = row_counts.starts();
-  if (teams_.empty()) teams_ = form_teams(row_counts.sizes, request.solve_cost, ranks.size());
+  if (teams_.empty()) divide(row_counts.sizes, request.solve_cost);
   const auto team = std::ranges::find_if(teams_, [&](const Team& own) { return own.ranks.holds(ranks.rank()); });
   groups_ = team->groups;
   if (std::ssize(teams_) < ranks.size()) team_ = ranks.split(static_cast<int>(team - teams_.begin()));
@@ -87,16 +90,27 @@ void Shard::choose_keys(const ShardRequest& request) {
   }
 }
 
+void Shard::divide(const std::vector<Index>& sizes, double solve_cost) {
+  const double groups_each = static_cast<double>(keys_.size()) / std::max(1.0, static_cast<double>(sizes.size()));
+  teams_ = form_teams(sizes, groups_each * solve_cost, ranks_.size());
+  for (Team& team : teams_) team.groups = series_.groups_of(team.groups);
+}
+
+std::vector<Index> Shard::owners_in(Span rows) const {
+  return owners_of(match_groups(source_.read(rows, keys_.columns), keys_), rows.size());
+}
+
 std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) const {
   constexpr Index per_block = 8;
   constexpr Index per_rank = 32;
   const auto block_rows = static_cast<Index>(ranks_.least(static_cast<double>(source_.budget.block_rows())));
   std::map<Index, Index> counts;
   for (const Team& team : teams_) {
-    const Index share = (starts_[team.groups.end] - starts_[team.groups.begin]) / team.ranks.size();
+    const Span bundles = series_.bundles_of(team.groups);
+    const Index share = (starts_[bundles.end] - starts_[bundles.begin]) / team.ranks.size();
     const Index longest = team.ranks.size() == 1 ? block_rows : std::min(block_rows, 1 + share / per_rank);
-    for (Index group = team.groups.begin; group < team.groups.end; ++group) {
-      if (sizes[group] > longest) counts[group] = divide_up(sizes[group], std::min(longest, block_rows / per_block));
+    for (Index bundle = bundles.begin; bundle < bundles.end; ++bundle) {
+      if (sizes[bundle] > longest) counts[bundle] = divide_up(sizes[bundle], std::min(longest, block_rows / per_block));
     }
   }
   return counts;
@@ -126,20 +140,24 @@ void Shard::hold_whole(bool knows_keys) {
 void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place) {
   const RowBudget& budget = source_.budget;
   const auto edge_from = [&](Index place) { return edges.empty() ? place : *std::ranges::lower_bound(edges, place); };
-  const Span share = Span{starts_[groups_.begin], starts_[groups_.end]}.part(team_.rank(), team.ranks.size());
+  const Span bundles = series_.bundles_of(groups_);
+  const Span share = Span{starts_[bundles.begin], starts_[bundles.end]}.part(team_.rank(), team.ranks.size());
   const Span own{edge_from(share.begin), edge_from(share.end)};
-  const auto group_at = [&](Index place) { return std::ranges::upper_bound(starts_, place) - starts_.begin() - 1; };
+  const auto groups_at = [&](Index place) {
+    const Index next = std::ranges::upper_bound(starts_, place) - starts_.begin();
+    return series_.groups_of({next - 1, next});
+  };
   // One block is loaded only once, and rows in place need no room for a second copy.
   const Index longest = in_place && own.size() <= 2 * budget.block_rows() ? own.size() : budget.block_rows();
   for (Index begin = own.begin; begin < own.end; begin = places_.back().end) {
     Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, longest));
     if (!edges.empty()) {
       end = std::max(*(std::ranges::upper_bound(edges, end) - 1), edge_from(begin + 1));
-      require_memory("putting the rows of group " + in_quotes(keys_.name(group_at(begin))) + " in time order",
+      require_memory("putting the rows of group " + in_quotes(keys_.name(groups_at(begin).begin)) + " in time order",
                      2 * budget.bytes_of(end - begin), std::max(budget.memory, 2 * budget.bytes_of(longest)));
     }
     places_.push_back({begin, end});
-    block_groups_.push_back({group_at(begin) - groups_.begin, group_at(end - 1) + 1 - groups_.begin});
+    block_groups_.push_back({groups_at(begin).begin - groups_.begin, groups_at(end - 1).end - groups_.begin});
   }
   bytes_ = std::min(budget.bytes_of(own.size()), 2 * budget.spool_bytes());
 }
@@ -154,6 +172,7 @@ void Shard::shuffle(const Sections& sections, GroupRowCounts row_counts) {
     Shuffle::Load load{select_columns(source_.read(chunk, columns_), columns_), std::vector<Index>(chunk.size(), -1)};
     grouping.for_rows([&](Index section, Index row) { load.places[row] = starts[section] + next[section]++; });
     load.table.add(origin_column, Column(list_of(chunk)));
+    if (series_.joins_groups()) load.table.add(owner_column, Column(owners_in(chunk)));
     return load;
   });
   ranks_.collective_try([&] {
@@ -186,13 +205,23 @@ Block Shard::load(Index block) const {
   if (whole_) return *whole_;
   const Span places = places_[block];
   Block loaded{block_groups_[block], {}, {}};
+  std::vector<Index> owners;
   if (shuffled_) {
     const Table stored = shuffled_->read(block);
+    if (series_.joins_groups()) {
+      const auto* first = static_cast<const Index*>(stored[owner_column].view().data);
+      owners.assign(first, first + stored.rows());
+    }
     loaded.table = select_columns(stored, columns_);
     loaded.table.set_origin({0, std::make_shared<const Column>(stored[origin_column])});
     loaded.table.set_time_cache(std::make_shared<TimeCache>());
   } else {
     loaded.table = source_.read(places, columns_);
+    if (series_.joins_groups()) owners = owners_in(places);
+  }
+  if (series_.joins_groups()) {
+    loaded.grouping = grouping_of(owners, groups_of(block));
+    return loaded;
   }
   const auto position = [&](Index group) {
     return std::clamp(starts_[groups_.begin + group], places.begin, places.end) - places.begin;

@@ -23,9 +23,11 @@ struct Block {
     return groups.holds(group) ? grouping.groups[group - groups.begin] : Span{};
   }
 
-  /// The same table, with the rows of one group alone.
-  [[nodiscard]] Block last_group() const {
-    return {{groups.end - 1, groups.end}, table, {{grouping.groups.back()}, grouping.order}};
+  /// The same table, with the rows of its last groups alone.
+  [[nodiscard]] Block last_groups(Index count) const {
+    return {{groups.end - count, groups.end},
+            table,
+            {{grouping.groups.end() - count, grouping.groups.end()}, grouping.order}};
   }
 };
 
@@ -42,6 +44,7 @@ struct ShardRequest {
   std::vector<Team> teams{};        ///< without them, the groups are balanced
 
   std::optional<UnitsByColumn> trained_units{};
+  bool joins_series = false;  ///< so that groups which differ only in calendar keys stay together; see SeriesMap
 };
 
 class Shard {
@@ -55,6 +58,7 @@ class Shard {
   /// Those that every block has.
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
   [[nodiscard]] const GroupKeys& keys() const { return keys_; }
+  [[nodiscard]] const SeriesMap& series() const { return series_; }
   [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] const Communicator& team() const { return team_; }
@@ -79,6 +83,8 @@ class Shard {
   [[nodiscard]] Span groups_of(Index block) const {
     return {groups_.begin + block_groups_[block].begin, groups_.begin + block_groups_[block].end};
   }
+  /// The groups of a block's last bundle, counted likewise.
+  [[nodiscard]] Span last_bundle(Index block) const { return series_.around(groups_of(block).end - 1); }
   [[nodiscard]] Block load(Index block) const;
   /// With only the selected rows in its grouping.
   [[nodiscard]] Block load(Index block, const RowSelector& selector) const {
@@ -87,7 +93,7 @@ class Shard {
     return loaded;
   }
 
-  /// Whether the block's last group has more rows after it, here or on another rank.
+  /// Whether the block's last bundle has more rows after it, here or on another rank.
   [[nodiscard]] bool is_continued(Index block) const {
     return !whole_ && !std::ranges::binary_search(starts_, places_[block].end);
   }
@@ -99,6 +105,9 @@ class Shard {
   void open(const Dataset& dataset, const ShardRequest& request);
   void choose_keys(const ShardRequest& request);
   void hold_whole(bool knows_keys);
+  void divide(const std::vector<Index>& sizes, double solve_cost);
+  /// The group of each of these rows of the source, or -1.
+  [[nodiscard]] std::vector<Index> owners_in(Span rows) const;
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.
   void cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place);
@@ -109,13 +118,14 @@ class Shard {
   Communicator ranks_;
   Communicator team_;
   GroupKeys keys_;
+  SeriesMap series_;
   std::vector<Team> teams_;
   Span groups_;
   Index without_key_ = 0;
   Index unknown_ = 0;
   double bytes_ = 0;
 
-  std::vector<Index> starts_;  ///< each group's first place, were all rows in group order; then their number
+  std::vector<Index> starts_;  ///< each bundle's first place, were all rows in group order; then their number
   std::vector<Span> places_;   ///< by block, as below
   std::vector<Span> block_groups_;
   std::optional<Block> whole_;

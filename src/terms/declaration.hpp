@@ -53,6 +53,7 @@ class Declaration : public Parameters {
   void read_ranges();
 
   Extrapolation extrapolation = Extrapolation::continued;  ///< the effect's default
+  int rules = 0;                                           ///< as in FitOptions
 
  private:
   int index_of(const Input& input);

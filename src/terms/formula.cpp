@@ -58,6 +58,7 @@ std::string add_effect(Formula& formula, const Expression& call, const Shared& i
   }
   const int first_axis = static_cast<int>(formula.axes.size());
   Declaration term(formula.text, call, formula.inputs, formula.axes);
+  term.rules = formula.rules;
   const AnyEffect effect = Catalogue<AnyEffect>::make(term);
   term.read_ranges();
   const Shared shared = inherited.with(term);

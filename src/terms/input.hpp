@@ -24,7 +24,7 @@ struct Input {
   Kind kind = Kind::number;
   std::vector<std::string> stated_levels{};
   int most_levels = 0;  ///< 0 for no bound
-  int window = 0;       ///< how many values `recent_mean` or `previous` reads
+  int window = 0;       ///< the values that `recent_mean` reads; it and `previous` start afresh after more steps
 
   [[nodiscard]] bool has_levels() const { return kind == Kind::level || kind == Kind::ordered_level; }
   [[nodiscard]] bool reads_history() const { return window > 0 || variable.reads_history(); }

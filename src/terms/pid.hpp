@@ -11,8 +11,9 @@ struct Pid : Effect {
 
   explicit Pid(Declaration& term) : change_weight(term.number("d_pen", 0, 1e30).value_or(10)) {
     term.take_number();
-    term.take_history(Input::Kind::recent_mean, term.integer("w", 1, most_columns).value_or(7));
-    term.take_history(Input::Kind::previous, 2);
+    const int window = term.integer("w", 1, most_columns).value_or(7);
+    term.take_history(Input::Kind::recent_mean, window);
+    term.take_history(Input::Kind::previous, term.rules == 1 ? 2 : window);
   }
 
   [[nodiscard]] constexpr Shape shape() const { return Shape::dense(3); }

@@ -40,9 +40,17 @@ TEST(History, NewRowsContinueFromTheTail) {
   }
 }
 
-TEST(History, RowsInsideTrainingStartAfresh) {
+TEST(History, RowsInsideTrainingGoOnFromTheTail) {
   const Data train = sample(1, 100);
-  const Explanation full = explain(fit(train, "y ~ pid(x)"), take_rows(train, {98, 99}));
+  const Model model = fit(train, "y ~ pid(x)");
+  EXPECT_NEAR(predict(model, take_rows(train, {98, 99})).back(), predict(model, train).back(), 1e-12);
+}
+
+TEST(History, RowsInsideTrainingStartAfreshUnderRules1) {
+  const Data train = sample(1, 100);
+  FitOptions options = with_ap(0);
+  options.rules = 1;
+  const Explanation full = explain(fit(train, "y ~ pid(x)", options), take_rows(train, {98, 99}));
   EXPECT_EQ(full.design(0, 2), full.design(0, 1));
   EXPECT_EQ(full.design(0, 3), 0);
 }

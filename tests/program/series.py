@@ -60,9 +60,13 @@ def lag(columns, values, hours=0, days=0):
 
 
 def ewm(columns, values, alpha):
-    result, last = np.full(len(values), np.nan), {}
+    """The usual step is an hour."""
+    result, last, times = np.full(len(values), np.nan), {}, moments(columns)
     for row in in_time_order(columns):
         if not np.isnan(values[row]):
             site = columns["site"][row]
-            result[row] = last[site] = alpha * values[row] + (1 - alpha) * last.get(site, values[row])
+            mean, then = last.get(site, (values[row], times[row]))
+            kept = (1 - alpha) ** ((times[row] - then) / timedelta(hours=1))
+            result[row] = kept * mean + (1 - kept) * values[row]
+            last[site] = result[row], times[row]
     return result
