@@ -71,7 +71,8 @@ ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
                        .solve_cost = solve_cost(formula, options),
                        .cuts = is_ordered || formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
                        .time_rules = time_rules(formula, options),
-                       .spellings = spellings_under(options.rules)};
+                       .spellings = spellings_under(options.rules),
+                       .joins_series = reads_across_groups(formula, options)};
   request.data.listed = MissingValues(options);
   return request;
 }
@@ -133,10 +134,11 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
 void Trainer::read_statistics() {
   const Communicator& ranks = shard_.ranks();
   LevelsAndPeriodFinder finder(formula_, training_.memory / 2);
-  TailCollector tails(training_.memory);
+  TailCollector tails(shard_.series(), training_.memory);
   MissingCodeWatch codes(shard_, formula_);
   GroupStatistics& statistics = training_.statistics;
   ranks.collective_try([&] {
+    if (blocks_.learn_usual_steps()) training_.equations = NormalEquations();
     Workers workers(space_);
     statistics = find_group_statistics(workers, blocks_, std::ssize(formula_.inputs),
                                        [&](const LoadedBlock& block, const auto& usable) {
@@ -216,6 +218,7 @@ Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Basis narrow = std::exchange(model.basis, basis_to_fit(model.basis, training_.statistics.ranges, shard_.ranks()));
   fit_groups(space_, training_, model, monitor);
   model.basis = std::move(narrow);
+  if (blocks_.usual_steps().size() > 0) model.fits.usual_step = blocks_.usual_steps();
   return model;
 }
 

@@ -10,7 +10,7 @@ std::shared_ptr<Blocks> blocks_for(const ExecutionSpace& space, const Model& mod
   const bool weighted = options.interval && shard.source().has(model.options.weights);
   auto blocks =
       std::make_shared<Blocks>(space, shard, model.basis.formula(),
-                               Reading{"", weighted ? model.options.weights : "", options.selector, model.history});
+                               Reading{"", weighted ? model.options.weights : "", options.selector, past_of(model)});
   blocks->index_levels(model.basis.levels_and_periods());
   return blocks;
 }
@@ -32,7 +32,8 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
                        .keys = &model.keys,
                        .trained_units = model.units,
                        .trained_offsets = model.offsets,
-                       .time_rules = time_rules(formula, model.options)};
+                       .time_rules = time_rules(formula, model.options),
+                       .joins_series = reads_across_groups(formula, model.options)};
   std::vector<ColumnRequest>& held = request.data.columns;
   request.data.listed = MissingValues(model.options);
   for (std::size_t input = 0; input < formula.inputs.size(); ++input) {
@@ -69,7 +70,7 @@ Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, std::sha
       selector_(options.selector),
       blocks_(std::move(blocks)),
       recursion_(options.hides_targets && reads_own_target(model.basis.formula())
-                     ? std::make_unique<Recursion>(space, model, *blocks_)
+                     ? std::make_unique<Recursion>(space, model, *blocks_, options.horizon)
                      : nullptr),
       predictor_(space, model, options) {}
 

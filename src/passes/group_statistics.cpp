@@ -259,7 +259,8 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
                              std::vector<std::uint32_t>(groups),
                              std::vector<double>(groups),
                              allocate<HostMatrix<std::uint8_t>>("crowded", groups, inputs),
-                             allocate<HostMatrix<Index>>("lacking", groups, inputs + 2)};
+                             allocate<HostMatrix<Index>>("lacking", groups, inputs + 2),
+                             allocate<HostMatrix<double>>("target_ranges", groups, 2)};
   for (Index group = 0; group < groups; ++group) {
     const double* found = row_of(findings, group);
     statistics.totals(group) = group_totals(found, inputs);
@@ -269,10 +270,9 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
     for (int i = 0; i < inputs; ++i) statistics.crowded(group, i) = is_crowded(found, layout, i) ? 1 : 0;
     for (int i = 0; i < inputs + 2; ++i)
       statistics.lacking(group, i) = static_cast<Index>(found[layout.of(i, lacking_sum)]);
-    statistics.least_target = lesser(statistics.least_target, -found[first_range + 2 * inputs]);
-    statistics.greatest_target = greater(statistics.greatest_target, found[first_range + 2 * inputs + 1]);
-    for (Index i = 0; i < 2 * inputs; ++i) {
-      statistics.ranges(group, i) = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
+    for (Index i = 0; i < 2 * inputs + 2; ++i) {
+      double& end = i < 2 * inputs ? statistics.ranges(group, i) : statistics.target_ranges(group, i % 2);
+      end = found[rows_sum] == 0 ? missing : (i % 2 == 0 ? -1 : 1) * found[first_range + i];
     }
   }
   return statistics;

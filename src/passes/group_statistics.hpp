@@ -15,8 +15,7 @@ struct GroupStatistics {
   std::vector<double> mean_weights;
   HostMatrix<std::uint8_t> crowded{};  ///< by input; see LevelsAndPeriod
   HostMatrix<Index> lacking{};         ///< how many dropped rows lack each input, the target, and a weight above 0
-  double least_target = infinity;      ///< over all the groups, as is the next
-  double greatest_target = -infinity;
+  HostMatrix<double> target_ranges{};  ///< as `ranges`, where rows were seen
 };
 
 /// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.

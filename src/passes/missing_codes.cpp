@@ -134,7 +134,11 @@ void MissingCodeWatch::see(const Table& table) {
 
 void MissingCodeWatch::finish(const GroupStatistics& statistics) const {
   if (watched_.empty()) return;
-  std::vector<double> ends{statistics.least_target, -statistics.greatest_target};
+  std::vector<double> ends{infinity, infinity};
+  for (std::size_t group = 0; group < statistics.target_ranges.extent(0); ++group) {
+    ends[0] = lesser(ends[0], statistics.target_ranges(group, 0));
+    ends[1] = lesser(ends[1], -statistics.target_ranges(group, 1));
+  }
   for (std::size_t place = 1; place < watched_.size(); ++place) {
     Watched own = watched_[place];
     for (Index group = 0; own.input >= 0 && group < shard_.groups().size(); ++group) {

@@ -23,9 +23,11 @@ struct Block {
     return groups.holds(group) ? grouping.groups[group - groups.begin] : Span{};
   }
 
-  /// The same table, with the rows of one group alone.
-  [[nodiscard]] Block last_group() const {
-    return {{groups.end - 1, groups.end}, table, {{grouping.groups.back()}, grouping.order}};
+  /// The same table, with the rows of its last groups alone.
+  [[nodiscard]] Block last_groups(Index count) const {
+    return {{groups.end - count, groups.end},
+            table,
+            {{grouping.groups.end() - count, grouping.groups.end()}, grouping.order}};
   }
 };
 
@@ -45,6 +47,7 @@ struct ShardRequest {
   OffsetsByColumn trained_offsets{};  ///< of the columns whose wall clock must be that of training
   TimeRules time_rules{};
   Spellings spellings = Spellings::apart;  ///< of the keys that are found
+  bool joins_series = false;  ///< so that groups which differ only in calendar keys stay together; see SeriesMap
 };
 
 class Shard {
@@ -63,6 +66,7 @@ class Shard {
   [[nodiscard]] ColumnRequest::Blanks blanks_in(const std::string& column) const {
     return std::ranges::count(with_blanks_, column) > 0 ? ColumnRequest::Blanks::level : ColumnRequest::Blanks::absent;
   }
+  [[nodiscard]] const SeriesMap& series() const { return series_; }
   [[nodiscard]] const std::vector<Team>& teams() const { return teams_; }
   [[nodiscard]] const Communicator& ranks() const { return ranks_; }
   [[nodiscard]] const Communicator& team() const { return team_; }
@@ -87,6 +91,8 @@ class Shard {
   [[nodiscard]] Span groups_of(Index block) const {
     return {groups_.begin + block_groups_[block].begin, groups_.begin + block_groups_[block].end};
   }
+  /// The groups of a block's last bundle, counted likewise.
+  [[nodiscard]] Span last_bundle(Index block) const { return series_.around(groups_of(block).end - 1); }
   [[nodiscard]] Block load(Index block) const;
   /// With only the selected rows in its grouping.
   [[nodiscard]] Block load(Index block, const RowSelector& selector) const {
@@ -95,7 +101,7 @@ class Shard {
     return loaded;
   }
 
-  /// Whether the block's last group has more rows after it, here or on another rank.
+  /// Whether the block's last bundle has more rows after it, here or on another rank.
   [[nodiscard]] bool is_continued(Index block) const {
     return !whole_ && !std::ranges::binary_search(starts_, places_[block].end);
   }
@@ -109,6 +115,9 @@ class Shard {
   void settle_times(const ShardRequest& request);
   void derive_keys();
   void hold_whole(const ShardRequest& request);
+  void divide(const std::vector<Index>& sizes, double solve_cost);
+  /// The group of each of these rows of the source, or -1.
+  [[nodiscard]] std::vector<Index> owners_in(Span rows) const;
   [[nodiscard]] std::map<Index, Index> sections_needed(const std::vector<Index>& sizes) const;
   /// Blocks begin only at `edges`, unless there are none.
   void cut_blocks(const Team& team, const std::vector<Index>& edges, bool in_place);
@@ -121,13 +130,14 @@ class Shard {
   Communicator ranks_;
   Communicator team_;
   GroupKeys keys_;
+  SeriesMap series_;
   std::vector<Team> teams_;
   Span groups_;
   Index without_key_ = 0;
   Index unknown_ = 0;
   double bytes_ = 0;
 
-  std::vector<Index> starts_;  ///< each group's first place, were all rows in group order; then their number
+  std::vector<Index> starts_;  ///< each bundle's first place, were all rows in group order; then their number
   std::vector<Span> places_;   ///< by block, as below
   std::vector<Span> block_groups_;
   std::optional<Block> whole_;
