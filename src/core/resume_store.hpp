@@ -8,8 +8,9 @@ namespace tamarack::internal {
 /// By default it keeps nothing.
 class ResumeStore {
  public:
-  /// Each kind of tuning has room for its three searches.
-  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning = 4, iteration = 7 };
+  /// A later search of the tuning adds a multiple of `stages` to its stage.
+  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration };
+  static constexpr int stages = 4;
 
   /// In place of a group, for the tuning that all share.
   static constexpr Index pool = -1;

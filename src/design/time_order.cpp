@@ -59,7 +59,8 @@ TimeOrder::TimeOrder(const ExecutionSpace& space, const Block& given, const Time
     steps = worst_steps();
   }
   if (steps == Steps::rising) return;
-  const HostArray<std::uint8_t> flags("tamarack::repeated_times", times.size() + 1);
+  const auto flags = allocate<HostArray<std::uint8_t>>("repeated_times", times.size() + 1);
+  std::fill_n(flags.data(), flags.size(), 0);
   for_host_items("repeated_times", block.groups.size(), [&](Index group) {
     for (Index position = grouping.groups[group].begin + 1; position < grouping.groups[group].end; ++position)
       flags(position) = times.value(grouping.row(position)) == times.value(grouping.row(position - 1)) ? 1 : 0;

@@ -47,8 +47,7 @@ struct BlockPredictor::OnDevice {
     const ExecutionSpace& space = workers.space();
     ready.segments = segments.on_device();
     ready.counts = allocate<Array<FaultCounts>>("fault_counts", segments.size());
-    ready.culprits = Matrix<std::uint8_t>(Kokkos::view_alloc(space, "tamarack::culprits"), segments.size(),
-                                          ready.design.layout.inputs);
+    ready.culprits = allocate<Matrix<std::uint8_t>>("culprits", segments.size(), ready.design.layout.inputs);
     workers.run("predict", segments.size(), ready);
     const auto counts = on_host(space, ready.counts);
     FaultCounts all;
@@ -106,8 +105,8 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   PredictTask task = device_->task;
   task.design.source = loaded.rows.source();
   task.outputs = outputs;
-  if (model_.basis.has_trend())
-    task.past_trend = Array<std::uint8_t>(Kokkos::view_alloc(space_, "tamarack::past_trend"), rows);
+  task.past_trend = allocate<Array<std::uint8_t>>("past_trend", model_.basis.has_trend() ? rows : 0);
+  fill(space_, task.past_trend, 0);
   const Segments segments(space_, groups, loaded, ample_spare(device_->workers));
   if (segments.rows() < rows) fill(space_, task.outputs, missing);
   const FaultCounts found = device_->run(task, segments);

@@ -36,7 +36,7 @@ struct PredictTask {
   Array<Segment> segments{};
   Matrix<double> outputs{};  ///< a row for each of `result_names`
   Array<FaultCounts> counts{};
-  Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause; they start at 0
+  Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause
   Array<std::uint8_t> past_trend{};  ///< by row, if the basis has a trend; they start at 0
 
   [[nodiscard]] KOKKOS_FUNCTION bool with_intervals() const { return uncertainty.reach.size() > 0; }
@@ -58,6 +58,7 @@ struct PredictTask {
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
     const Segment segment = segments(item);
     FaultCounts found;
+    worker.lanes(design.layout.inputs, [own = row_of(culprits, item)](int input) { own[input] = 0; });
     design.for_tiles(segment, [&](Index first, int count) {
       design.load(worker, scratch.tile, segment.group, first, count);
       if (mark_rows(worker, scratch, item, count)) count_marks(worker, scratch, first, count, found);

@@ -121,7 +121,10 @@ class Descent {
   KOKKOS_FUNCTION void cross() const {
     for (int j = 0; j < size_; ++j) step_[j] = best_[j] - point_[j];
     const double distance = longest_of_step();
-    for (int j = 0; j < size_; ++j) trial_[j] = point_[j] + step_[j] * lesser(1.0, 1.5 / distance);
+    double steepness = 0;
+    for (int j = 0; j < size_; ++j) steepness += (base_.cost(j) + base_.saving(j)) * math::fabs(step_[j]) / distance;
+    const double stride = steepness > 1e4 * base_.resolution() ? 0.5 : 2;
+    for (int j = 0; j < size_; ++j) trial_[j] = point_[j] + step_[j] * lesser(1.0, stride / distance);
     if (distance > 0.3) return;
     for (int j = 0; base_.value() > 100 * base_.resolution() && j < size_; ++j) best_[j] = diagonal_[j];
     finish();

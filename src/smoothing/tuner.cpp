@@ -105,7 +105,7 @@ Course Tuner::course_of(Search search, bool affords_two) const {
 ResumeStore::Stage Tuner::stage_of(Search search) const {
   using Stage = ResumeStore::Stage;
   const Stage first = solver_.kind() == Solver::direct ? Stage::exact_tuning : Stage::estimated_tuning;
-  return static_cast<Stage>(static_cast<int>(first) + static_cast<int>(search));
+  return static_cast<Stage>(static_cast<int>(first) + ResumeStore::stages * static_cast<int>(search));
 }
 
 bool Tuner::descend(Search search, const std::vector<Index>& batch, const std::vector<Index>& members) {

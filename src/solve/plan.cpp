@@ -146,6 +146,7 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
   // Diagonalising takes about 64 bytes an entry, and past a thousand columns as long as many solves.
   plan.largest_spectrum =
       static_cast<int>(std::clamp(std::sqrt(std::max(0.0, memory - plan.bytes) / 4 / 64), 128.0, 1200.0));
+  plan.most_probes = static_cast<int>(std::clamp((memory - plan.bytes) / 2 / (16 * sizes.coefficients), 1.0, 128.0));
   const double copies = std::max(0.0, memory - plan.bytes) / (copy_bytes + sizes.tile_bytes);
   plan.spare_segments = static_cast<Index>(std::min<double>(job.workers - 1, copies));
   return plan;
@@ -158,7 +159,7 @@ const TermPlan* lone_grid(const IterativePlan& plan) {
 
 double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
   const double scores = sizes.parameters > 0 ? 8 : 1;
-  const double solves = sizes.parameters > 0 ? 4 + 2 * sizes.parameters : 1;  // for each score
+  const double solves = sizes.parameters > 0 ? 1 + sizes.parameters + reml_probes(rows) : 1;  // for each score
   double flops = solves * (banded ? 10 : 100) * sizes.pass_flops(rows);
   for (const TermPlan& term : plan.terms) {
     if (term.grid)

@@ -31,6 +31,7 @@ struct IterativePlan {
   int most_rank = 0;         ///< of the sketch
   int shared_rank = 0;       ///< how many of its directions join the coarse space
   int largest_spectrum = 0;  ///< of the penalties that REML diagonalises
+  int most_probes = 0;       ///< that it holds at one time
   Index spare_segments = 0;
   double bytes = 0;
 };
@@ -57,6 +58,9 @@ struct JobSize {
 
 /// Throws an Error with the size that is needed if the job cannot fit.
 Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& settings);
+
+/// How many probes REML's traces take. Their error moves the fitted values by about σ / √(probes·rows).
+inline int reml_probes(double rows) { return static_cast<int>(std::clamp(2e5 / rows, 4.0, 128.0)); }
 
 /// In how many steps a group's Gram matrix is summed, so that each takes about `seconds` or more.
 Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double workers, double seconds);

@@ -97,7 +97,10 @@ TEST(AwkwardData, ACyclicTermKeepsHours0And23Apart) {
                     {"y", generate(std::ssize(hours), [&](Index i) { return std::sin(pi * hours[i] / 12); })}};
     const Model model = fit(data, "y ~ f(hour, m=3, cyclic=True)", with_ap(-30));
     EXPECT_EQ(model.basis.levels_and_periods()[0].period, 24);
-    EXPECT_LT(distance(predict(model, Data{{"hour", {0, 23, 24, 24e9 + 6}}}), {0, -std::sin(pi / 12), 0, 1}), 1e-12);
+    const Data test{{"hour", {0, 23, 24, 24e9 + 6}}};
+    EXPECT_LT(distance(predict(model, test), {0, -std::sin(pi / 12), 0, missing}), 1e-12);
+    const Model stated = fit(data, "y ~ f(hour, m=3, period=24)", with_ap(-30));
+    EXPECT_LT(distance(predict(stated, test), {0, -std::sin(pi / 12), 0, 1}), 1e-12);
   }
 }
 

@@ -3,6 +3,12 @@
 namespace tamarack::internal::test {
 namespace {
 
+std::vector<std::optional<double>> stated_ap(const Formula& formula) {
+  std::vector<std::optional<double>> all(formula.penalties.size());
+  std::ranges::transform(formula.penalties, all.begin(), &StatedPenalty::ap);
+  return all;
+}
+
 using testing::ElementsAre;
 
 TEST(Formula, ReadsNamesAndValuesAsPeopleWriteThem) {
@@ -15,7 +21,7 @@ TEST(Formula, ReadsNamesAndValuesAsPeopleWriteThem) {
   EXPECT_EQ(std::get<Spline>(formula.margins[0].effect).intervals, 20);
   EXPECT_EQ(formula.margins[0].extrapolation, Extrapolation::constant);
   EXPECT_TRUE(std::get<Fourier>(formula.margins[1].effect).cyclic);
-  EXPECT_THAT(formula.stated_ap, ElementsAre(std::nullopt, 1, -0.5));
+  EXPECT_THAT(stated_ap(formula), ElementsAre(std::nullopt, 1, -0.5));
 }
 
 TEST(Formula, ChoicesTakeAnyLetterCaseAndAPeriodCanBeAuto) {
@@ -25,7 +31,7 @@ TEST(Formula, ChoicesTakeAnyLetterCaseAndAPeriodCanBeAuto) {
 }
 
 TEST(Formula, ATensorAddsItsApToItsMargins) {
-  EXPECT_THAT(Formula::parse("y ~ te(s(x, ap=-3), te(s(z), l(v), ap=1), ap=-2) + te(s(x, ap=1), s(z))").stated_ap,
+  EXPECT_THAT(stated_ap(Formula::parse("y ~ te(s(x, ap=-3), te(s(z), l(v), ap=1), ap=-2) + te(s(x, ap=1), s(z))")),
               ElementsAre(-5, -1, -1, 1, std::nullopt));
 }
 

@@ -44,6 +44,7 @@ class Invariance : public testing::TestWithParam<unsigned> {
     tiny["g"] = {4, 4, 5, 5, 5, 6, 6, 6, 6};
     train = append(sample(GetParam(), 600, 4), tiny);
     options = weighted(grouped(static_cast<double>(draws.below(10)) - 6));
+    options.rules = 1;  // so that rows far outside the tiny groups' ranges are compared too
 
     model = fit(train, join_terms(terms), options);
     expected = predict(model, test);

@@ -25,6 +25,10 @@ CHANGED = {
     "max_iterations": 77,
     "from": "10",
     "until": "250",
+    "time_zone": "UTC",
+    "missing": "-7",
+    "rules": 1,
+    "criterion": "gcv",
 }
 
 
@@ -35,7 +39,7 @@ def words(options):
 
 def test_every_option_is_stored_and_shown(sample):
     fit("data.csv", *words(CHANGED), "--memory", "1G", group=None)
-    assert summary()["options"] == CHANGED | {"group": ["day"]}
+    assert summary()["options"] == CHANGED | {"group": ["day"], "missing": ["-7"]}
     listed = set(re.findall(r"^  --([a-z-]+)", run("fit", "--help").stdout, re.MULTILINE))
     of_the_job = {"formula", "date-format", "decimal", "resume", "checkpoint-every", "memory"}
     assert listed - of_the_job == {name.replace("_", "-") for name in CHANGED}

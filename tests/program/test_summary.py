@@ -11,7 +11,8 @@ def test_json_describes_every_group(sample):
     assert (described["formula"], described["coefficients"], described["periods"]) == (FORMULA, 17, {"hour": 24})
     assert [group["name"] for group in described["groups"]] == ["north", "south", "île"]
     north = described["groups"][0]
-    assert " ".join(north) == "name status rows dropped solver iterations residual ap term_edf edf gcv sigma"
+    fields = "name status rows dropped solver iterations residual ap term_edf edf gcv reml rho gamma sigma knots"
+    assert " ".join(north) == fields
     assert (north["status"], north["rows"], north["dropped"], north["solver"]) == ("ok", len(residuals), 0, "direct")
     assert north["ap"] == {"s(x)": [-3], "f(hour)": [-4], "c(day)": [-2]}
     assert north["sigma"] == pytest.approx(np.sqrt(np.sum(residuals**2) / (north["rows"] - north["edf"])))

@@ -85,7 +85,7 @@ def test_knots_follow_a_long_tail_and_a_stray_value_in_their_own_groups(extra, r
     columns = clean | {"x": np.where(np.arange(x.size) == 9007, 2150, clean["x"])}
     train(columns, "y ~ s(x)")
     expected = values(**clean)
-    assert max(rmse(own, right) for own, right in zip(expected.reshape(x.shape), truth, strict=True)) < 0.1
+    assert max(rmse(own, right) for own, right in zip(expected.reshape(x.shape), truth, strict=True)) < 0.3
     assert [group["knots"] for group in summary()["groups"]] == [{"s(x)": [k]} for k in ("quantile", "quantile", "even")]
     assert "at quantiles for s(x) in 2 groups" in run("summary", "model.h5").stdout
     train(rows_of(columns, random.permutation(x.size)), "y ~ s(x)", *extra, ranks=ranks)

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/lapack.hpp"
+
 namespace tamarack::internal {
 namespace {
 
@@ -33,40 +35,80 @@ void divide_by(Workers& workers, Index count, const double* totals, double* shar
       KOKKOS_LAMBDA(Index i) { shares[i] = shares[i] > 0 ? shares[i] / totals[i] : 0; });
 }
 
-/// Sums over one term's columns, of a probe and its solution in the eigenbasis.
-struct ProbeSums {
-  Workers& workers;
-  Span columns;
-
-  template <class Term>
-  [[nodiscard]] double sum(const Term& term) const {
-    const Index first = columns.begin;
-    return sum_entries(workers, "probe_trace", columns.size(), Shifted<Term>{term, first});
+/// With N the inverse of the probes' matrix of bᵀx, the weights that their leave-one-out estimates add up to: of bᵢ∘xₖ,
+/// and then of (G·xᵢ)∘xₖ.
+Vector nystrom_weights(Vector products, int count) {
+  // Any ridge keeps the estimates unbiased. This one is above the error of the solves, and below an edf that matters.
+  constexpr double ridge = 0.01;
+  const std::size_t n = count;
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t k = 0; k < i; ++k)
+      products[i * n + k] = products[k * n + i] = (products[i * n + k] + products[k * n + i]) / 2;
   }
+  const lapack::SingularSystem eigen = lapack::symmetric_system(count, std::move(products));
+  Vector inverse(n * n);
+  for (std::size_t e = 0; e < eigen.vectors.size() / n; ++e) {
+    const double* v = eigen.vectors.data() + e * n;
+    for (std::size_t i = 0; i < n * n; ++i)
+      inverse[i] += v[i / n] * v[i % n] / (std::max(0.0, eigen.values[e]) + ridge);
+  }
+  Vector weights(2 * n * n);
+  for (std::size_t left_out = 0; left_out < n; ++left_out) {
+    const double* own = inverse.data() + left_out * n;
+    for (std::size_t k = 0; k < n; ++k) weights[left_out * n + k] = own[k] / own[left_out];
+    for (std::size_t i = 0; i < n * n; ++i) weights[n * n + i] += inverse[i] - own[i / n] * own[i % n] / own[left_out];
+  }
+  return weights;
+}
 
-  template <class Term>
-  struct Shifted {
-    Term term;
-    Index first;
-    KOKKOS_FUNCTION double operator()(Index i) const { return term(first + i); }
-  };
+struct ProductsTask : WithoutScratch {
+  Matrix<double> probes;
+  int count;
+  double* products;
 
-  struct Penalised {
-    const double *b, *x, *penalty;
-    double least;
-    KOKKOS_FUNCTION double operator()(Index i) const { return penalty[i] > least ? b[i] * x[i] : 0; }
-  };
-
-  struct Freedom {
-    const double *b, *x, *ratio;
-    KOKKOS_FUNCTION double operator()(Index i) const { return b[i] * ratio[i] * x[i]; }
-  };
-
-  struct Curvature {
-    const double *b, *x, *penalty, *left, *right;
-    KOKKOS_FUNCTION double operator()(Index i) const { return left[i] * right[i] * x[i] * (b[i] + penalty[i] * x[i]); }
-  };
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
+    const double* b = row_of(probes, item / count * 2);
+    const double* x = row_of(probes, item % count * 2 + 1);
+    const double total = worker.sum(static_cast<int>(probes.extent(1)), [=](int i) { return b[i] * x[i]; });
+    worker.once([=, out = products + item] { *out = total; });
+  }
 };
+
+void add_diagonals(Workers& workers, const Matrix<double>& probes, int count, const double* weights,
+                   const double* penalty, double* freedom, double* squares) {
+  for_entries(
+      workers, "probe_diagonals", static_cast<Index>(probes.extent(1)), KOKKOS_LAMBDA(Index c) {
+        for (int i = 0; i < count; ++i) {
+          const double b = probes(2 * i, c);
+          const double x = probes(2 * i + 1, c);
+          squares[c] += x * x;
+          for (int k = 0; k < count; ++k)
+            freedom[c] += (weights[i * count + k] * b + weights[(count + i) * count + k] * (b - penalty[c] * x)) *
+                          probes(2 * k + 1, c);
+        }
+      });
+}
+
+/// Σ left·right·values on a term's columns. A null `right` is 1.
+double weighted_sum(Workers& workers, Span columns, const double* left, const double* right, const double* values) {
+  const Index first = columns.begin;
+  return sum_entries(
+      workers, "penalty_trace", columns.size(), KOKKOS_LAMBDA(Index i) {
+        return left[first + i] * (right != nullptr ? right[first + i] : 1) * values[first + i];
+      });
+}
+
+double sum_unpenalised(Workers& workers, Span columns, const double* penalty, double least, const double* freedom) {
+  const Index first = columns.begin;
+  return sum_entries(
+      workers, "unpenalised", columns.size(),
+      KOKKOS_LAMBDA(Index i) { return penalty[first + i] > least ? 0 : freedom[first + i]; });
+}
+
+void multiply_into(Workers& workers, Index count, const double* factors, const double* addends, double* values) {
+  for_entries(
+      workers, "penalty_energy", count, KOKKOS_LAMBDA(Index i) { values[i] = factors[i] * values[i] + addends[i]; });
+}
 
 /// How many directions of a term no penalty reaches, other than a constant.
 double known_null_directions(const TermSystem& term) {
@@ -78,18 +120,19 @@ double known_null_directions(const TermSystem& term) {
 }  // namespace
 
 DeterminantTraces::DeterminantTraces(const MatrixFreeSystem& system, const Eigenbasis& eigenbasis,
-                                     const std::vector<PenaltyBlock>& tuned)
+                                     const std::vector<PenaltyBlock>& tuned, int probes)
     : system_(system),
       eigenbasis_(eigenbasis),
       tuned_(tuned),
       penalty_(allocate<DeviceVector>("penalty_eigenvalues", system.size())),
       ratios_(allocate<Matrix<double>>("penalty_ratios", tuned.size(), system.size())),
-      rotated_(allocate<Matrix<double>>("rotated_probe", 2, system.size())),
-      freedoms_(tuned.size()),
-      energies_(tuned.size()),
-      curvatures_(tuned.size() * tuned.size()) {
+      rotated_(allocate<Matrix<double>>("rotated_probes", 2 * std::min(probes, eigenbasis.most_probes), system.size())),
+      freedom_(zero_vector(system.workers(), system.size())),
+      squares_(zero_vector(system.workers(), system.size())),
+      energies_(tuned.size()) {
   Workers& workers = system.workers();
-  Kokkos::deep_copy(workers.space(), penalty_, system.ridge());
+  fill(workers.space(), penalty_, system.ridge());
+  set_zero(workers, 1, penalty_.data());
   set_zero(workers, static_cast<Index>(ratios_.size()), ratios_.data());
   for (const TermSystem& term : system.terms()) {
     const auto is_known = [&](const MarginPenalty& own) {
@@ -112,14 +155,12 @@ DeterminantTraces::DeterminantTraces(const MatrixFreeSystem& system, const Eigen
 void DeterminantTraces::add_probe(const DeviceVector& right, const DeviceVector& solution, const Vector& energies) {
   Workers& workers = system_.workers();
   ++probes_;
-  edf_ += dot(workers, right, solution);
   for (std::size_t j = 0; j < energies.size(); ++j) energies_[j] += energies[j];
-  set_scaled(workers, system_.size(), 1, right.data(), row_of(rotated_, 0));
-  set_scaled(workers, system_.size(), 1, solution.data(), row_of(rotated_, 1));
-  workers.run("rotate_probe", 2, EigenbasisTask{eigenbasis_.layout, eigenbasis_.spectra, rotated_});
+  set_scaled(workers, system_.size(), 1, right.data(), row_of(rotated_, Index{2} * held_));
+  set_scaled(workers, system_.size(), 1, solution.data(), row_of(rotated_, Index{2} * held_ + 1));
+  if (2 * ++held_ == static_cast<int>(rotated_.extent(0))) add_held_probes();
   for (int index = 0; index < std::ssize(terms_); ++index) {
     const TermSystem& term = system_.terms()[index];
-    if (terms_[index].is_diagonalised) add_diagonalised(index);
     if (terms_[index].is_diagonalised || term.held) continue;
     const DeviceVector own(solution.data() + term.columns.begin, term.columns.size());
     const DeviceVector force = zero_vector(workers, term.columns.size());
@@ -129,38 +170,51 @@ void DeterminantTraces::add_probe(const DeviceVector& right, const DeviceVector&
   }
 }
 
-void DeterminantTraces::add_diagonalised(int term) {
-  const TermSystem& own = system_.terms()[term];
-  const double* b = row_of(rotated_, 0);
-  const double* x = row_of(rotated_, 1);
-  const ProbeSums probe{system_.workers(), own.columns};
-  const auto [first, last] = std::ranges::equal_range(tuned_, term, {}, &PenaltyBlock::term);
-  const double least = first == last ? Balance::faint_penalty * own.data_level : 0;
-  terms_[term].penalised += probe.sum(ProbeSums::Penalised{b, x, penalty_.data(), least});
-  for (Index j = first - tuned_.begin(); j < last - tuned_.begin(); ++j) {
-    freedoms_[j] += probe.sum(ProbeSums::Freedom{b, x, row_of(ratios_, j)});
-    for (Index k = first - tuned_.begin(); k <= j; ++k) {
-      curvatures_[j * tuned_.size() + k] +=
-          probe.sum(ProbeSums::Curvature{b, x, penalty_.data(), row_of(ratios_, j), row_of(ratios_, k)});
-    }
-  }
+void DeterminantTraces::add_held_probes() {
+  Workers& workers = system_.workers();
+  const int count = std::exchange(held_, 0);
+  if (count == 0) return;
+  workers.run("rotate_probes", Index{2} * count, EigenbasisTask{eigenbasis_.layout, eigenbasis_.spectra, rotated_});
+  const Index pairs = Index{count} * count;
+  double* products = workers.results(pairs);
+  workers.run("probe_products", pairs, ProductsTask{{}, rotated_, count, products});
+  const DeviceVector weights =
+      upload(workers.space(), "probe_weights", nystrom_weights(download(workers.space(), products, pairs), count));
+  add_diagonals(workers, rotated_, count, weights.data(), penalty_.data(), freedom_.data(), squares_.data());
 }
 
-double DeterminantTraces::finish(const Sensitivity& fit) const {
+double DeterminantTraces::finish(const Sensitivity& fit) {
+  add_held_probes();
+  Workers& workers = system_.workers();
+  const DeviceVector& bends = squares_;
+  multiply_into(workers, system_.size(), penalty_.data(), freedom_.data(), bends.data());
   for (int j = 0; j < fit.size(); ++j) {
     const TermSums& term = terms_[tuned_[j].term];
+    const Span columns = system_.terms()[tuned_[j].term].columns;
     // With no eigenbasis, margins share their term's edf as they share its energy.
-    const double estimate = term.energy > 0 ? term.penalised * energies_[j] / term.energy : freedoms_[j];
-    // The energy is a lower bound with far less noise, and all of the edf where the penalty is stiff.
-    const double freedom = std::max(estimate, energies_[j]);
+    const double estimate = term.energy > 0
+                                ? term.penalised * energies_[j] / term.energy
+                                : weighted_sum(workers, columns, row_of(ratios_, j), nullptr, freedom_.data());
+    // The energy estimates a lower bound, and unlike the estimate it cannot be negative.
+    const double freedom = std::max(estimate, energies_[j] / 2);
     fit.complexity_slope(j) = -freedom / probes_;
-    for (int k = 0; k <= j; ++k)
-      fit.complexity_curvature(j, k) = fit.complexity_curvature(k, j) = curvatures_[j * tuned_.size() + k] / probes_;
+    for (int k = j; k >= 0 && tuned_[k].term == tuned_[j].term; --k) {
+      fit.complexity_curvature(j, k) = fit.complexity_curvature(k, j) =
+          weighted_sum(workers, columns, row_of(ratios_, j), row_of(ratios_, k), bends.data()) / probes_;
+    }
     fit.complexity_curvature(j, j) += (term.is_diagonalised ? freedom - estimate : freedom + energies_[j]) / probes_;
   }
-  double unpenalised = edf_;
-  for (const TermSums& term : terms_) unpenalised -= term.penalised;
-  return std::max(1.0, std::round(unpenalised / probes_));
+  double unpenalised = sum_unpenalised(workers, {0, 1}, penalty_.data(), infinity, freedom_.data()) / probes_;
+  for (int index = 0; index < std::ssize(terms_); ++index) {
+    const TermSystem& term = system_.terms()[index];
+    const double least =
+        std::ranges::count(tuned_, index, &PenaltyBlock::term) > 0 ? 0 : Balance::faint_penalty * term.data_level;
+    if (term.held) continue;
+    unpenalised += terms_[index].is_diagonalised
+                       ? sum_unpenalised(workers, term.columns, penalty_.data(), least, freedom_.data()) / probes_
+                       : known_null_directions(term);
+  }
+  return std::max(1.0, std::round(unpenalised));
 }
 
 }  // namespace tamarack::internal

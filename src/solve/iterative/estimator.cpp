@@ -140,9 +140,9 @@ bool Estimator::differentiate_reml(const std::vector<PenaltyBlock>& tuned, const
         .differentiate_deviance(fit, sum_into(system_.workers(), system_.size()));
     misfit = system_.design().residual_squares(solution) + dot(solution, penalty_of(solution));
   }
-  DeterminantTraces traces(system_, eigenbasis, tuned);
-  // The probes' error moves the fitted values by about σ / √(probes·rows).
-  const int count = std::clamp(static_cast<int>(5e4 / rows_), 2, 128);
+
+  const int count = reml_probes(rows_);
+  DeterminantTraces traces(system_, eigenbasis, tuned, count);
   for (int probe = 0; probe < count; ++probe) {
     const DeviceVector right = system_.probe(probe);
     const DeviceVector solution = solve(right, rows_, settings_.tolerance);

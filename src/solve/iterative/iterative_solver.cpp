@@ -41,7 +41,7 @@ class IterativeSolver : public PenalisedSolver {
     moments_ = design_->moments();
     if (context_.options.criterion == Criterion::reml && !context_.tuned.empty())
       eigenbasis_ = {context_.design.layout, spectra_.build(context_.space, groups),
-                     context_.plan.iterative.largest_spectrum};
+                     context_.plan.iterative.largest_spectrum, context_.plan.iterative.most_probes};
   }
 
   void find_brackets(const Matrix<Bracket>& brackets) override {
