@@ -50,8 +50,12 @@ class Descent {
     const bool twice = course.start == Course::Start::twice;
     state_ = {course, twice ? 1 : 0};
     state_.radius = course.longest_step();
-    if (course.start == Course::Start::from_last_answer) return;
     for (int j = 0; j < size_; ++j) {
+      if (course.start == Course::Start::from_last_answer) {
+        // A term that was switched off comes back as far as estimates of its slopes can be trusted.
+        trial_[j] = lesser(trial_[j], brackets_[j].smooth);
+        continue;
+      }
       // A lone start stays clear of the flat ground where a term is switched off.
       const double rise = lesser((brackets_[j].smooth - brackets_[j].rough) / 2, 2 * ln_10);
       trial_[j] = brackets_[j].rough + (twice ? 0 : rise);

@@ -86,7 +86,9 @@ def test_knots_follow_a_long_tail_and_a_stray_value_in_their_own_groups(extra, r
     train(columns, "y ~ s(x)")
     expected = values(**clean)
     assert max(rmse(own, right) for own, right in zip(expected.reshape(x.shape), truth, strict=True)) < 0.3
-    assert [group["knots"] for group in summary()["groups"]] == [{"s(x)": [k]} for k in ("quantile", "quantile", "even")]
+    assert [group["knots"] for group in summary()["groups"]] == [
+        {"s(x)": [k]} for k in ("quantile", "quantile", "even")
+    ]
     assert "at quantiles for s(x) in 2 groups" in run("summary", "model.h5").stdout
     train(rows_of(columns, random.permutation(x.size)), "y ~ s(x)", *extra, ranks=ranks)
     assert_allclose(values(**clean), expected, atol=1e-5)
@@ -158,7 +160,11 @@ def test_counts_of_rows_name_their_columns(sample):
 @pytest.mark.parametrize(("formula", "new"), [("y ~ s(x) + s(z)", [0.5, 0.9]), ("y ~ s(x) + c(k)", [0, 1])])
 def test_the_error_has_no_bound_where_nothing_fixed_the_direction(formula, new):
     x = np.tile(np.linspace(0, 1, 40), 2)
-    train({"g": np.repeat([0, 1], 40), "x": x, "z": x, "k": np.repeat([0, 1], 40), "y": np.cos(99 * x)}, formula, "--covariance")
+    train(
+        {"g": np.repeat([0, 1], 40), "x": x, "z": x, "k": np.repeat([0, 1], 40), "y": np.cos(99 * x)},
+        formula,
+        "--covariance",
+    )
     out = results({"g": [0, 0], "x": [0.5, 0.5], "z": new, "k": new}, "--interval", 0.9)[0]
     assert 0 < out["se"][0] < 1
     assert (out["se"][1], out["lower"][1], out["upper"][1]) == (np.inf, -np.inf, np.inf)
