@@ -9,6 +9,8 @@ namespace {
 
 /// The directions of a margin that its penalty leaves free. An operator's are not known, and count as a spline's.
 Index free_directions(const Basis& basis, int margin) {
+  if (const Spline* spline = std::get_if<Spline>(&basis.formula().margins[margin].effect))
+    return std::min(spline->difference, spline->columns());
   const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
   const UnitPenalty unit = basis.penalty(margin, zeros.data(), zeros.data());
   return unit.is_diagonal() ? std::ranges::count(unit.diagonal, 0) : unit.null_dimension.value_or(2);

@@ -114,10 +114,12 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted_);
   if (found.past_trend == 0) return;
 
-  if (!device_->wide) device_->wide = design_for(space_, model_.basis.widened(), model_.fits, task.with_intervals());
+  std::optional<Design>& wide = device_->wide;
+  task.design =
+      wide ? *wide : wide.emplace(design_for(space_, model_.basis.widened(), model_.fits, task.with_intervals()));
   const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
   const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
-  task.design = *device_->wide;
+
   task.design.source = loaded.rows.source();
   task.design.source.order = on_device(space_, past.grouping.order);
   device_->run(task, {space_, groups, past, ample_spare(device_->workers)});

@@ -92,6 +92,7 @@ std::string describe_inputs(const Basis& basis) {
 
 std::string describe_knots(const Basis& basis, const Digest& digest) {
   std::vector<std::string> parts;
+  parts.reserve(digest.uneven.size());
   for (const auto& [margin, groups] : digest.uneven)
     parts.push_back(basis.formula().terms[basis.penalty_blocks()[margin].term].label + " in " +
                     counted(groups, "group"));

@@ -188,7 +188,8 @@ void Shard::cut_blocks(const Team& team, const std::vector<Index>& edges, bool i
     Index end = begin + divide_up(own.end - begin, divide_up(own.end - begin, longest));
     if (!edges.empty()) {
       end = std::max(*(std::ranges::upper_bound(edges, end) - 1), edge_from(begin + 1));
-      require_memory("putting the rows of group " + in_quotes(keys_.name(groups_at(begin).begin)) + " in time order",
+      require_memory("putting the rows of group " + in_quotes(keys_.name(groups_at(begin).begin)) +
+                         " in time order, for history or for a --gamma that is not stated,",
                      2 * budget.bytes_of(end - begin), std::max(budget.memory, 2 * budget.bytes_of(longest)));
     }
     places_.push_back({begin, end});

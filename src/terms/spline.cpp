@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "core/bytes.hpp"
 #include "core/quadrature.hpp"
@@ -16,7 +17,7 @@ std::vector<double> distinct_sample(const std::vector<double>& values, std::size
   std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
   const auto prune = [&] {
     std::ranges::sort(kept);
-    kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
+    kept.erase(std::ranges::unique(kept).begin(), kept.end());
     if (kept.size() < most) return;
     kept.resize(most);
     highest = kept.back().first;
@@ -35,6 +36,29 @@ std::vector<double> distinct_sample(const std::vector<double>& values, std::size
 }
 
 std::size_t sample_size(int intervals) { return std::max<std::size_t>(4096, std::size_t{16} * intervals); }
+
+/// The ends of intervals that hold equally many of the rising values.
+std::vector<double> quantiles_of(std::span<const double> values, int intervals) {
+  std::vector<double> ends(intervals + 1);
+  for (int i = 0; i <= intervals; ++i) {
+    const double place = i * static_cast<double>(values.size() - 1) / intervals;
+    const std::size_t below = std::min(static_cast<std::size_t>(place), values.size() - 2);
+    ends[i] = std::lerp(values[below], values[below + 1], place - static_cast<double>(below));
+  }
+  return ends;
+}
+
+/// How many values at one end lie beyond a wide gap, after a last interval that is ordinary without them. `value(i)`
+/// counts inward from that end.
+template <class Value>
+std::size_t far_values(const Value& value, std::size_t per_interval) {
+  const auto distance = [&](std::size_t a, std::size_t b) { return std::fabs(value(a) - value(b)); };
+  for (std::size_t i = per_interval; i > 0 && distance(i, per_interval) < 8 * distance(per_interval, 2 * per_interval);
+       --i) {
+    if (distance(i - 1, i) > 5 * distance(i, 2 * per_interval)) return i;
+  }
+  return 0;
+}
 
 }  // namespace
 
@@ -86,18 +110,31 @@ void Spline::learn(const GroupSample& sample, double* state) const {
   if (!needs_rows(sample)) return;
   std::vector<double> values = distinct_sample(sample.u[0], sample_size(intervals));
   std::erase_if(values, [](double u) { return std::fabs(u) >= 1; });
-  if (values.empty()) return;
+  // Even knots serve as well for no more values than one piece can follow.
+  if (values.size() < (knots == Knots::automatic ? 3U : 1U)) return;
   values.insert(values.begin(), -1);
   values.push_back(1);
-  double* all = state + knots_at;
-  for (int i = 0; i <= columns() + degree; ++i) {
-    const double place = std::clamp(i - degree, 0, intervals) * static_cast<double>(values.size() - 1) / intervals;
-    const std::size_t below = std::min(static_cast<std::size_t>(place), values.size() - 2);
-    all[i] = std::lerp(values[below], values[below + 1], place - static_cast<double>(below));
+
+  // Far values get an interval of their own. A repeated knot lets the curve bend there, so that they do not flatten the
+  // end of the rest.
+  const int repeats = std::max(1, degree);
+  const std::size_t count = values.size();
+  const std::size_t per_interval = std::max<std::size_t>(1, count / std::max(intervals, 5));
+  std::size_t low = far_values([&](std::size_t i) { return values[i]; }, count < 5 ? 0 : per_interval);
+  std::size_t high = far_values([&](std::size_t i) { return values[count - 1 - i]; }, count < 5 ? 0 : per_interval);
+  int inner = intervals - (low > 0 ? repeats : 0) - (high > 0 ? repeats : 0);
+  if (inner < 3) {
+    low = high = 0;
+    inner = intervals;
   }
+  const std::vector<double> ends = quantiles_of(std::span(values).subspan(low, count - low - high), inner);
   // Rounding can make knots meet.
-  const double* end = all + degree + intervals + 1;
-  state[is_uneven_at] = std::adjacent_find<const double*>(all + degree, end, std::greater_equal()) == end ? 1 : 0;
+  if (std::ranges::adjacent_find(ends, std::greater_equal()) != ends.end()) return;
+  double* next = std::fill_n(state + knots_at, degree + (low > 0 ? 1 : 0), -1);
+  next = std::fill_n(next, low > 0 ? repeats - 1 : 0, ends.front());
+  next = std::fill_n(std::ranges::copy(ends, next).out, high > 0 ? repeats - 1 : 0, ends.back());
+  std::fill(next, state + state_size(), 1);
+  state[is_uneven_at] = 1;
 }
 
 }  // namespace tamarack::internal

@@ -103,6 +103,26 @@ def test_knots_stay_even_on_request(formula, extra):
     assert summary()["groups"][0]["knots"] == {"s(x)": ["even"]}
 
 
+@pytest.mark.parametrize("far", [[1000], [-500], [-500, 40, 1e4]])
+def test_far_values_do_not_flatten_the_ends_of_the_rest(far):
+    random = np.random.default_rng(7)
+    x = np.r_[random.uniform(size=2000), far]
+    train({"x": x, "y": 10 * x.clip(0, 1) + random.normal(0, 0.05, x.size)}, "y ~ s(x)")
+    new = np.linspace(0.01, 0.99, 50)
+    assert_allclose(values(x=new), 10 * new, atol=0.03)
+
+
+def test_a_group_is_fitted_alike_beside_one_with_other_knots():
+    random = np.random.default_rng(8)
+    columns = {"g": np.repeat([0, 1], [12, 40])} | {name: random.uniform(size=52) for name in "xzy"}
+    columns["x"][-1] = 500
+    first = rows_of(columns, columns["g"] == 0)
+    train(first, "y ~ s(x, p=1) + l(z)")
+    alone = values(**first)
+    train(columns, "y ~ s(x, p=1) + l(z)")
+    assert_allclose(values(**first), alone, atol=1e-6)
+
+
 @pytest.mark.parametrize("solver", ["direct", "cg"])
 @pytest.mark.parametrize("ap", [-3, 4])
 def test_a_line_is_free_on_quantile_knots(solver, ap):
