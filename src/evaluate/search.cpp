@@ -226,7 +226,8 @@ Outcome search(const ExecutionSpace& space, const Dataset& dataset, SearchReques
   check_span(options.time, request.validate_from, "");
   const Candidates candidates(request.formula, request.lists);
   const std::vector<Formula> examples = examples_of(candidates, options);
-  const Formula& example = *std::ranges::max_element(examples, {}, &Formula::reads_history);
+  const Formula& example =
+      *std::ranges::max_element(examples, {}, [](const Formula& own) { return own.reads_history(); });
   ShardRequest wanted = shard_to_search(example, examples, options);
   wanted.data.tables = by_time ? 1 : 2;
   if (by_time) wanted.data.columns.push_back({options.time, ColumnRequest::Use::times});

@@ -33,7 +33,7 @@ bool is_linear_in_target(const Formula& formula) {
         const Variable& variable = formula.inputs[axis.input].variable;
         if (variable.column != formula.target) continue;
         reads = true;
-        linear = linear && std::ranges::all_of(variable.steps, &Step::reads_history);
+        linear = linear && std::ranges::all_of(variable.steps, [](const Step& step) { return step.reads_history(); });
       }
       if (!reads) continue;
       ++readers;

@@ -68,7 +68,7 @@ std::string StatusCounts::first_names(const GroupKeys& keys, Status status) cons
 std::vector<std::string> StatusCounts::lacking_columns(const Model& model) const {
   const Formula& formula = model.basis.formula();
   std::vector<std::string> all(formula.inputs.size());
-  std::ranges::transform(formula.inputs, all.begin(), &Input::name);
+  std::ranges::transform(formula.inputs, all.begin(), [](const Input& input) { return input.name(); });
   all.insert(all.end(), {formula.target, model.options.weights});
   std::vector<std::string> names;
   for (std::size_t i = 0; i < lacking_.size(); ++i) {
