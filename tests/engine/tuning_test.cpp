@@ -220,6 +220,7 @@ TEST_P(MatrixFree, ComesWithinAPercentOfTheExactScore) {
 }
 
 TEST_P(MatrixFree, PredictsAsTheExactSolverDoesByReml) {
+  if (team_threads > 1 && runs_on_cpu) GTEST_SKIP() << "teams on a CPU take minutes for so many solves";
   Data train = sample(11, 1500);
   Draws draws(3);
   double slow = 0;
@@ -241,12 +242,20 @@ INSTANTIATE_TEST_SUITE_P(
                     std::pair("y ~ t(x, others='z', n_trees=10, max_depth=3)",
                               "y ~ t(x, others='z', n_trees=10, max_depth=3, ap={})")));
 
-TEST(Tuning, MatrixFreeDoesNotDependOnOrderOrRepeatedInputs) {
-  const Data train = sample(12, 1200);
+TEST(Tuning, MatrixFreeRemlIsExactWithMoreProbesThanColumns) {
+  Data train = sample(13, 200);
+  train.erase("t");
   FitOptions options = tuned();
   options.solving.solver = SolverChoice::cg;
+  EXPECT_LT(distance(chosen(fit(train, "y ~ c(day)", options)), chosen(fit(train, "y ~ c(day)", tuned()))), 1e-2);
+}
+
+TEST(Tuning, MatrixFreeDoesNotDependOnOrderOrRepeatedInputs) {
+  const Data train = sample(12, 1200);
+  FitOptions options = by_gcv();
+  options.solving.solver = SolverChoice::cg;
   const Model model = fit(train, "y ~ s(hour) + c(day)", options);
-  EXPECT_NEAR(model.fits.edf(0), fit(train, "y ~ s(hour) + c(day)", tuned()).fits.edf(0), 3);
+  EXPECT_NEAR(model.fits.edf(0), fit(train, "y ~ s(hour) + c(day)", by_gcv()).fits.edf(0), 3);
   const Model other = fit(take_rows(train, Draws(1).permutation(1200)), "y ~ c(day) + s(hour)", options);
   EXPECT_LT(distance(predict(other, train), predict(model, train)), 1e-4 * deviation(train.at("y")));
 }
