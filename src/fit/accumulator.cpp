@@ -221,7 +221,7 @@ Bytes Accumulator::packed(const ExecutionSpace& space) const {
   packer.put(std::ssize(sums_.offsets));
   for (const auto& [column, own] : sums_.offsets) {
     packer.put(column);
-    packer.put(std::vector(own.begin(), own.end()));
+    packer.put(own);
   }
   for (const auto& [column, own] : sums_.units) packer.put(std::vector{column, own.units, own.calendar});
   return std::move(packer).finish();
@@ -234,8 +234,8 @@ void Accumulator::add_packed(const ExecutionSpace& space, Bytes bytes) {
             unpacker.get<std::vector<double>>(), NormalEquations::unpack(space, basis_.size(), unpacker),
             unpacker.get<Index>()};
   for (auto left = unpacker.get<Index>(); left > 0; --left) {
-    std::set<double>& own = more.offsets[unpacker.get<std::string>()];
-    for (const double offset : unpacker.get<std::vector<double>>()) own.insert(offset);
+    const auto column = unpacker.get<std::string>();
+    more.offsets[column] = unpacker.get<std::vector<double>>();
   }
   while (!unpacker.at_end()) {
     const auto texts = unpacker.get<std::vector<std::string>>();

@@ -1,6 +1,7 @@
 #include "model/options.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <tamarack/error.hpp>
 

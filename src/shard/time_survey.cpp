@@ -81,7 +81,7 @@ OffsetsByColumn offsets_in(const Source& source, const std::vector<std::string>&
     if (!source.has(name)) continue;
     const std::vector<double> offsets =
         ranks.gather_all(ranks.collective_make([&] { return own_offsets(source, name); }));
-    if (!offsets.empty()) join_offsets(all, {{name, {offsets.begin(), offsets.end()}}});
+    if (!offsets.empty()) join_offsets(all, {{name, offsets}});
   }
   return all;
 }

@@ -109,7 +109,7 @@ OffsetsByColumn load_offsets(const Object& group) {
   const auto seconds = member_of_shape(group, "offsets", {std::ssize(owners)}).numbers<double>();
   for (std::size_t i = 0; i < owners.size(); ++i) {
     require(std::fabs(seconds[i]) < day_seconds, group, "has an offset that cannot be");
-    all[owners[i]].insert(seconds[i]);
+    all[owners[i]].push_back(seconds[i]);
   }
   return all;
 }

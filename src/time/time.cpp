@@ -216,7 +216,11 @@ std::string describe(const Times& times) {
 }  // namespace
 
 void join_offsets(OffsetsByColumn& all, const OffsetsByColumn& more) {
-  for (const auto& [column, offsets] : more) all[column].insert(offsets.begin(), offsets.end());
+  for (const auto& [column, offsets] : more) {
+    std::vector<double>& own = all[column];
+    own.insert(own.end(), offsets.begin(), offsets.end());
+    own = sorted_distinct({std::move(own), {}}).numbers;
+  }
 }
 
 void Times::require_dates(const std::string& user) const {

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "data/grouping.hpp"
@@ -27,8 +26,9 @@ struct TimeUnits {
 
 using UnitsByColumn = std::map<std::string, TimeUnits>;
 
-/// The offsets from UTC, in seconds, that a column's times have.
-using OffsetsByColumn = std::map<std::string, std::set<double>>;
+/// The offsets from UTC, in seconds, that a column's times have, in rising order. A map of sets crashes Clang 15 under
+/// HIP.
+using OffsetsByColumn = std::map<std::string, std::vector<double>>;
 
 void join_offsets(OffsetsByColumn& all, const OffsetsByColumn& more);
 
