@@ -28,10 +28,9 @@ class FitDriver {
   /// `pending` are those of the `fitted` groups that no checkpoint had. Those with fewer than `enough_rows` tune more.
   void run(SolveContext context, const std::vector<Index>& fitted, std::vector<Index> pending, Index enough_rows) {
     const auto total = static_cast<double>(solvers_.sum(rows_of(pending)));
-    const auto short_ones =
-        std::ranges::stable_partition(pending, [&](Index group) { return model_.fits.rows(group) >= enough_rows; });
-    const std::vector<Index> with_few_rows(short_ones.begin(), short_ones.end());
-    pending.resize(pending.size() - with_few_rows.size());
+    std::vector<Index> with_few_rows = pending;
+    std::erase_if(with_few_rows, [&](Index group) { return model_.fits.rows(group) >= enough_rows; });
+    std::erase_if(pending, [&](Index group) { return model_.fits.rows(group) < enough_rows; });
     std::unique_ptr<PenalisedSolver> solver;
     Tuning tuning = solvers_.collective_make([&] {
       solver = planned_solver(context);

@@ -17,7 +17,7 @@ std::vector<double> distinct_sample(const std::vector<double>& values, std::size
   std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
   const auto prune = [&] {
     std::ranges::sort(kept);
-    kept.erase(std::ranges::unique(kept).begin(), kept.end());
+    drop_repeats(kept);
     if (kept.size() < most) return;
     kept.resize(most);
     highest = kept.back().first;

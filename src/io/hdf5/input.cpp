@@ -14,6 +14,7 @@
 #include "core/descriptor.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
+#include "data/labels.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
@@ -118,7 +119,7 @@ std::vector<std::string> Object::members() const {
     if (name.starts_with(non_coordinate_prefix)) name.erase(0, non_coordinate_prefix.size());
   }
   std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
+  drop_repeats(names);
   return names;
 }
 
