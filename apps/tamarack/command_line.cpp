@@ -166,6 +166,16 @@ void add_options(CLI::App& command, PredictJob& job) {
   command.add_flag("--terms", job.options.terms, "Add the intercept and each term's contribution");
   add_number(command, "--interval", job.options.interval,
              "Add se, and the bounds that hold this share of new rows, such as 0.95");
+  const auto add_level = [&job](const std::string& text) {
+    const std::optional<double> level = parse_number(text);
+    if (!level) throw UsageError("--quantiles takes numbers between 0 and 1, not " + in_quotes(text));
+    job.options.quantiles.push_back(*level);
+  };
+  command.add_option("--quantiles", "Add se, and these quantiles of new rows, such as 0.05,0.5,0.95")
+      ->delimiter(',')
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each(add_level)
+      ->type_name("LIST");
 }
 
 void add_options(CLI::App& command, SummaryJob& job) {

@@ -19,6 +19,7 @@ struct Errors {
   double mape = 0;  ///< in percent, over the targets that are not 0
   double bias = 0;
   std::int64_t unpredicted = 0;
+  double deviance = 0;  ///< the family's, per row
 };
 
 struct ScoreResult : Outcome {

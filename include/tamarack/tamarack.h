@@ -67,22 +67,27 @@ tamarack_status tamarack_fit(const tamarack_table* table, const char* formula, c
 tamarack_status tamarack_model_save(const tamarack_model* model, const char* path);
 tamarack_status tamarack_model_load(const char* path, tamarack_model** model);
 
-/* Threads may make these four calls at once. A row with no prediction gets NaN. */
+/* Threads may make these five calls at once. A row with no prediction gets NaN. */
 tamarack_status tamarack_predict(const tamarack_model* model, const tamarack_table* table, double predictions[],
                                  int64_t rows);
 
 /* All rows of the intercept, and then of each term: `length` is rows * (1 + terms). */
 tamarack_status tamarack_predict_terms(const tamarack_model* model, const tamarack_table* table, double contributions[],
                                        int64_t length);
+/* A family with no distribution, such as quantile(0.9), has NaN for its bounds. */
 tamarack_status tamarack_predict_interval(const tamarack_model* model, const tamarack_table* table, double coverage,
                                           double se[], double lower[], double upper[], int64_t rows);
+
+/* All rows of each level's quantile in turn: `length` is rows * count. */
+tamarack_status tamarack_predict_quantiles(const tamarack_model* model, const tamarack_table* table,
+                                           const double levels[], int64_t count, double quantiles[], int64_t length);
 
 /* With no allocation. `inputs` are in the order of the model's "inputs". */
 tamarack_status tamarack_predict_row(const tamarack_model* model, int64_t group, const double inputs[], int64_t count,
                                      double* prediction);
 
-/* A set of errors is: rows, rmse, mae, mape, bias and unpredicted. */
-enum { TAMARACK_ERROR_COUNT = 6 };
+/* A set of errors is: rows, rmse, mae, mape, bias, unpredicted and deviance. */
+enum { TAMARACK_ERROR_COUNT = 7 };
 /* `errors` has one set for all rows, or that and then one for each group. Of `options`, "from" and "until" count. */
 tamarack_status tamarack_score(const tamarack_model* model, const tamarack_table* table,
                                const tamarack_options* options, double errors[], int64_t length);

@@ -48,6 +48,7 @@ using Column = Kokkos::View<const double*, Kokkos::HostSpace>;
 struct PredictOptions {
   bool terms = false;
   std::optional<double> interval{};  ///< the share of new rows to cover; it needs FitOptions::covariance
+  std::vector<double> quantiles{};   ///< levels between 0 and 1, which need it too
 };
 
 /// In the table's row order, with NaN where a row has no prediction. Columns that were not asked for are empty.
@@ -67,6 +68,14 @@ struct Predictions {
   std::int64_t far_input = 0;
 
   std::int64_t extrapolated = 0;  ///< rows that were predicted with an input outside its training range
+  std::int64_t below_zero = 0;    ///< predictions below 0, where no training target was
+
+  std::vector<Column> quantiles{};
+  // With `terms`: the sum of the offsets, if any; and the sum of all parts, where the family's link sets that apart
+  // from the prediction.
+  Column offset{};
+  Column link{};
+  Column sigma{};  ///< beside `se`, for a model with a `scale`
 };
 
 /// One group's fit. What was not computed is NaN.

@@ -8,8 +8,8 @@ namespace tamarack::internal {
 /// By default it keeps nothing.
 class ResumeStore {
  public:
-  /// A later search of the tuning adds a multiple of `stages` to its stage.
-  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration };
+  /// A later search of the tuning adds a multiple of `stages` to its stage, and stays below `irls`.
+  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration, irls = 12 };
   static constexpr int stages = 4;
 
   /// In place of a group, for the tuning that all share.

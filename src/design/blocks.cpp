@@ -118,6 +118,13 @@ void Blocks::index_levels(std::vector<LevelsAndPeriod> levels_and_periods) {
   if (loaded_) loaded_->rows.index_levels(levels_and_periods_);
 }
 
+void Blocks::substitute(Substitution substitution) {
+  substitute_ = std::move(substitution);
+  if (!loaded_) return;
+  loaded_->rows.restore();
+  if (substitute_) substitute_(*loaded_);
+}
+
 const LoadedBlock& Blocks::load(Index block) {
   if (!loaded_ || loaded_number_ != block) {
     loaded_.reset();
@@ -125,6 +132,7 @@ const LoadedBlock& Blocks::load(Index block) {
                                             formula_, reading_);
     loaded_number_ = block;
     if (!levels_and_periods_.empty()) loaded_->rows.index_levels(levels_and_periods_);
+    if (substitute_) substitute_(*loaded_);
   }
   return *loaded_;
 }

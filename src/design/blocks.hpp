@@ -52,13 +52,17 @@ class Blocks {
 
   /// Changes which rows later passes use. The block that is loaded is not read again.
   void select(RowSelector selector);
-  [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty(); }
+  [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty() || substitute_; }
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
 
   /// Takes the usual steps from the selected rows, as training must before it loads a block. True if that changes the
   /// inputs. The whole team takes part, and an error is thrown on all of it.
   bool learn_usual_steps();
   [[nodiscard]] const HostArray<double>& usual_steps() const { return tails_.usual_steps(); }
+
+  /// Until an empty one is given, each block goes through this as it is loaded. See `Rows::substitute`.
+  using Substitution = std::function<void(LoadedBlock&)>;
+  void substitute(Substitution substitution);
 
   const LoadedBlock& load(Index block);
 
@@ -77,6 +81,7 @@ class Blocks {
   Reading reading_;
   Tails tails_;
   std::vector<LevelsAndPeriod> levels_and_periods_;
+  Substitution substitute_;
   std::unique_ptr<LoadedBlock> loaded_;
   Index loaded_number_ = -1;
 };

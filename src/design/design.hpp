@@ -1,9 +1,10 @@
 #pragma once
 
 #include "design/evaluate.hpp"
-#include "design/family.hpp"
+#include "design/group_totals.hpp"
 #include "design/rows.hpp"
 #include "design/segments.hpp"
+#include "design/targets.hpp"
 
 namespace tamarack::internal {
 
@@ -14,6 +15,8 @@ struct Design {
   Matrix<double> ranges;
   Matrix<double> state;
   Array<GroupTotals> totals;  ///< for training only
+  Matrix<double> iterates{};  ///< each group's Iterate, if the family reweights
+  bool uses_expected_weights = false;
 
   /// With no rows yet.
   static Design of(const ExecutionSpace& space, const Basis& basis, const HostMatrix<double>& ranges,
@@ -44,8 +47,13 @@ struct Design {
     load_inputs(worker, tile, group, first, count);
   }
 
-  /// Fills a tile with Φ, the working y, and the roots of the working weights, which are 0 for unusable rows.
-  KOKKOS_FUNCTION void load_training(const Worker& worker, const Tile& tile, Index group, Index first,
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION Iterate iterate(Index group) const {
+    return {layout.size, row_of(iterates, group)};
+  }
+
+  /// Fills a tile with Φ, the offsets, y, and the roots of the prior weights. An unusable row has the weight 0, and a y
+  /// that every family takes.
+  KOKKOS_FUNCTION void load_observed(const Worker& worker, const Tile& tile, Index group, Index first,
                                      int count) const {
     const int rows = round_up(count, lane_count);
     double* faults = tile.faults;
@@ -61,10 +69,29 @@ struct Design {
     worker.lanes(rows,
                  [=](int row) { faults[row] = roots[row] + 0 * y[row] > 0 ? Fault::none : Fault::missing_input; });
     load_inputs(worker, tile, group, first, count);
-    worker.lanes(rows, [=, family = Gaussian(totals(group))](int row) {
-      const WorkingRow working = family.working(y[row], roots[row]);
-      roots[row] = faults[row] == Fault::none ? working.root_weight : 0.0;
-      y[row] = faults[row] == Fault::none ? working.y : 0.0;
+    transform_targets(worker, layout.family.transform, rows, y);
+    sum_offsets(worker, layout.offsets, tile.inputs, tile.stride, rows, tile.offsets);
+    if (count == rows && worker.max(rows, [=](int row) { return faults[row]; }) == Fault::none) return;
+    worker.lanes(rows, [=, offsets = tile.offsets](int row) {
+      const bool is_usable = faults[row] == Fault::none;
+      roots[row] = is_usable ? roots[row] : 0.0;
+      offsets[row] = is_usable ? offsets[row] : 0.0;
+      y[row] = is_usable ? y[row] : 1.0;
+    });
+  }
+
+  /// The same, with the working y and weights: the least-squares problem that the solvers see.
+  KOKKOS_FUNCTION void load_training(const Worker& worker, const Tile& tile, Index group, Index first,
+                                     int count) const {
+    const int rows = round_up(count, lane_count);
+    const GroupTotals own = totals(group);
+    load_observed(worker, tile, group, first, count);
+    if (layout.family.reweights())
+      return reweight_rows(worker, layout, tile, iterate(group), rows, own.scale, uses_expected_weights);
+    worker.lanes(rows, [=, y = tile.slot(layout.target_slot()), offsets = tile.offsets, roots = tile.root_weights,
+                        factor = 1 / own.scale](int row) {
+      const double working = (y[row] - offsets[row] - own.centre) * factor;
+      y[row] = roots[row] > 0 ? working : 0.0;
     });
   }
 

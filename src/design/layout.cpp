@@ -82,7 +82,9 @@ Layout::Layout(const ExecutionSpace& space, const Basis& basis)
     : TileShape(basis),
       axes(upload(space, "axes", basis.formula().axes)),
       terms(upload(space, "terms", lay_out_terms(basis))),
-      constants(upload(space, "constants", basis.constants())) {
+      constants(upload(space, "constants", basis.constants())),
+      offsets(upload(space, "offsets", basis.formula().offsets)),
+      family(basis.formula().family) {
   std::vector<MarginLayout> list;
   for (const Margin& margin : basis.formula().margins) {
     const Index i = std::ssize(list);

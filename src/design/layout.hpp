@@ -71,6 +71,8 @@ struct Layout : TileShape {
   Array<MarginLayout> margins;
   Array<TermLayout> terms;
   Array<double> constants;
+  Array<int> offsets;  ///< as in Formula
+  Family family;
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
 };

@@ -93,6 +93,19 @@ std::uint64_t Rows::hash(Index row) const {
 
 void Rows::add_weights(const Table& table, const std::string& weights) {
   source_.weights = keep(weights, table[weights].as_numbers(weights));
+  has_weights_ = true;
+}
+
+void Rows::substitute(ColumnView target, ColumnView weights, Array<double> storage) {
+  restore();
+  originals_.emplace(std::exchange(source_.target, target), std::exchange(source_.weights, weights));
+  substitutes_ = std::move(storage);
+}
+
+void Rows::restore() {
+  if (originals_) std::tie(source_.target, source_.weights) = *originals_;
+  originals_.reset();
+  substitutes_ = {};
 }
 
 void Rows::index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods) {

@@ -84,6 +84,11 @@ class Rows {
   void add_target(const Table& table, const std::string& target);
   void add_weights(const Table& table, const std::string& weights);
 
+  /// Kernels then read these in place of the target and the weights, and `storage` is kept for them.
+  void substitute(ColumnView target, ColumnView weights, Array<double> storage);
+  /// Undoes that.
+  void restore();
+
   /// Until this is called, inputs with levels have no level index.
   void index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods);
 
@@ -99,9 +104,7 @@ class Rows {
   [[nodiscard]] std::uint64_t hash(Index row) const;
 
   [[nodiscard]] bool is_usable(Index row) const;
-  [[nodiscard]] double weight(Index row) const {
-    return source_.weights.data == nullptr ? 1 : columns_.back().value(row);
-  }
+  [[nodiscard]] double weight(Index row) const { return has_weights_ ? columns_.back().value(row) : 1; }
 
   /// Throws an Error that names the column and the cause, for a row with an infinite value or a negative weight.
   [[noreturn]] void reject(Index row) const;
@@ -117,6 +120,9 @@ class Rows {
   std::vector<Array<double>> stand_ins_;
   std::vector<Array<double>> level_tables_;
   RowSource source_;
+  bool has_weights_ = false;
+  std::optional<std::pair<ColumnView, ColumnView>> originals_;
+  Array<double> substitutes_;
 };
 
 }  // namespace tamarack::internal

@@ -23,6 +23,8 @@ struct Tile {
   double* inputs;
   double* faults;
   double* root_weights;
+  double* offsets;
+  double* linear;  ///< the predictor, less the offsets
   Nonzeros design;
   int* zeros;  ///< the starts of a dense effect
 
@@ -41,6 +43,8 @@ struct Tile {
         inputs(arena.take<double>(layout.inputs * stride)),
         faults(arena.take<double>(stride)),
         root_weights(arena.take<double>(stride)),
+        offsets(arena.take<double>(stride)),
+        linear(arena.take<double>(stride)),
         design(take(arena, layout.is_lean ? layout.lean_slots : layout.slots, layout.runs)),
         zeros(arena.take<int>(stride)),
         coordinates(arena.take<double>(layout.most_axes * stride)),

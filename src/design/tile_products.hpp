@@ -53,6 +53,14 @@ KOKKOS_INLINE_FUNCTION void add_term_values(const Worker& worker, const Tile& ti
   }
 }
 
+/// linear = the tile · coefficients, with no offset
+KOKKOS_INLINE_FUNCTION void find_linear_predictor(const Worker& worker, const Layout& layout, const Tile& tile,
+                                                  int rows, const double* coefficients, double* linear) {
+  worker.lanes(rows, [=](int row) { linear[row] = coefficients[0]; });
+  for (int t = 0; t < layout.term_count(); ++t)
+    add_term_values(worker, tile, layout.terms(t), rows, coefficients, linear);
+}
+
 /// sums += (the term's columns of the tile)ᵀ · by_row
 KOKKOS_INLINE_FUNCTION void add_term_moments(const Worker& worker, const Tile& tile, const TermLayout& term, int rows,
                                              const double* by_row, double* sums) {

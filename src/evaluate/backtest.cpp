@@ -33,7 +33,7 @@ Backtest::Backtest(const ExecutionSpace& space, const Dataset& dataset, Formula 
       steps_(std::move(steps)),
       shard_(dataset, shard_to_backtest(formula_, options_, steps_), ranks),
       origins_(shard_, options_.from, options_.until, Duration::parse(steps_.every), window_of(steps_)),
-      scores_(shard_, formula_.target),
+      scores_(shard_, formula_),
       store_(shard_, origins_) {}
 
 void Backtest::run(Checkpoint checkpoint, bool shows_progress) {

@@ -9,7 +9,7 @@
 
 namespace tamarack::internal {
 
-void ErrorSums::add(double actual, double predicted) {
+void ErrorSums::add(double actual, double predicted, const Family& family) {
   if (std::isnan(actual)) return;
   const double error = predicted - actual;
   ++(std::isnan(error) ? unpredicted : rows);
@@ -17,6 +17,7 @@ void ErrorSums::add(double actual, double predicted) {
   errors += error;
   sizes += std::fabs(error);
   squares += error * error;
+  deviances += family.reweights() ? family.loss(actual, predicted) : error * error;
   if (actual == 0) return;
   ++nonzero_rows;
   shares += std::fabs(error / actual);
@@ -24,7 +25,7 @@ void ErrorSums::add(double actual, double predicted) {
 
 void ErrorSums::add(const ErrorSums& other) {
   for (const auto sum : {&ErrorSums::rows, &ErrorSums::unpredicted, &ErrorSums::nonzero_rows, &ErrorSums::errors,
-                         &ErrorSums::sizes, &ErrorSums::squares, &ErrorSums::shares}) {
+                         &ErrorSums::sizes, &ErrorSums::squares, &ErrorSums::shares, &ErrorSums::deviances}) {
     this->*sum += other.*sum;
   }
 }
@@ -32,7 +33,8 @@ void ErrorSums::add(const ErrorSums& other) {
 Errors ErrorSums::means(const std::string& name) const {
   const double mape = 100 * shares / nonzero_rows;
   const auto count = static_cast<Index>(rows);
-  return {name, count, std::sqrt(squares / rows), sizes / rows, mape, errors / rows, static_cast<Index>(unpredicted)};
+  return {name, count,         std::sqrt(squares / rows),       sizes / rows,
+          mape, errors / rows, static_cast<Index>(unpredicted), deviances / rows};
 }
 
 void Scores::add(const Block& block, const double* predictions) {
@@ -47,7 +49,7 @@ void Scores::add(const Block& block, const double* predictions) {
       const Index row = block.grouping.row(position);
       const double value = actual.value(row);
       if (std::isinf(value)) reject_value(target_, actual, row);
-      sums.add(value, predictions[row]);
+      sums.add(value, predictions[row], family_);
       least = std::min(least, value);
       greatest = std::max(greatest, value);
     }

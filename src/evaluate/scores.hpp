@@ -8,7 +8,7 @@ namespace tamarack::internal {
 
 /// Sums over the rows that have a target. An error is the prediction less that.
 struct ErrorSums {
-  void add(double actual, double predicted);
+  void add(double actual, double predicted, const Family& family);
   void add(const ErrorSums& other);
 
   [[nodiscard]] Errors means(const std::string& name) const;
@@ -20,13 +20,14 @@ struct ErrorSums {
   double sizes = 0;
   double squares = 0;
   double shares = 0;
+  double deviances = 0;
 };
 
 /// How far predictions are from a table's targets, by group.
 class Scores {
  public:
-  Scores(const Shard& shard, std::string target)
-      : shard_(shard), target_(std::move(target)), groups_(shard.keys().size()) {}
+  Scores(const Shard& shard, const Formula& formula)
+      : shard_(shard), target_(formula.target), family_(formula.family), groups_(shard.keys().size()) {}
 
   /// The rows of a block's grouping. `predictions` has one for each row of its table.
   void add(const Block& block, const double* predictions);
@@ -37,6 +38,7 @@ class Scores {
   /// Gives every rank the sums of all. Throws on all if no row has both a target and a prediction.
   void finish();
 
+  [[nodiscard]] const Family& family() const { return family_; }
   [[nodiscard]] Index groups() const { return std::ssize(groups_); }
   [[nodiscard]] Errors of(Index group) const { return groups_[group].means(shard_.keys().name(group)); }
   [[nodiscard]] Errors total() const;
@@ -46,6 +48,7 @@ class Scores {
  private:
   const Shard& shard_;
   std::string target_;
+  Family family_;
   bool has_code_ = false;  ///< such as -999, at an end of some targets
   std::vector<ErrorSums> groups_;
 };

@@ -98,9 +98,9 @@ class Search {
     }
     if (!best_->model) best_->model = fit(best_->choice, formula_of(best_->choice));
     job_.finish_steps([&] { return progress(); });
-    request_.log(fmt::format("best of {}: {} with RMSE {:.8g}\n{}\n", counted(std::ssize(trials_), "trial"),
-                             candidates_.describe(best_->choice), trials_[best_->choice].loss.rmse,
-                             printable(candidates_.formula(best_->choice))));
+    request_.log(fmt::format("best of {}: {} with {} {:.8g}\n{}\n", counted(std::ssize(trials_), "trial"),
+                             candidates_.describe(best_->choice), loss_name(*best_->model),
+                             trials_[best_->choice].loss.error, printable(candidates_.formula(best_->choice))));
     return std::move(*best_->model);
   }
 
@@ -167,12 +167,16 @@ class Search {
     return job_.fit(trainer_for(choice, formula), formula, checksum(formula.text));
   }
 
+  static std::string loss_name(const Model& model) {
+    return model.basis.formula().family.reweights() ? "deviance" : "RMSE";
+  }
+
   Loss loss_of(const Choice& choice) {
     if (const auto known = trials_.find(choice); known != trials_.end()) return known->second.loss;
     std::optional<Model> model;
     const bool is_new = !restored_.contains(choice);
     const Trial trial = trials_[choice] = is_new ? try_out(choice, model) : restored_[choice];
-    if (std::isfinite(trial.loss.rmse) && (!best_ || trial.loss < trials_[best_->choice].loss))
+    if (std::isfinite(trial.loss.error) && (!best_ || trial.loss < trials_[best_->choice].loss))
       best_ = {choice, std::move(model)};
     request_.log(fmt::format("trial {}: {}  {}\n", trials_.size(), candidates_.describe(choice), trial.result));
     if (is_new) job_.finish_step([&] { return progress(); });
@@ -185,7 +189,8 @@ class Search {
       const bool reuses = trainer_for(choice, formula).has_grams();
       const Index failed = StatusCounts(model.emplace(fit(choice, formula)), shard_.ranks()).failed();
       const Loss loss = validation_.loss_of(space_, *model);
-      std::string result = std::isfinite(loss.rmse) ? fmt::format("RMSE {:.8g}", loss.rmse) : "failed: no RMSE";
+      std::string result = std::isfinite(loss.error) ? fmt::format("{} {:.8g}", loss_name(*model), loss.error)
+                                                     : "failed: no " + loss_name(*model);
       if (failed > 0) result += ", " + counted(failed, "group") + " failed";
       if (loss.unpredicted > 0) result += ", " + counted(loss.unpredicted, "row") + " not predicted";
       return {loss, result + (reuses ? "  (same Gram matrices)" : "")};

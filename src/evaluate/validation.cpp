@@ -91,14 +91,18 @@ Index Validation::narrow(std::vector<Subset> subsets) {
 Loss Validation::loss_of(const ExecutionSpace& space, const Model& model) const {
   const Communicator& ranks = shard_.ranks();
   std::array<double, 3> sums{};
-  auto& [unpredicted, squares, total_weight] = sums;
-  const auto add = [&sums](double error, double weight) {
-    if (std::isnan(error)) {
+  auto& [unpredicted, losses, total_weight] = sums;
+  const Family& family = model.basis.formula().family;
+  const auto add = [&](const Column& target, Index row, double prediction, double weight) {
+    if (std::isnan(prediction)) {
       ++sums[0];
-    } else {
-      sums[1] += weight * error * error;
-      sums[2] += weight;
+      return;
     }
+    const double loss = family.loss(target.value(row), prediction);
+    if (std::isnan(loss) && !family.targets.spans(target.value(row)))
+      family.reject_target(target_, target.value(row), target.origin().describe(row));
+    sums[1] += weight * loss;
+    sums[2] += weight;
   };
   ranks.collective_try([&] {
     Forecaster forecaster(space, model, shard_, {.selector = [&](const Table& table) { return judging_rows(table); }});
@@ -106,13 +110,14 @@ Loss Validation::loss_of(const ExecutionSpace& space, const Model& model) const 
       const Column target = block.table[target_].as_numbers(target_);
       const Column weights = weights_of(block.table);
       block.grouping.for_rows([&](Index /*group*/, Index row) {
-        if (!shared_ || shared_->blocks[number][row]) add(predictions[row] - target.value(row), weights.value(row));
+        if (!shared_ || shared_->blocks[number][row]) add(target, row, predictions[row], weights.value(row));
       });
     });
   });
   ranks.sum_on_root(sums.data(), sums.size());
   ranks.broadcast(sums.data(), sizeof sums);
-  return {static_cast<Index>(unpredicted), total_weight > 0 ? std::sqrt(squares / total_weight) : infinity};
+  const double mean = total_weight > 0 ? losses / total_weight : infinity;
+  return {static_cast<Index>(unpredicted), family.reweights() ? mean : std::sqrt(mean)};
 }
 
 }  // namespace tamarack::internal

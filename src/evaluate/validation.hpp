@@ -10,7 +10,7 @@ namespace tamarack::internal {
 /// How badly a model predicts. Fewer rows left out come first, so that no model wins by skipping the hard ones.
 struct Loss {
   Index unpredicted = std::numeric_limits<Index>::max();
-  double rmse = infinity;  ///< weighted
+  double error = infinity;  ///< the RMSE, or the mean deviance of a family that is not Gaussian
   std::partial_ordering operator<=>(const Loss&) const = default;
 };
 

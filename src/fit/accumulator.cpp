@@ -39,6 +39,13 @@ void check_streamable(const Formula& formula, const FitOptions& options) {
     }
   }
   check_options(formula, options);
+  const auto refuse = [](const std::string& what) {
+    throw UsageError("an accumulator keeps no rows, so it cannot take " + what +
+                     ", which needs a second pass over them");
+  };
+  if (formula.family.reweights()) refuse("the family " + formula.family.name());
+  if (!formula.family.is_linear()) refuse("log() or log1p() around the target");
+  if (formula.scale) refuse("the option scale");
   if (!options.from.empty() || !options.until.empty())
     throw UsageError("an accumulator takes every row that it is given, so it has no from or until");
   if (options.solving.solver == SolverChoice::cg)
@@ -147,11 +154,11 @@ void Accumulator::add(const ExecutionSpace& space, const Dataset& dataset) {
   Workers workers(space);
   LevelsAndPeriodFinder finder(formula, infinity);
   MissingCodeWatch codes(shard, formula);
-  const GroupStatistics statistics = find_group_statistics(workers, blocks, std::ssize(formula.inputs),
-                                                           [&](const LoadedBlock& block, const auto& usable) {
-                                                             finder.see(block.rows, usable);
-                                                             codes.see(block.table);
-                                                           });
+  const GroupStatistics statistics =
+      find_group_statistics(workers, blocks, formula, [&](const LoadedBlock& block, const auto& usable) {
+        finder.see(block.rows, usable);
+        codes.see(block.table);
+      });
   codes.finish(statistics);
   const std::vector<LevelsAndPeriod> found = finder.finish({}, shard.time_encoding());
   if (!request.trained_units) adopt_units(trained_units(shard, formula));

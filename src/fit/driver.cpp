@@ -3,19 +3,31 @@
 #include <tamarack/error.hpp>
 
 #include "cluster/progress_reduction.hpp"
+#include "fit/irls.hpp"
 #include "fit/penalties.hpp"
 #include "fit/record.hpp"
+#include "fit/residual_checks.hpp"
 #include "passes/group_statistics.hpp"
 #include "smoothing/tuner.hpp"
 
 namespace tamarack::internal {
 namespace {
 
+/// Passes on only the requests to stop.
+class KeepsNothing : public ResumeStore {
+ public:
+  explicit KeepsNothing(ResumeStore& store) : store_(store) {}
+  void check() override { store_.check(); }
+
+ private:
+  ResumeStore& store_;
+};
+
 /// The work of a team's first rank, which alone solves. `solvers` are the first ranks of all teams.
 class FitDriver {
  public:
-  FitDriver(Model& model, FitMonitor& monitor, Communicator solvers)
-      : model_(model), monitor_(monitor), solvers_(std::move(solvers)) {}
+  FitDriver(Model& model, FitMonitor& monitor, Communicator solvers, bool advises)
+      : model_(model), monitor_(monitor), advises_(advises), solvers_(std::move(solvers)) {}
 
   /// Rows in Gram matrices count as work too, so that one large group shows progress.
   void listen(Index gram_rows) {
@@ -27,19 +39,25 @@ class FitDriver {
 
   /// `pending` are those of the `fitted` groups that no checkpoint had. Those with fewer than `enough_rows` tune more.
   void run(SolveContext context, const std::vector<Index>& fitted, std::vector<Index> pending, Index enough_rows) {
-    const auto total = static_cast<double>(solvers_.sum(rows_of(pending)));
+    own_rows_ = rows_of(pending);
+    const auto total = static_cast<double>(solvers_.sum(own_rows_));
     std::vector<Index> with_few_rows = pending;
     std::erase_if(with_few_rows, [&](Index group) { return model_.fits.rows(group) >= enough_rows; });
     std::erase_if(pending, [&](Index group) { return model_.fits.rows(group) < enough_rows; });
     std::unique_ptr<PenalisedSolver> solver;
     Tuning tuning = solvers_.collective_make([&] {
       solver = planned_solver(context);
+      if (context.basis.formula().family.reweights()) irls_.emplace(context);
       return Tuning(context);
     });
     gram_share_ = context.tuned.empty() ? 0.9 : 0.5;
+    if (irls_) gram_share_ = 0.1;
     // Restored groups take part, and end with the penalties that they have.
-    if (!context.tuned.empty() && model_.options.pool && total > 0)
-      solvers_.collective_make([&] { return Tuner(context, *solver, tuning); }).pool(fitted, solvers_);
+    if (!context.tuned.empty() && model_.options.pool && total > 0) {
+      Tuner tuner = solvers_.collective_make([&] { return Tuner(context, *solver, tuning); });
+      irls_ ? Irls(context, *solver, tuner, tuning, *irls_, monitor_).pool(fitted, solvers_)
+            : tuner.pool(fitted, solvers_);
+    }
     gram_rows_ = 0;
     progress_.emplace(solvers_, [this, total](double work) { monitor_.show(work / total); });
     try {
@@ -78,8 +96,15 @@ class FitDriver {
     Tuner tuner(context, solver, tuning);
     Recorder recorder(context, model_.fits);
     std::vector<Index> failed;
+    std::optional<Irls> irls;
+    if (irls_) irls.emplace(context, solver, tuner, tuning, *irls_, monitor_).begin(groups);
     tuner.for_batches(groups, [&](const std::vector<Index>& batch) {
-      recorder.record(solver, batch, tuner, tuner.fit(batch));
+      if (irls) {
+        irls->fit(batch, recorder, model_.fits);
+      } else {
+        recorder.record(solver, batch, tuner, tuner.fit(batch));
+        check_residuals(context, batch, advises_, model_.fits);
+      }
       if (retries && model_.fits.status(batch[0]) != Status::ok) return failed.push_back(batch[0]);
       solved_rows_ += rows_of(batch);
       gram_rows_ = solved_rows_;
@@ -97,15 +122,20 @@ class FitDriver {
 
   [[nodiscard]] double work() const {
     const auto solved = static_cast<double>(solved_rows_);
-    return solved + std::max(0.0, static_cast<double>(gram_rows_) - solved) * gram_share_;
+    // Each step of IRLS reads the rows again.
+    const double reread = std::max(0.0, static_cast<double>(gram_rows_) - solved) * gram_share_;
+    return solved + std::min(reread, 0.9 * (static_cast<double>(own_rows_) - solved));
   }
 
   Model& model_;
   FitMonitor& monitor_;
+  bool advises_;
+  std::optional<IrlsGroups> irls_;  ///< if the family reweights
 
   Communicator solvers_;
   std::optional<ProgressReduction> progress_;
   double gram_share_ = 0;  ///< of a group's work
+  Index own_rows_ = 0;
   Index solved_rows_ = 0;
   Index gram_rows_ = 0;
   bool halted_ = false;
@@ -118,11 +148,15 @@ Plan plan_fit(const ExecutionSpace& space, const TrainingSet& training, const Ba
               Index parameters) {
   const Index groups = std::ssize(training.statistics.dropped);
   const bool has_rows = training.blocks != nullptr;
-  const double taken =
-      (has_rows ? training.blocks->shard().bytes() : 0) + static_cast<double>(groups) * bytes_per_group(basis, options);
+  const bool reweights = basis.formula().family.reweights();
+  // IRLS has its iterates on the host and on the device, and may send them all at once.
+  const double irls_bytes =
+      reweights ? 3 * 8 * static_cast<double>(Iterate::length(basis.size())) + sizeof(IrlsState) : 0;
+  const double taken = (has_rows ? training.blocks->shard().bytes() : 0) +
+                       static_cast<double>(groups) * (bytes_per_group(basis, options) + irls_bytes);
   return make_plan(basis,
                    {groups, training.rows_per_group, Workers(space).count(), training.memory, taken, parameters,
-                    options.covariance, training.repeats || (options.pool && parameters > 0), has_rows},
+                    options.covariance, (training.repeats && !reweights) || (options.pool && parameters > 0), has_rows},
                    options.solving);
 }
 
@@ -156,11 +190,16 @@ void fit_groups(const ExecutionSpace& space, TrainingSet& training, Model& model
   std::erase_if(fitted, [&](Index group) { return model.fits.status(group) != Status::ok; });
   std::vector<Index> pending = fitted;
   const bool all_solve = shard == nullptr || std::ssize(shard->teams()) == ranks.size();
-  FitDriver driver(model, monitor, all_solve ? ranks : ranks.split(team.is_root() ? 0 : 1));
+  FitDriver driver(model, monitor, all_solve ? ranks : ranks.split(team.is_root() ? 0 : 1),
+                   !training.repeats && !model.basis.formula().scale);
+  const bool reweights = model.basis.formula().family.reweights();
+  KeepsNothing within_steps(monitor);
   Design design;
   std::unique_ptr<Passes> passes;
   ranks.collective_try([&] {
     design = Design::of(space, model.basis, model.fits.ranges, model.fits.state, training.statistics.totals);
+    if (reweights)
+      design.iterates = allocate<Matrix<double>>("iterates", model.held.size(), Iterate::length(model.basis.size()));
     if (shard != nullptr)
       passes = std::make_unique<Passes>(space, *training.blocks, model.basis, design,
                                         [&](Index rows) { driver.listen(rows); });
@@ -180,7 +219,7 @@ void fit_groups(const ExecutionSpace& space, TrainingSet& training, Model& model
                                model.options,
                                plan,
                                tuned_blocks(model.basis, model.options, all_have_few),
-                               monitor,
+                               reweights ? static_cast<ResumeStore&>(within_steps) : monitor,
                                tolerance};
     error.attempt([&] { driver.run(context, fitted, pending, enough_rows); });
     if (passes) passes->dismiss();
@@ -188,6 +227,8 @@ void fit_groups(const ExecutionSpace& space, TrainingSet& training, Model& model
     Workers workers(space, plan.solver == Solver::direct ? plan.worker_memory : infinity);
     passes->serve(workers);
   }
+  // Those of one step serve no other fit.
+  if (reweights) training.equations = NormalEquations();
   monitor.end(model, !team.is_root() || driver.is_complete());
   error.share(ranks);
   for_each_result([&](const ResultField& /*field*/,

@@ -23,6 +23,11 @@ double faint_ap(const Axis& axis, const double* ranges, double mean_weight) {
   return -9 + std::log10(mean_weight) + (used > 0 && used < 0.01 ? 2 * std::log10(100 * used) : 0);
 }
 
+double mean_working_weight(const Family& family, const GroupStatistics& statistics, Index group) {
+  const double prior = statistics.mean_weights[group];
+  return family.link == Link::identity ? prior : prior * family.typical_weight(statistics.interior_mean(family, group));
+}
+
 }  // namespace
 
 std::vector<PenaltyBlock> tuned_blocks(const Basis& basis, const FitOptions& options, bool has_few_rows) {
@@ -56,7 +61,7 @@ void write_untuned_ap(const Formula& formula, const FitOptions& options, const G
     ap[margin] = source == PenaltySource::stated ? own.ap.value_or(options.ap.value_or(missing)) : missing;
     if (source == PenaltySource::line)
       ap[margin] = faint_ap(formula.axes[formula.margins[margin].first_axis], row_of(statistics.ranges, group),
-                            statistics.mean_weights[group]);
+                            mean_working_weight(formula.family, statistics, group));
   }
 }
 

@@ -17,18 +17,32 @@ struct RecordTask : WithoutScratch {
   Solutions solutions;
   GroupFits<MemorySpace> fits;
   Array<double> spreads;  ///< σ·√γ, by member
+  Array<Ending> endings;
+
+  /// From the residual sum of squares of the working y. NaN unless a degree of freedom is left.
+  [[nodiscard]] KOKKOS_FUNCTION static double sigma_of(const GroupTotals& own, const Solution& outcome) {
+    constexpr double rounding = 1e-6;
+    const double freedom = static_cast<double>(own.rows) - outcome.edf;
+    return freedom >= 1 - rounding ? own.scale * math::sqrt(outcome.rss) / math::sqrt(freedom) : missing;
+  }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
     const Index group = groups(member);
     const Solution outcome = solutions.outcomes(member);
-    const Status status = outcome.status == Status::ok ? record_coefficients(worker, member) : outcome.status;
+    const GroupTotals own = totals(group);
+    const bool reweights = endings.size() > 0;
+    const Ending ending =
+        reweights ? endings(member) : Ending{true, outcome.status, own.centre, sigma_of(own, outcome)};
+    worker.once([&] { spreads(member) = missing; });
+    if (!ending.is_final) return;
+    const Status status =
+        ending.status == Status::ok ? record_coefficients(worker, member, ending.centre) : ending.status;
     copy_row(worker, ap, member, fits.ap);
     worker.once([&] {
       fits.status(group) = status;
       fits.solver(group) = solver;
       fits.iterations(group) = outcome.iterations;
       fits.residual(group) = outcome.residual;
-      spreads(member) = missing;
     });
     if (status != Status::ok) return;
     copy_row(worker, solutions.column_means, member, fits.column_means);
@@ -40,13 +54,19 @@ struct RecordTask : WithoutScratch {
       fits.term_gamma(group, t) = has_noise ? found.band_gamma(t) : 1;
     });
     worker.once([&] {
-      const GroupTotals own = totals(group);
       const auto rows = static_cast<double>(own.rows);
-      fits.mean_weight(group) = outcome.weight_sum / rows;
+      const double squared_unit = own.scale * own.scale;
       fits.edf(group) = outcome.edf;
-      fits.sigma(group) = Gaussian(own).sigma(outcome.rss, outcome.edf);
-      fits.gcv(group) = gcv.score(rows, outcome.rss, outcome.edf) * own.scale * own.scale;
-      const double reml = Reml::score(rows, outcome.reml, own.scale);
+      fits.sigma(group) = ending.sigma;
+      // IRLS adds its deviance.
+      double reml =
+          (outcome.reml.misfit - outcome.rss) * squared_unit / (ending.sigma * ending.sigma) + outcome.reml.complexity;
+      if (!reweights) {
+        fits.mean_weight(group) = outcome.weight_sum / rows;
+        fits.deviance(group) = outcome.rss * own.scale * own.scale;
+        fits.gcv(group) = gcv.score(rows, outcome.rss, outcome.edf) * own.scale * own.scale;
+        reml = Reml::score(rows, outcome.reml, own.scale);
+      }
       fits.reml(group) = is_finite(reml) ? reml : missing;
       fits.rho(group) = has_noise ? found.rho() : missing;
       fits.gamma(group) = has_noise ? found.gamma() : 1;
@@ -54,11 +74,11 @@ struct RecordTask : WithoutScratch {
     });
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION Status record_coefficients(const Worker& worker, Index member) const {
+  [[nodiscard]] KOKKOS_FUNCTION Status record_coefficients(const Worker& worker, Index member, double centre) const {
     const auto size = static_cast<int>(fits.coefficients.extent(1));
     double* own = row_of(fits.coefficients, groups(member));
-    worker.lanes(size, [=, family = Gaussian(totals(groups(member))), solved = row_of(solutions.coefficients, member)](
-                           int i) { own[i] = family.coefficient(i, solved[i]); });
+    worker.lanes(size, [=, scale = totals(groups(member)).scale, solved = row_of(solutions.coefficients, member)](
+                           int i) { own[i] = solved[i] * scale + (i == 0 ? centre : 0); });
     if (worker.sum(size, [=](int i) { return 0 * own[i]; }) == 0) return Status::ok;
     worker.lanes(size, [=](int i) { own[i] = missing; });
     return Status::overflow;
@@ -91,6 +111,8 @@ HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
       fits.status(group) = first_status(formula, statistics.totals(group), row_of(statistics.ranges, group));
       fits.rows(group) = statistics.totals(group).rows;
       fits.dropped(group) = statistics.dropped[group];
+      fits.smearing(group) = 1;
+      if (formula.family.reweights()) fits.mean_weight(group) = statistics.mean_weights[group];
       write_untuned_ap(formula, model.options, statistics, group, row_of(fits.ap, group));
     }
   });
@@ -108,7 +130,7 @@ Recorder::Recorder(const SolveContext& context, HostFits& fits)
 }
 
 void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, const Tuner& tuner,
-                      const Solutions& solutions) {
+                      const Solutions& solutions, const std::vector<Ending>& endings) {
   const ExecutionSpace& space = context_.space;
   const Design& design = context_.design;
   const Array<Index> members = upload(space, "batch_groups", batch);
@@ -124,7 +146,8 @@ void Recorder::record(PenalisedSolver& solver, const std::vector<Index>& batch, 
                           tuner.noise(),
                           solutions,
                           on_device_,
-                          spreads});
+                          spreads,
+                          upload(space, "endings", endings)});
   if (context_.options.covariance) solver.write_covariances(spreads, on_device_.covariance, on_device_.unfixed);
   const Span groups{batch.front(), batch.back() + 1};
   [[maybe_unused]] const auto fetch = [&](const ResultField& /*field*/, const auto& host, const auto& device) {

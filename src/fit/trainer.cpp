@@ -7,6 +7,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "fit/scale_model.hpp"
 #include "passes/levels_and_periods.hpp"
 #include "passes/missing_codes.hpp"
 #include "shard/time_survey.hpp"
@@ -140,13 +141,11 @@ void Trainer::read_statistics() {
   ranks.collective_try([&] {
     if (blocks_.learn_usual_steps()) training_.equations = NormalEquations();
     Workers workers(space_);
-    statistics = find_group_statistics(workers, blocks_, std::ssize(formula_.inputs),
-                                       [&](const LoadedBlock& block, const auto& usable) {
-                                         finder.see(block.rows, usable);
-                                         codes.see(block.table);
-                                         if (block.history)
-                                           tails.add(tail_of(block, *block.history, formula_, on_host(space_, usable)));
-                                       });
+    statistics = find_group_statistics(workers, blocks_, formula_, [&](const LoadedBlock& block, const auto& usable) {
+      finder.see(block.rows, usable);
+      codes.see(block.table);
+      if (block.history) tails.add(tail_of(block, *block.history, formula_, on_host(space_, usable)));
+    });
   });
   codes.finish(statistics);
   if (formula_.reads_history()) ranks.collective_try([&] { blank_.history = tails.finish(shard_.team()); });
@@ -216,7 +215,7 @@ Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   Model model = blank_;
   shard_.ranks().collective_try([&] { model.basis = Basis(formula, levels_and_periods_); });
   Basis narrow = std::exchange(model.basis, basis_to_fit(model.basis, training_.statistics.ranges, shard_.ranks()));
-  fit_groups(space_, training_, model, monitor);
+  formula.scale ? fit_with_scale(space_, training_, model, monitor) : fit_groups(space_, training_, model, monitor);
   model.basis = std::move(narrow);
   if (blocks_.usual_steps().size() > 0) model.fits.usual_step = blocks_.usual_steps();
   return model;

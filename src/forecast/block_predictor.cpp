@@ -1,6 +1,8 @@
 #include "forecast/block_predictor.hpp"
 
+#include "core/text.hpp"
 #include "forecast/predict_task.hpp"
+#include "forecast/predictive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -27,20 +29,32 @@ void count_causes(const FaultCounts& found, const HostMatrix<std::uint8_t>& culp
 
 }  // namespace
 
-std::vector<std::string> result_names(const Model& model, const ForecastOptions& options) {
-  std::vector<std::string> names{"prediction"};
+ResultColumns::ResultColumns(const Model& model, const ForecastOptions& options) : names{"prediction"} {
+  const Formula& formula = model.basis.formula();
+  const auto add = [&](std::string name) {
+    names.push_back(std::move(name));
+    return static_cast<int>(names.size()) - 1;
+  };
   if (options.with_terms) {
-    names.emplace_back("intercept");
-    for (const Term& term : model.basis.formula().terms) names.push_back("term:" + term.label);
+    add("intercept");
+    for (const Term& term : formula.terms) add("term:" + term.label);
+    if (!formula.offsets.empty()) offset = add("offset");
+    if (!formula.family.is_linear()) link = add("link");
   }
-  if (options.interval) names.insert(names.end(), {"se", "lower", "upper"});
-  return names;
+  if (!options.needs_covariance()) return;
+  se = add("se");
+  if (formula.scale) sigma = add("sigma");
+  if (formula.family.traits().distribution == Distribution::none) return;
+  bounds = static_cast<int>(names.size());
+  if (options.interval) names.insert(names.end(), {"lower", "upper"});
+  for (const double level : options.quantiles) add("q" + format_number(level));
 }
 
 struct BlockPredictor::OnDevice {
   Workers workers;
-  PredictTask task;              ///< but for what depends on the block
-  std::optional<Design> wide{};  ///< for rows past the edge of a trend, once there are any
+  PredictTask task;                    ///< but for what depends on the block
+  std::optional<Design> wide{};        ///< for rows past the edge of a trend, once there are any
+  std::optional<PredictTask> scale{};  ///< of log σ, if that is wanted
 
   /// Returns the counts of all segments.
   FaultCounts run(PredictTask& ready, const Segments& segments) {
@@ -61,22 +75,32 @@ struct BlockPredictor::OnDevice {
 };
 
 BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options)
-    : space_(space), model_(model), results_(std::ssize(result_names(model, options))) {
+    : space_(space), model_(model), columns_(model, options) {
   const auto& fits = model.fits;
-  Uncertainty uncertainty;
-  if (options.interval) {
-    check_interval(model, *options.interval);
-    uncertainty = {on_device(space, fits.covariance), on_device(space, fits.unfixed), on_device(space, fits.sigma),
-                   on_device(space, fits.mean_weight), on_device(space, interval_reaches(model, *options.interval))};
-  }
-
-  const PredictTask task{design_for(space, model.basis, fits, options.interval.has_value()),
-                         on_device(space, fits.coefficients),
-                         on_device(space, fits.term_means),
-                         options.with_terms,
-                         options.takes_far_inputs,
-                         uncertainty};
+  const Family& family = model.basis.formula().family;
+  check_bounds(model, options);
+  if (columns_.bounds >= 0 && options.interval) levels_ = {(1 - *options.interval) / 2, (1 + *options.interval) / 2};
+  levels_.insert(levels_.end(), options.quantiles.begin(), options.quantiles.end());
+  PredictTask task{design_for(space, model.basis, fits, options.needs_covariance()),
+                   on_device(space, fits.coefficients),
+                   on_device(space, fits.term_means),
+                   options.with_terms,
+                   options.takes_far_inputs,
+                   columns_.offset,
+                   columns_.link,
+                   columns_.se};
+  if (options.needs_covariance())
+    task.uncertainty = {on_device(space, fits.covariance), on_device(space, fits.unfixed)};
+  if (!family.is_linear()) task.smearing = on_device(space, fits.smearing);
+  if (family.link == Link::identity) task.target_ranges = on_device(space, fits.target_ranges);
   device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
+  if (columns_.sigma < 0) return;
+  // Its family's link is the logarithm.
+  device_->scale = {Design::of(space, *model.basis.scale(), fits.ranges, fits.scale_state).lean(),
+                    on_device(space, fits.scale_coefficients),
+                    {},
+                    false,
+                    options.takes_far_inputs};
 }
 
 LoadedBlock BlockPredictor::load(InputBlock block) const {
@@ -86,7 +110,7 @@ LoadedBlock BlockPredictor::load(InputBlock block) const {
 }
 
 HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
-  const auto outputs = allocate<Matrix<double>>("predictions", results_, loaded.table.rows());
+  const auto outputs = allocate<Matrix<double>>("predictions", columns_.names.size(), loaded.table.rows());
   predict_into(loaded, outputs);
   return on_host(space_, outputs);
 }
@@ -112,17 +136,30 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   const FaultCounts found = device_->run(task, segments);
   if (found.first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(found.first_infinite_row));
   count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted_);
-  if (found.past_trend == 0) return;
-
-  std::optional<Design>& wide = device_->wide;
-  task.design =
-      wide ? *wide : wide.emplace(design_for(space_, model_.basis.widened(), model_.fits, task.with_intervals()));
-  const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
-  const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
-
-  task.design.source = loaded.rows.source();
-  task.design.source.order = on_device(space_, past.grouping.order);
-  device_->run(task, {space_, groups, past, ample_spare(device_->workers)});
+  if (found.past_trend > 0) {
+    std::optional<Design>& wide = device_->wide;
+    task.design =
+        wide ? *wide : wide.emplace(design_for(space_, model_.basis.widened(), model_.fits, task.with_errors()));
+    const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
+    const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
+    task.design.source = loaded.rows.source();
+    task.design.source.order = on_device(space_, past.grouping.order);
+    unpredicted_.add(
+        Unpredicted::below_zero,
+        static_cast<Index>(
+            device_->run(task, {space_, groups, past, ample_spare(device_->workers)}).rows[Unpredicted::below_zero]));
+  }
+  if (device_->scale) {
+    PredictTask scale = *device_->scale;
+    scale.design.source = loaded.rows.source();
+    scale.outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, rows);
+    device_->run(scale, segments);
+  }
+  if (!task.with_errors()) return;
+  const auto results = on_host(space_, outputs);
+  add_bounds(model_, columns_, levels_, loaded, download(space_, segments.on_device().data(), segments.size()),
+             results);
+  if (!device_is_host) copy_to_device(space_, results.data(), static_cast<Index>(results.size()), outputs.data());
 }
 
 }  // namespace tamarack::internal

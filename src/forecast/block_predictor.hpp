@@ -13,13 +13,30 @@ struct ForecastOptions {
   bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
   bool takes_far_inputs = false;     ///< for drawing one term over a range that another does not have
   Duration horizon{};                ///< how much time those rows may span
+  std::vector<double> quantiles{};   ///< of new rows
+
+  [[nodiscard]] bool needs_covariance() const { return interval || !quantiles.empty(); }
 };
 
 /// What history goes on from.
 inline Past past_of(const Model& model) { return {model.history, model.fits.usual_step}; }
 
-/// `prediction`; on request `intercept` and a `term:LABEL` for each term; and on request `se`, `lower` and `upper`.
-std::vector<std::string> result_names(const Model& model, const ForecastOptions& options);
+/// The columns of a forecast, and the places of those that it may lack, which are otherwise -1. The first is
+/// `prediction`. With terms, `intercept` and a `term:LABEL` for each term follow it.
+struct ResultColumns {
+  ResultColumns(const Model& model, const ForecastOptions& options);
+
+  std::vector<std::string> names;
+  int offset = -1;
+  int link = -1;  ///< the sum of the terms, where that is not the prediction
+  int se = -1;
+  int sigma = -1;   ///< from `--scale`
+  int bounds = -1;  ///< `lower` and `upper` if there is an interval, and then each quantile
+};
+
+inline std::vector<std::string> result_names(const Model& model, const ForecastOptions& options) {
+  return ResultColumns(model, options).names;
+}
 
 /// Predicts blocks of the groups that a model holds.
 class BlockPredictor {
@@ -41,16 +58,18 @@ class BlockPredictor {
  private:
   ExecutionSpace space_;
   const Model& model_;
-  Index results_;
+  ResultColumns columns_;
+  std::vector<double> levels_;  ///< of the bounds
   Unpredicted unpredicted_;
   struct OnDevice;
   std::shared_ptr<OnDevice> device_;
 };
 
-/// Throws a UsageError unless the model can give prediction intervals that cover this share of new rows.
-void check_interval(const Model& model, double coverage);
+/// Throws a UsageError unless the model can give the interval and the quantiles.
+void check_bounds(const Model& model, const ForecastOptions& options);
 
-/// For each group, how many standard deviations such an interval reaches to each side. NaN where T - edf < 1.
+/// For each group, how many standard deviations an interval that covers this share reaches to each side. NaN where T -
+/// edf < 1.
 HostArray<double> interval_reaches(const Model& model, double coverage);
 
 }  // namespace tamarack::internal

@@ -7,7 +7,7 @@ namespace {
 
 std::shared_ptr<Blocks> blocks_for(const ExecutionSpace& space, const Model& model, const Shard& shard,
                                    const ForecastOptions& options) {
-  const bool weighted = options.interval && shard.source().has(model.options.weights);
+  const bool weighted = options.needs_covariance() && shard.source().has(model.options.weights);
   auto blocks =
       std::make_shared<Blocks>(space, shard, model.basis.formula(),
                                Reading{"", weighted ? model.options.weights : "", options.selector, past_of(model)});
@@ -24,7 +24,7 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
   const Formula& formula = model.basis.formula();
   const std::string& time = model.options.time;
   check_span(time, from, until);
-  if (options.interval) check_interval(model, *options.interval);
+  check_bounds(model, options);
   const double row_bytes = 8.0 * static_cast<double>(result_names(model, options).size()) + derived_row_bytes(formula);
   ShardRequest request{.data = {input_columns(formula, time, true), time, {}, row_bytes},
                        .solve_cost = rows_like_a_group,
@@ -44,7 +44,8 @@ ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options
   held.push_back(judges ? ColumnRequest{formula.target} : ColumnRequest{formula.target, Use::presence, true});
   if (!from.empty() || !until.empty()) held.push_back({time, Use::times});
   if (!time.empty()) (judges ? held : request.also_read).push_back({time, Use::labels, true});
-  if (options.interval && !model.options.weights.empty()) held.push_back({model.options.weights, Use::numbers, true});
+  if (options.needs_covariance() && !model.options.weights.empty())
+    held.push_back({model.options.weights, Use::numbers, true});
   return request;
 }
 

@@ -4,6 +4,7 @@
 #include "design/design.hpp"
 #include "design/tile_products.hpp"
 #include "design/tile_variances.hpp"
+#include "families/response.hpp"
 #include "forecast/axis_limits.hpp"
 #include "forecast/unpredicted.hpp"
 
@@ -16,22 +17,25 @@ struct FaultCounts {
   double first_infinite_row = infinity;
 };
 
-/// By group. All are empty if no intervals are wanted.
+/// By group.
 struct Uncertainty {
   Matrix<double> covariance;
   Matrix<double> unfixed;
-  Array<double> sigma;
-  Array<double> mean_weight;
-  Array<double> reach;
 };
 
+/// With errors, it leaves the prediction and `se` on the link's scale, for `add_bounds`.
 struct PredictTask {
   Design design;
   Matrix<double> coefficients;
   Matrix<double> term_means;
   bool with_terms;
   bool takes_far_inputs;
-  Uncertainty uncertainty;
+  int offset_column = -1;  ///< as in ResultColumns
+  int link_column = -1;
+  int se_column = -1;
+  Uncertainty uncertainty{};
+  Array<double> smearing{};        ///< empty for 1
+  Matrix<double> target_ranges{};  ///< if a prediction can go below 0
 
   Array<Segment> segments{};
   Matrix<double> outputs{};  ///< a row for each of `result_names`
@@ -39,7 +43,7 @@ struct PredictTask {
   Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause
   Array<std::uint8_t> past_trend{};  ///< by row, if the basis has a trend; they start at 0
 
-  [[nodiscard]] KOKKOS_FUNCTION bool with_intervals() const { return uncertainty.reach.size() > 0; }
+  [[nodiscard]] KOKKOS_FUNCTION bool with_errors() const { return se_column >= 0; }
 
   struct Scratch {
     Tile tile;
@@ -52,7 +56,7 @@ struct PredictTask {
   KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
     const Index stride = design.layout.stride();
     return {Tile(design.layout, arena), arena.take<double>(stride), arena.take<double>(stride),
-            arena.take<double>(with_intervals() ? design.layout.dense_slots * stride : 0), arena.take<int>(stride)};
+            arena.take<double>(with_errors() ? design.layout.dense_slots * stride : 0), arena.take<int>(stride)};
   }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
@@ -63,7 +67,8 @@ struct PredictTask {
       design.load(worker, scratch.tile, segment.group, first, count);
       if (mark_rows(worker, scratch, item, count)) count_marks(worker, scratch, first, count, found);
       predict_tile(worker, scratch, segment.group, first, count);
-      if (with_intervals()) bound_tile(worker, scratch, segment.group, first, count);
+      found.rows[Unpredicted::below_zero] += count_negatives(worker, scratch, segment.group, count);
+      if (with_errors()) find_errors(worker, scratch, segment.group, first, count);
       if (worker.max(count, [faults = scratch.tile.faults](int row) { return faults[row]; }) != Fault::none)
         count_faults(worker, scratch.tile, item, first, count, found);
     });
@@ -155,27 +160,44 @@ struct PredictTask {
       });
     };
     double intercept = 0;
-    worker.lanes(rows, [=](int row) { total[row] = 0; });
+    sum_offsets(worker, design.layout.offsets, scratch.tile.inputs, scratch.tile.stride, rows, total);
+    if (offset_column >= 0) write(offset_column, total, 0);
     for (int t = 0; t < design.layout.term_count(); ++t) {
       worker.lanes(rows, [=](int row) { part[row] = 0; });
       add_term_values(worker, scratch.tile, design.layout.terms(t), rows, own, part);
       worker.lanes(rows, [=](int row) { total[row] += part[row]; });
+      if (!with_terms) continue;
       intercept += term_means(group, t);
-      if (with_terms) write(2 + t, part, -term_means(group, t));
+      write(2 + t, part, -term_means(group, t));
     }
-    write(0, total, own[0]);
+    worker.lanes(rows, [=](int row) { total[row] += own[0]; });
+    if (link_column >= 0) write(link_column, total, 0);
+    if (!design.layout.family.is_linear() && !with_errors()) {
+      const Response response(design.layout.family, smearing.size() > 0 ? smearing(group) : 1,
+                              target_ranges.size() > 0 ? target_ranges(group, 0) : missing);
+      worker.each(count, [=](int row) { total[row] = response.mean(total[row]); });
+    }
+    write(0, total, 0);
     if (!with_terms) return;
     worker.lanes(rows, [=](int row) { part[row] = intercept; });
     write(1, part, own[0]);
   }
 
-  KOKKOS_FUNCTION void bound_tile(const Worker& worker, const Scratch& scratch, Index group, Index first,
-                                  int count) const {
+  /// Of the predictions, where no training target was one. Rows past a trend count when they are predicted again.
+  [[nodiscard]] KOKKOS_FUNCTION double count_negatives(const Worker& worker, const Scratch& scratch, Index group,
+                                                       int count) const {
+    if (target_ranges.size() == 0 || !design.layout.family.is_linear() || !(target_ranges(group, 0) >= 0)) return 0;
+    return worker.sum(count, [total = scratch.total, faults = scratch.tile.faults, marks = scratch.marks,
+                              later = past_trend.size() > 0 ? AxisLimits::past_trend : 0,
+                              limit = -1e-4 * target_ranges(group, 1)](int row) {
+      return total[row] < limit && faults[row] == Fault::none && (marks[row] & later) == 0 ? 1.0 : 0.0;
+    });
+  }
+
+  KOKKOS_FUNCTION void find_errors(const Worker& worker, const Scratch& scratch, Index group, Index first,
+                                   int count) const {
     const Tile& tile = scratch.tile;
     double* variances = scratch.part;
-    double* weights = tile.root_weights;
-    const bool weighted = design.source.weights.data != nullptr;
-    if (weighted) design.source.load(worker, design.source.weights, first, count, weights);
     TileVariances{design.layout, tile, row_of(uncertainty.covariance, group), round_up(count, lane_count)}.find(
         worker, variances, scratch.spare);
     // A row that has a share of a direction which nothing fixed could be anything.
@@ -188,17 +210,9 @@ struct PredictTask {
     worker.lanes(count, [=, marks = scratch.marks](int row) {
       if (math::fabs(shares[row]) > 1e-5 || (marks[row] & AxisLimits::unfixed) != 0) variances[row] = infinity;
     });
-    const Index errors = static_cast<Index>(outputs.extent(0)) - 3;
     worker.each(count, [&](int i) {
-      const Index row = design.source.row(first + i);
-      const double weight = weighted && !is_missing(weights[i]) ? weights[i] : uncertainty.mean_weight(group);
-      if (weight < 0 || weight == infinity) tile.faults[i] = Fault::infinite_input;
-      const double variance = tile.faults[i] == Fault::none ? greater(variances[i], 0.0) : missing;
-      const double noise = Gaussian::variance(uncertainty.sigma(group), weight);
-      const double reach = uncertainty.reach(group) * math::sqrt(variance + noise);
-      outputs(errors, row) = math::sqrt(variance);
-      outputs(errors + 1, row) = outputs(0, row) - reach;
-      outputs(errors + 2, row) = outputs(0, row) + reach;
+      outputs(se_column, design.source.row(first + i)) =
+          tile.faults[i] == Fault::none ? math::sqrt(greater(variances[i], 0.0)) : missing;
     });
   }
 };

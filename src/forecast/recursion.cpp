@@ -24,23 +24,31 @@ double shortest_lag(const Formula& formula, const Times& times) {
 
 /// Whether the prediction is linear in the targets that it reads, so that a trend may go on through them.
 bool is_linear_in_target(const Formula& formula) {
-  return std::ranges::all_of(formula.terms, [&](const Term& term) {
-    int readers = 0;
-    bool linear = true;
-    for (const Margin& margin : std::span(formula.margins).subspan(term.first_margin, term.margins)) {
-      bool reads = false;
-      for (const Axis& axis : std::span(formula.axes).subspan(margin.first_axis, margin.axes)) {
-        const Variable& variable = formula.inputs[axis.input].variable;
-        if (variable.column != formula.target) continue;
-        reads = true;
-        linear = linear && std::ranges::all_of(variable.steps, [](const Step& step) { return step.reads_history(); });
-      }
-      if (!reads) continue;
-      ++readers;
-      linear = linear && (std::holds_alternative<Linear>(margin.effect) || std::holds_alternative<Pid>(margin.effect));
-    }
-    return linear && readers <= 1;
-  });
+  const auto only_shifts = [](const Variable& variable) {
+    return std::ranges::all_of(variable.steps, [](const Step& step) { return step.reads_history(); });
+  };
+  const auto is_linear_offset = [&](int input) {
+    return formula.inputs[input].variable.column != formula.target || only_shifts(formula.inputs[input].variable);
+  };
+  return formula.family.is_linear() && std::ranges::all_of(formula.offsets, is_linear_offset) &&
+         std::ranges::all_of(formula.terms, [&](const Term& term) {
+           int readers = 0;
+           bool linear = true;
+           for (const Margin& margin : std::span(formula.margins).subspan(term.first_margin, term.margins)) {
+             bool reads = false;
+             for (const Axis& axis : std::span(formula.axes).subspan(margin.first_axis, margin.axes)) {
+               const Variable& variable = formula.inputs[axis.input].variable;
+               if (variable.column != formula.target) continue;
+               reads = true;
+               linear = linear && only_shifts(variable);
+             }
+             if (!reads) continue;
+             ++readers;
+             linear = linear &&
+                      (std::holds_alternative<Linear>(margin.effect) || std::holds_alternative<Pid>(margin.effect));
+           }
+           return linear && readers <= 1;
+         });
 }
 
 /// Some of a block's rows, which are sorted by group, with `targets` in place of their own.

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "design/evaluate.hpp"
 #include "design/tile_products.hpp"
+#include "families/response.hpp"
 #include "forecast/axis_limits.hpp"
 
 namespace tamarack::internal {
@@ -121,6 +122,8 @@ double RowPredictor::evaluate(const RowLayout& own, Index group, const double* v
     complete = complete && !is_missing(inputs[input]);
   }
   if (!complete) return missing;
+  double offset = 0;
+  for (const int input : model_.basis.formula().offsets) offset += inputs[input];
 #ifdef TAMARACK_TEAM_WORKERS
   Workers workers{ExecutionSpace()};
   const auto send = [&](const HostMatrix<double>& field) {
@@ -132,12 +135,12 @@ double RowPredictor::evaluate(const RowLayout& own, Index group, const double* v
                         {sent[0].data(), {sent[1].data(), sent[2].data()}, sent[3].data()},
                         allocate<Array<double>>("row", lane_count)};
   workers.run("predict_row", 1, task);
-  return on_host(workers.space(), task.sums)(0);
+  return offset + on_host(workers.space(), task.sums)(0);
 #else
   std::array<double, lane_count> sums{};
   const RowTask task{inputs, {row_of(fits.ranges, group), row_of(fits.state, group)}, row_of(fits.coefficients, group)};
   task(Worker{}, layout, Tile(layout, arena), sums.data());
-  return sums[0];
+  return offset + sums[0];
 #endif
 }
 
@@ -153,7 +156,9 @@ double RowPredictor::predict(Index group, const double* values) const {
   const Index lines = divide_up(own.bytes, sizeof(Line));
   if (lines > lines_on_stack && std::ssize(wide_tile) < lines) wide_tile.resize(lines);
   const double value = evaluate(own, group, values, lines > lines_on_stack ? wide_tile.data() : stack.data());
-  return (marks & AxisLimits::too_far) != 0 ? missing : value;
+  const Response response(model_.basis.formula().family, model_.fits.smearing(group),
+                          model_.fits.target_ranges(group, 0));
+  return (marks & AxisLimits::too_far) != 0 ? missing : response.mean(value);
 }
 
 }  // namespace tamarack::internal

@@ -8,7 +8,7 @@
 
 namespace tamarack::internal {
 
-/// Rows that got NaN, by cause, and those that were predicted outside their training range.
+/// Rows that got NaN, by cause, and those whose prediction deserves doubt.
 class Unpredicted {
  public:
   enum Cause : std::uint8_t {
@@ -19,6 +19,7 @@ class Unpredicted {
     unfitted_group,  ///< `empty` or `failed`
     without_time,    ///< and so left out of a span of time
     outside,
+    below_zero,  ///< where no training target was
     causes
   };
 

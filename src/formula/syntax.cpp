@@ -16,7 +16,7 @@ constexpr int deepest_nesting = 16;
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
-/// formula = name "~" expression {"+" expression}
+/// formula = (name | name "(" name ")") "~" expression {"+" expression}
 /// expression = name ["(" argument {"," argument} [","] ")"]
 /// argument = expression | name "=" value
 class Parser {
@@ -25,6 +25,10 @@ class Parser {
 
   Syntax formula() {
     Syntax syntax{text_, name("the target's name"), {}};
+    if (accept('(')) {
+      syntax.transform = std::exchange(syntax.target, name("the target's name"));
+      expect(')', "')' after the target");
+    }
     expect('~', "'~' after the target, as in y ~ s(x)");
     do {
       syntax.terms.push_back(expression("a term, such as s(x)", 0));

@@ -29,6 +29,7 @@ struct Syntax {
   std::string text;
   std::string target;
   std::vector<Expression> terms;
+  std::string transform{};  ///< the function around the target, if any
 };
 
 Syntax parse_syntax(const std::string& text);

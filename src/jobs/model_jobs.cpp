@@ -26,7 +26,7 @@ struct AppliedModel {
     ranks.collective_try([&] {
       const Index groups = shard->groups().size();
       FitOptions loaded = outline.options;
-      loaded.covariance = options.interval.has_value();
+      loaded.covariance = options.needs_covariance();
       require_memory("holding " + counted(groups, "group") + " of the model",
                      shard->bytes() + static_cast<double>(groups) * bytes_per_group(outline.basis, loaded),
                      shard->source().budget.memory);
@@ -53,7 +53,9 @@ Index only_group(const GroupKeys& keys) {
 }  // namespace
 
 Outcome run_job(const PredictJob& job, const Communicator& ranks) {
-  AppliedModel applied(job, {job.options.terms, job.options.interval}, false, true, ranks);
+  AppliedModel applied(
+      job, {.with_terms = job.options.terms, .interval = job.options.interval, .quantiles = job.options.quantiles},
+      false, true, ranks);
   const std::vector<std::string> names = result_names(applied.model, applied.options);
   const std::vector<std::string> copied = identifying_columns(*applied.shard, names);
   const RowResults results(*applied.shard, names,
@@ -63,12 +65,17 @@ Outcome run_job(const PredictJob& job, const Communicator& ranks) {
   const ResultFile file{applied.shard->source(),      copied, &results, names, applied.options.selector,
                         text_keys(applied.model.keys)};
   file.write(applied.output, job.output, applied.data, applied.model.basis.formula().target);
-  return {unpredicted.describe()};
+  Outcome outcome{unpredicted.describe()};
+  if (const Family& family = applied.model.basis.formula().family;
+      job.options.interval && family.traits().distribution == Distribution::none)
+    outcome.notes.push_back("the family " + family.name() +
+                            " has no distribution of new rows, so --interval gives se alone");
+  return outcome;
 }
 
 Outcome run_job(const ScoreJob& job, const Communicator& ranks) {
   const AppliedModel applied(job, {}, true, true, ranks);
-  Scores scores(*applied.shard, applied.model.basis.formula().target);
+  Scores scores(*applied.shard, applied.model.basis.formula());
   scores.add_all(*applied.forecaster);
   write_scores(scores, applied.output, job.as_json);
   return {applied.forecaster->unpredicted().describe()};

@@ -55,7 +55,7 @@ std::vector<std::string> columns_on_own_clock(const Formula& formula, const FitO
 }
 
 double derived_row_bytes(const Formula& formula) {
-  double values = formula.reads_history() ? 8 : 0;
+  double values = (formula.reads_history() ? 8 : 0) + (formula.scale ? 1 : 0);
   for (const Input& input : formula.inputs)
     values += static_cast<double>(input.variable.steps.size()) + (input.window > 0 ? 1 : 0);
   return 8 * values;
@@ -74,6 +74,8 @@ void check_options(const Formula& formula, const FitOptions& options) {
   if (options.covariance && options.solving.solver == SolverChoice::cg) {
     throw UsageError("--covariance needs the inverse of the system, which --solver cg never has");
   }
+  if (options.criterion == Criterion::gcv && (formula.family.reweights() || formula.scale))
+    throw UsageError("--criterion gcv is for the family gaussian, with no --scale");
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid(), lag() and ewm() read earlier rows, so they need --time to order them");
   check_span(options.time, options.from, options.until);
@@ -108,7 +110,8 @@ PenaltySource penalty_source(const StatedPenalty& penalty, const FitOptions& opt
 bool measures_correlation(const Formula& formula, const FitOptions& options) {
   const auto is_open = [&](const StatedPenalty& own) { return penalty_source(own, options) != PenaltySource::stated; };
   return !options.time.empty() && options.criterion == Criterion::reml && !options.gamma &&
-         (options.covariance || std::ranges::any_of(formula.penalties, is_open));
+         (options.covariance || std::ranges::any_of(formula.penalties, is_open) ||
+          (formula.scale && std::ranges::any_of(formula.scale->penalties, is_open)));
 }
 
 }  // namespace tamarack::internal

@@ -21,7 +21,9 @@ enum class Per : std::uint8_t {
   range_end,
   learnt_value,
   column,
-  target_end
+  target_end,
+  scale_coefficient,
+  scale_learnt_value
 };
 
 /// One entry of results.def.
@@ -39,15 +41,17 @@ struct ResultField {
   [[nodiscard]] Index width(const Basis& basis, const FitOptions& options) const {
     const Formula& formula = basis.formula();
     const Index size = basis.size();
-    const std::array<Index, 9> widths{1,
-                                      std::ssize(formula.terms),
-                                      std::ssize(formula.margins),
-                                      size,
-                                      size * size,
-                                      2 * std::ssize(formula.inputs),
-                                      basis.state_size(),
-                                      std::ssize(formula.inputs) + 2,
-                                      2};
+    const std::array<Index, 11> widths{1,
+                                       std::ssize(formula.terms),
+                                       std::ssize(formula.margins),
+                                       size,
+                                       size * size,
+                                       2 * std::ssize(formula.inputs),
+                                       basis.state_size(),
+                                       std::ssize(formula.inputs) + 2,
+                                       2,
+                                       basis.scale() != nullptr ? basis.scale()->size() : 0,
+                                       basis.scale() != nullptr ? basis.scale()->state_size() : 0};
     return needs_covariance && !options.covariance ? 0 : widths.at(static_cast<std::size_t>(per));
   }
 };

@@ -25,6 +25,10 @@ StatusCounts::StatusCounts(const Model& model, const Communicator& ranks) {
     for (std::size_t status = 0; status < statuses; ++status) counts_.groups.at(status) += own.groups.at(status);
     counts_.rows += own.rows;
     counts_.dropped += own.dropped;
+    for (std::size_t i = 0; i < advice_texts.size(); ++i) {
+      if (counts_.advised.at(i) == 0) counts_.first_advised.at(i) = own.first_advised.at(i);
+      counts_.advised.at(i) += own.advised.at(i);
+    }
   }
 }
 
@@ -40,6 +44,10 @@ void StatusCounts::add(const Model& model) {
     }
     counts_.rows = plus(counts_.rows, fits.rows(group));
     counts_.dropped = plus(counts_.dropped, fits.dropped(group));
+    for (std::size_t i = 0; fits.advice(group) != 0 && i < advice_texts.size(); ++i) {
+      const bool applies = (static_cast<std::uint64_t>(fits.advice(group)) >> i & 1U) != 0;
+      if (applies && counts_.advised.at(i)++ == 0) counts_.first_advised.at(i) = model.held.begin + group;
+    }
   }
 }
 
@@ -95,6 +103,19 @@ std::vector<std::string> StatusCounts::describe_omissions(const Model& model) co
     if (status == Status::ok || with(status) == 0) continue;
     lines.push_back(fmt::format("{} {} ({}): {}", counted(with(status), "group"), status_name(status),
                                 first_names(model.keys, status), status_reasons.at(code)));
+  }
+  return lines;
+}
+
+std::vector<std::string> StatusCounts::describe_advice(const Model& model) const {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < advice_texts.size(); ++i) {
+    const Index groups = counts_.advised.at(i);
+    if (groups == 0) continue;
+    const std::string place =
+        fmt::format("in {} ({}{}), ", counted(groups, "group"), in_quotes(model.keys.name(counts_.first_advised.at(i))),
+                    groups > 1 ? ", ..." : "");
+    lines.push_back((model.groups() > 1 ? place : "") + std::string(advice_texts.at(i)));
   }
   return lines;
 }

@@ -8,6 +8,7 @@
 #include <tamarack/evaluate.hpp>
 
 #include "cluster/communicator.hpp"
+#include "model/advice.hpp"
 #include "model/model.hpp"
 
 namespace tamarack::internal {
@@ -30,6 +31,9 @@ class StatusCounts {
   /// One line for each cause of dropped rows, and for each reason that groups are not `ok`.
   [[nodiscard]] std::vector<std::string> describe_omissions(const Model& model) const;
 
+  /// One line for each sign that another family would suit.
+  [[nodiscard]] std::vector<std::string> describe_advice(const Model& model) const;
+
  private:
   static constexpr std::size_t statuses = status_reasons.size();
 
@@ -37,6 +41,8 @@ class StatusCounts {
     std::array<Index, statuses> groups{};
     Index rows = 0;
     Index dropped = 0;
+    std::array<Index, advice_texts.size()> advised{};
+    std::array<Index, advice_texts.size()> first_advised{};
   };
 
   /// A group that is not `ok`.
@@ -59,7 +65,9 @@ class StatusCounts {
 /// What a fit left out, over all ranks.
 inline Outcome outcome_of(const Model& model, const Communicator& ranks) {
   const StatusCounts counts(model, ranks);
-  return {counts.describe_omissions(model), counts.failed() > 0};
+  Outcome outcome{counts.describe_omissions(model), counts.failed() > 0};
+  for (const std::string& line : counts.describe_advice(model)) outcome.notes.push_back(line);
+  return outcome;
 }
 
 }  // namespace tamarack::internal

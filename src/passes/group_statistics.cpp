@@ -4,6 +4,7 @@
 
 #include "core/vector_math.hpp"
 #include "design/segments.hpp"
+#include "design/targets.hpp"
 #include "terms/axis_range.hpp"
 
 namespace tamarack::internal {
@@ -17,7 +18,10 @@ enum Finding : std::uint8_t {
   target_sum,
   hash_sum,
   bad_row_max,
+  bad_target_max,
   weight_max,
+  response_range,  ///< two, if the response is not the target itself
+  response_range_end,
   first_range
 };
 
@@ -46,19 +50,27 @@ struct StatisticsTask {
   Array<Segment> segments;
   Matrix<double> findings;
   Array<std::uint8_t> usable;
+  Family family;
+  Array<int> offsets;  ///< those that the response lacks, which with a link are none
 
   struct Scratch {
     double* values;  ///< the inputs, then the target
     double* weights;
     double* mask;  ///< 0 where the row is usable, else NaN
     std::uint64_t* hashes;
+    double* response;
+    double* offsets;
   };
 
   [[nodiscard]] KOKKOS_FUNCTION int columns() const { return static_cast<int>(source.inputs.size()) + 1; }
 
   KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
-    return {arena.take<double>(Index{columns()} * tile_rows), arena.take<double>(tile_rows),
-            arena.take<double>(tile_rows), arena.take<std::uint64_t>(tile_rows)};
+    return {arena.take<double>(Index{columns()} * tile_rows),
+            arena.take<double>(tile_rows),
+            arena.take<double>(tile_rows),
+            arena.take<std::uint64_t>(tile_rows),
+            arena.take<double>(tile_rows),
+            arena.take<double>(tile_rows)};
   }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& tile, Index item) const {
@@ -122,6 +134,15 @@ struct StatisticsTask {
     });
   }
 
+  [[nodiscard]] KOKKOS_FUNCTION const double* find_response(const Worker& worker, const Scratch tile, const double* y,
+                                                            int rows) const {
+    worker.lanes(rows, [=](int i) { tile.response[i] = y[i]; });
+    transform_targets(worker, family.transform, rows, tile.response);
+    sum_offsets(worker, offsets, tile.values, tile_rows, rows, tile.offsets);
+    worker.lanes(rows, [=](int i) { tile.response[i] -= tile.offsets[i]; });
+    return tile.response;
+  }
+
   KOKKOS_FUNCTION void take_in(const Worker& worker, const Scratch tile, Index first, int count, double* found) const {
     const int padded = round_up(count, lane_count);
     const double* mask = tile.mask;
@@ -133,6 +154,17 @@ struct StatisticsTask {
           [=] { found[finding] = layout.is_sum(finding) ? found[finding] + value : greater(found[finding], value); });
     };
     const double rows = worker.sum(padded, [=](int i) { return mask[i] == 0 ? 1.0 : 0.0; });
+    if (!family.targets.has_all()) {
+      const double first_bad = -worker.max(
+          count, [=, targets = family.targets](int i) { return targets.has(y[i]) ? -infinity : mask[i] - i; });
+      if (first_bad < infinity)
+        note(bad_target_max, -static_cast<double>(source.row(first + static_cast<Index>(first_bad))));
+    }
+    if (family.transform != Transform::none || offsets.size() > 0) {
+      y = find_response(worker, tile, y, padded);
+      note(response_range, worker.max(padded, [=](int i) { return mask[i] - y[i]; }));
+      note(response_range_end, worker.max(padded, [=](int i) { return mask[i] + y[i]; }));
+    }
     note(all_rows_sum, count);
     note(rows_sum, rows);
     note(weight_sum, worker.sum(padded, [=](int i) { return greater(0.0, weights[i] + mask[i]); }));
@@ -169,13 +201,14 @@ struct StatisticsTask {
   }
 };
 
-GroupTotals group_totals(const double* found, Index inputs) {
+GroupTotals group_totals(const double* found, Index inputs, const Family& family) {
   if (found[rows_sum] == 0) return {};
-  const double least = -found[first_range + 2 * inputs];
-  const double greatest = found[first_range + 2 * inputs + 1];
-  const double half_span = 0.5 * greatest - 0.5 * least;
-  return {static_cast<Index>(found[rows_sum]), -found[weight_max],
-          clamped(found[target_sum] / found[weight_sum], least, greatest), half_span > 1e-300 ? half_span : 1};
+  const double* range = found + (found[response_range] > -infinity ? Index{response_range} : first_range + 2 * inputs);
+  const double half_span = 0.5 * range[1] + 0.5 * range[0];
+  // Working weights can be far below any prior weight.
+  return {static_cast<Index>(found[rows_sum]), family.reweights() ? 0 : -found[weight_max],
+          clamped(found[target_sum] / found[weight_sum], -range[0], range[1]),
+          family.link == Link::identity && half_span > 1e-300 ? half_span : 1};
 }
 
 /// Whether the rows keep to a small part of an input's range: near one end, or close together.
@@ -199,14 +232,19 @@ void join(double* found, const double* more, FindingsLayout layout) {
 }
 
 /// Adds a block to its groups' rows of `all`.
-void add_block(Workers& workers, const LoadedBlock& block, const HostMatrix<double>& all, FindingsLayout layout,
-               const BlockVisitor& visit) {
+void add_block(Workers& workers, const LoadedBlock& block, const Formula& formula, const HostMatrix<double>& all,
+               FindingsLayout layout, const BlockVisitor& visit) {
   const ExecutionSpace& space = workers.space();
+  const Family& family = formula.family;
 
   const Segments segments(space, list_of(block.groups), block, ample_spare(workers));
-  const StatisticsTask task{block.rows.source(), segments.on_device(),
-                            allocate<Matrix<double>>("findings", segments.size(), layout.width()),
-                            allocate<Array<std::uint8_t>>("usable", block.table.rows())};
+  const StatisticsTask task{
+      block.rows.source(),
+      segments.on_device(),
+      allocate<Matrix<double>>("findings", segments.size(), layout.width()),
+      allocate<Array<std::uint8_t>>("usable", block.table.rows()),
+      family,
+      upload(space, "offsets", family.link == Link::identity ? formula.offsets : std::vector<int>())};
   if (segments.rows() < block.table.rows()) Kokkos::deep_copy(space, task.usable, 0);
   workers.run("survey", segments.size(), task);
 
@@ -214,11 +252,18 @@ void add_block(Workers& workers, const LoadedBlock& block, const HostMatrix<doub
   for (const Segment& extra : segments.extras())
     join(row_of(findings, extra.member), row_of(findings, extra.output), layout);
   double first_bad_row = infinity;
+  double first_bad_target = infinity;
   for (Index member = 0; member < block.groups.size(); ++member) {
     first_bad_row = lesser(first_bad_row, -findings(member, bad_row_max));
+    first_bad_target = lesser(first_bad_target, -findings(member, bad_target_max));
     join(row_of(all, block.groups.begin + member), row_of(findings, member), layout);
   }
   if (first_bad_row < infinity) block.rows.reject(static_cast<Index>(first_bad_row));
+  if (first_bad_target < infinity) {
+    const Column target = block.table[formula.target].as_numbers(formula.target);
+    const auto row = static_cast<Index>(first_bad_target);
+    family.reject_target(formula.target, target.value(row), target.origin().describe(row));
+  }
   visit(block, task.usable);
 }
 
@@ -238,7 +283,9 @@ void join_team(const HostMatrix<double>& findings, FindingsLayout layout, const 
 
 }  // namespace
 
-GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit) {
+GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, const Formula& formula,
+                                      const BlockVisitor& visit) {
+  const Index inputs = std::ssize(formula.inputs);
   const Shard& shard = blocks.shard();
   const Index groups = shard.groups().size();
   const FindingsLayout layout{static_cast<int>(inputs) + 1};
@@ -249,7 +296,7 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
       for (int i = 0; i < layout.width(); ++i) findings(group, i) = layout.start(i);
     }
     for (Index block = 0; block < shard.blocks(); ++block)
-      add_block(workers, blocks.load(block), findings, layout, visit);
+      add_block(workers, blocks.load(block), formula, findings, layout, visit);
   });
   join_team(findings, layout, shard.team());
 
@@ -263,7 +310,7 @@ GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index in
                              allocate<HostMatrix<double>>("target_ranges", groups, 2)};
   for (Index group = 0; group < groups; ++group) {
     const double* found = row_of(findings, group);
-    statistics.totals(group) = group_totals(found, inputs);
+    statistics.totals(group) = group_totals(found, inputs, formula.family);
     statistics.dropped[group] = static_cast<Index>(found[all_rows_sum] - found[rows_sum]);
     statistics.checksums[group] = static_cast<std::uint32_t>(found[hash_sum]);
     statistics.mean_weights[group] = found[weight_sum] / found[rows_sum];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "design/blocks.hpp"
-#include "design/family.hpp"
+#include "design/group_totals.hpp"
 #include "terms/basis.hpp"
 
 namespace tamarack::internal {
@@ -16,13 +16,20 @@ struct GroupStatistics {
   HostMatrix<std::uint8_t> crowded{};  ///< by input; see LevelsAndPeriod
   HostMatrix<Index> lacking{};         ///< how many dropped rows lack each input, the target, and a weight above 0
   HostMatrix<double> target_ranges{};  ///< as `ranges`, where rows were seen
+
+  /// See `Family::interior`.
+  [[nodiscard]] double interior_mean(const Family& family, Index group) const {
+    return family.interior(totals(group).centre, mean_weights[group] * static_cast<double>(totals(group).rows));
+  }
 };
 
 /// Sees a block once, with a flag for each row of its table that is 1 where the row is usable.
 using BlockVisitor = std::function<void(const LoadedBlock&, const Array<std::uint8_t>& usable)>;
 
-/// The first pass over the training rows, by the whole team. It rejects infinite values and negative weights.
-GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, Index inputs, const BlockVisitor& visit);
+/// The first pass over the training rows, by the whole team. It rejects infinite values, negative weights, and targets
+/// that the family cannot have.
+GroupStatistics find_group_statistics(Workers& workers, Blocks& blocks, const Formula& formula,
+                                      const BlockVisitor& visit);
 
 /// An input that varies only by rounding would be stretched over a whole basis, so its range becomes one value.
 void collapse_rounding(const Formula& formula, const HostMatrix<double>& ranges);

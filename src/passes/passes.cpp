@@ -13,6 +13,17 @@ Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
   return Array<double>(matrix.data(), rows * matrix.extent(1));
 }
 
+struct ScatterTask : WithoutScratch {
+  Array<Index> groups;
+  Matrix<double> by_member;
+  Matrix<double> by_group;
+
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
+    worker.lanes(static_cast<int>(by_group.extent(1)),
+                 [from = row_of(by_member, member), to = row_of(by_group, groups(member))](int i) { to[i] = from[i]; });
+  }
+};
+
 /// One random row from each run of `every` of a group's, so that neither order nor period biases the sample.
 Block sample_of(const Block& block, Index group, Index every) {
   const Span positions = block.positions_of(group);
@@ -114,27 +125,63 @@ double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Ind
   return team_.greatest(largest);
 }
 
-std::vector<SerialSums> Passes::serial_sums(Workers& workers, const std::vector<Index>& groups,
-                                            const Matrix<double>& fits) {
-  announce_rows(Request::serial_sums, groups, 0, fits);
-  std::vector<SerialSums> sums(groups.size() * (design_.layout.term_count() + 1));
+template <class Sums, class Find>
+std::vector<Sums> Passes::append_all(const std::vector<Index>& groups, Index width, const Find& find) {
+  std::vector<Sums> sums(groups.size() * width);
   team_.collective_try([&] {
     const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
     for (Index number = wanted.begin; number < wanted.end; ++number) {
+      const LoadedBlock& block = blocks_.load(number);
       Design design = design_;
-      design.source = blocks_.load(number).rows.source();
-      const TimeOrder& by_time = blocks_.time_order();
-      if (by_time.order.size() > 0) design.source.order = by_time.order;
-      append_serial_sums(workers, design, {space_, groups, by_time.block, ample_spare(workers)}, by_time.repeats, fits,
-                         sums);
+      design.source = block.rows.source();
+      const auto [results, segments] = find(design, block);
+      const auto found = on_host(space_, results);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i].append(found.data()[i]);
+      for (const Segment& extra : segments.extras()) {
+        for (Index i = 0; i < width; ++i) sums[extra.member * width + i].append(found(extra.output, i));
+      }
       listener_(0);
     }
   });
   if (team_.size() == 1) return sums;
-  const std::vector<SerialSums> by_rank = team_.gather_all(sums);
-  std::ranges::fill(sums, SerialSums());
+  const std::vector<Sums> by_rank = team_.gather_all(sums);
+  std::ranges::fill(sums, Sums());
   for (std::size_t i = 0; i < by_rank.size(); ++i) sums[i % sums.size()].append(by_rank[i]);
   return sums;
+}
+
+std::vector<SerialSums> Passes::serial_sums(Workers& workers, const std::vector<Index>& groups,
+                                            const Matrix<double>& fits) {
+  announce_rows(Request::serial_sums, groups, 0, fits);
+  return append_all<SerialSums>(groups, design_.layout.term_count() + 1, [&](Design& design, const Block& /*block*/) {
+    const TimeOrder& by_time = blocks_.time_order();
+    if (by_time.order.size() > 0) design.source.order = by_time.order;
+    const Segments segments(space_, groups, by_time.block, ample_spare(workers));
+    return std::pair(find_serial_sums(workers, design, segments, by_time.repeats, fits), segments);
+  });
+}
+
+void Passes::set_iterates(const std::vector<Index>& groups, const Matrix<double>& iterates) {
+  announce_rows(Request::iterates, groups, 0, iterates);
+  Workers(space_).run("iterates", std::ssize(groups),
+                      ScatterTask{{}, upload(space_, "batch_groups", groups), iterates, design_.iterates});
+}
+
+std::vector<FitSums> Passes::fit_sums(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& steps) {
+  announce_rows(Request::fit_sums, groups, 0, steps);
+  return append_all<FitSums>(groups, 1, [&](const Design& design, const Block& block) {
+    const Segments segments(space_, groups, block, ample_spare(workers));
+    return std::pair(find_fit_sums(workers, design, segments, steps), segments);
+  });
+}
+
+Matrix<double> Passes::tilts(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& inverses) {
+  announce_rows(Request::tilts, groups, 0, inverses);
+  auto found = allocate<Matrix<double>>("tilts", groups.size() + ample_spare(workers), design_.layout.size);
+  run(groups, ample_spare(workers), found, {[&](const Design& design, const Segments& segments) {
+        find_tilts(workers, design, segments, inverses, found);
+      }});
+  return found;
 }
 
 HostMatrix<double> Passes::tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum) {
@@ -194,7 +241,7 @@ void Passes::serve(Workers& workers) {
 
 void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
   const Index side = gram_side(design_.layout.size);
-  if (request != Request::grams && request != Request::residuals && request != Request::serial_sums) {
+  if (request < Request::grams) {
     const auto group = arguments.get<Index>();
     const auto spare = arguments.get<Index>();
     if (request == Request::probe) {
@@ -219,6 +266,12 @@ void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
   const Matrix<double> by_member(values.data(), groups.size(), width);
   if (request == Request::serial_sums) {
     serial_sums(workers, groups, by_member);
+  } else if (request == Request::iterates) {
+    set_iterates(groups, by_member);
+  } else if (request == Request::fit_sums) {
+    fit_sums(workers, groups, by_member);
+  } else if (request == Request::tilts) {
+    tilts(workers, groups, by_member);
   } else {
     residuals(workers, groups, spare, by_member, allocate<Matrix<double>>("products", groups.size() + spare, width));
   }

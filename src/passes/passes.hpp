@@ -4,6 +4,7 @@
 
 #include "design/blocks.hpp"
 #include "design/design.hpp"
+#include "passes/fit_sums.hpp"
 #include "passes/gram.hpp"
 #include "passes/serial_sums.hpp"
 #include "passes/tile_sums.hpp"
@@ -38,8 +39,15 @@ class Passes {
   double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
                    const Matrix<double>& products);
 
-  /// See `append_serial_sums`. The shard must be cut by time.
+  /// See `find_serial_sums`. The shard must be cut by time.
   std::vector<SerialSums> serial_sums(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& fits);
+
+  /// Gives these groups the Iterates that later passes see, from a row for each.
+  void set_iterates(const std::vector<Index>& groups, const Matrix<double>& iterates);
+
+  /// See `find_fit_sums` and `find_tilts`.
+  std::vector<FitSums> fit_sums(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& steps);
+  Matrix<double> tilts(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& inverses);
 
   /// The first row of the result is the sum.
   HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
@@ -52,7 +60,20 @@ class Passes {
   void dismiss();
 
  private:
-  enum class Request : std::uint8_t { dismiss, grams, gram_slices, residuals, serial_sums, tile_sums, probe };
+  enum class Request : std::uint8_t {
+    dismiss,
+    // Of one group.
+    gram_slices,
+    tile_sums,
+    probe,
+    // Of a list.
+    grams,
+    residuals,
+    serial_sums,
+    iterates,
+    fit_sums,
+    tilts
+  };
   using Kernel = std::function<void(const Design&, const Segments&)>;
 
   struct Pass {
@@ -69,6 +90,10 @@ class Passes {
   void announce_rows(Request request, const std::vector<Index>& groups, Index spare, const Matrix<double>& by_member);
   void answer(Workers& workers, Request request, Unpacker& arguments);
   void run(const std::vector<Index>& groups, Index spare, const Matrix<double>& results, const Pass& pass);
+
+  /// Joins the rows of Sums that `find(design, block)` gives for its segments, in the order of blocks and ranks.
+  template <class Sums, class Find>
+  std::vector<Sums> append_all(const std::vector<Index>& groups, Index width, const Find& find);
   void order_rows(Index group);
 
   ExecutionSpace space_;

@@ -36,10 +36,7 @@ struct ResidualTask {
     design.for_tiles(segment, [&](Index first, int count) {
       const int rows = round_up(count, lane_count);
       design.load_training(worker, scratch.tile, segment.group, first, count);
-      worker.lanes(rows, [=](int row) { errors[row] = vector[0]; });
-      for (int i = 0; i < layout.term_count(); ++i) {
-        add_term_values(worker, scratch.tile, layout.terms(i), rows, vector, errors);
-      }
+      find_linear_predictor(worker, layout, scratch.tile, rows, vector, errors);
       worker.lanes(rows, [=](int row) { errors[row] = roots[row] * (vector[size] * y[row] - errors[row]); });
 
       const double squares = worker.sum(rows, [=](int row) { return errors[row] * errors[row]; });

@@ -112,16 +112,13 @@ struct SerialTask {
 
 }  // namespace
 
-void append_serial_sums(Workers& workers, const Design& design, const Segments& segments,
-                        const Array<std::uint8_t>& repeats, const Matrix<double>& fits, std::vector<SerialSums>& sums) {
-  const Index series = design.layout.term_count() + 1;
-  const auto results = allocate<Matrix<SerialSums>>("serial_sums", segments.size(), series);
-  workers.run("serial_sums", segments.size(), SerialTask{design.lean(), segments.on_device(), repeats, fits, results});
-  const auto found = on_host(workers.space(), results);
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].append(found.data()[i]);
-  for (const Segment& extra : segments.extras()) {
-    for (Index i = 0; i < series; ++i) sums[extra.member * series + i].append(found(extra.output, i));
-  }
+Matrix<SerialSums> find_serial_sums(Workers& workers, const Design& design, const Segments& segments,
+                                    const Array<std::uint8_t>& repeats, const Matrix<double>& fits) {
+  auto results = allocate<Matrix<SerialSums>>("serial_sums", segments.size(), design.layout.term_count() + 1);
+  SerialTask task{design.lean(), segments.on_device(), repeats, fits, results};
+  task.design.uses_expected_weights = true;
+  workers.run("serial_sums", segments.size(), task);
+  return results;
 }
 
 }  // namespace tamarack::internal

@@ -28,9 +28,9 @@ struct SerialSums {
   }
 };
 
-/// For each member, `fits` holds the coefficients and then each term's mean. Its run of `sums` is lengthened by these
-/// rows: first for each term's centred contribution, and last for the residuals. `repeats` is a TimeOrder's.
-void append_serial_sums(Workers& workers, const Design& design, const Segments& segments,
-                        const Array<std::uint8_t>& repeats, const Matrix<double>& fits, std::vector<SerialSums>& sums);
+/// For each member, `fits` holds the coefficients and then each term's mean. Each segment gets a row of sums: first for
+/// each term's centred contribution, and last for the Pearson residuals. `repeats` is a TimeOrder's.
+Matrix<SerialSums> find_serial_sums(Workers& workers, const Design& design, const Segments& segments,
+                                    const Array<std::uint8_t>& repeats, const Matrix<double>& fits);
 
 }  // namespace tamarack::internal

@@ -42,9 +42,49 @@ std::string surface_charts(const std::string& label, const TermCurve& curve, con
   return html + band.figure(label, fmt::format("The 95% band: white is 0, red is ±{:.3g}.", widest));
 }
 
-std::string histogram(const Numbers& residuals) {
+std::string residual_name(const Family& family) {
+  return family.link == Link::identity ? "actual − fitted" : "deviance residual";
+}
+
+/// With a link the spread changes with the mean, which deviance residuals allow for.
+Numbers residuals_of(const FittedRows& rows, const Family& family) {
+  Numbers residuals = plus(rows.actual, rows.fitted, -1);
+  for (std::size_t i = 0; family.link != Link::identity && i < residuals.size(); ++i)
+    residuals[i] = std::copysign(std::sqrt(std::fmax(0.0, family.loss(rows.actual[i], rows.fitted[i]))), residuals[i]);
+  return residuals;
+}
+
+/// Single rows of 0 and 1, or around a quantile, say little. So this bins the rows by their fit.
+std::string calibration_chart(const FittedRows& rows, const Formula& formula) {
+  constexpr Index most_bins = 12;
+  const bool is_quantile = std::string_view(formula.family.traits().name) == "quantile";
+  if (formula.family.link == Link::identity && !is_quantile) return "";
+  std::vector<Index> order = list_of({0, std::ssize(rows.fitted)});
+  std::ranges::stable_sort(order, {}, [&](Index row) { return rows.fitted[row]; });
+  Numbers fitted;
+  Numbers found;
+  for (const Span& bin :
+       cut_evenly({0, std::ssize(order)}, std::max<Index>(20, divide_up(std::ssize(order), most_bins)))) {
+    fitted.push_back(0);
+    found.push_back(0);
+    for (const Index row : std::span(order).subspan(bin.begin, bin.size())) {
+      const double is_below = rows.actual[row] <= rows.fitted[row] ? 1 : 0;
+      fitted.back() += rows.fitted[row] / static_cast<double>(bin.size());
+      found.back() += (is_quantile ? is_below : rows.actual[row]) / static_cast<double>(bin.size());
+    }
+  }
+  const Numbers right = is_quantile ? Numbers(fitted.size(), formula.family.parameter) : fitted;
+  Plot plot(PlotAxis{"mean fit"}.cover(fitted),
+            PlotAxis{is_quantile ? "share below the fit" : "mean " + formula.target}.cover(found).cover(right));
+  plot.line(fitted, right, "rule");
+  plot.line(fitted, found, "thin");
+  plot.dots(fitted, found, "dot");
+  return plot.figure("Calibration", "Rows in bins by their fit, which should keep to the straight line.");
+}
+
+std::string histogram(const Numbers& residuals, const std::string& name) {
   constexpr int bins = 41;
-  const PlotAxis range = PlotAxis{"actual − fitted"}.cover(residuals);
+  const PlotAxis range = PlotAxis{name}.cover(residuals);
   const double width = (range.high - range.low) / bins;
   Numbers middles(bins);
   Numbers counts(bins);
@@ -99,7 +139,8 @@ std::string overlay_chart(const std::string& label, const std::vector<TermCurve>
   return plot.figure(label, curves[0].remark);
 }
 
-std::string fit_charts(const FittedRows& rows, const std::string& target) {
+std::string fit_charts(const FittedRows& rows, const Formula& formula) {
+  const std::string& target = formula.target;
   constexpr Index most_dots = 1500;
   Numbers actual;
   Numbers fitted;
@@ -114,16 +155,18 @@ std::string fit_charts(const FittedRows& rows, const std::string& target) {
   plot.line(ends, ends, "rule");
   return plot.figure("Actual against fitted",
                      actual.size() < rows.actual.size() ? fmt::format("{} of the rows.", actual.size()) : "") +
-         histogram(plus(rows.actual, rows.fitted, -1));
+         (formula.family.reweights() ? calibration_chart(rows, formula) : "") +
+         histogram(residuals_of(rows, formula.family), residual_name(formula.family));
 }
 
-std::string series_charts(const FittedRows& rows, const std::string& target) {
-  const Numbers residuals = plus(rows.actual, rows.fitted, -1);
+std::string series_charts(const FittedRows& rows, const Formula& formula) {
+  const std::string& target = formula.target;
+  const Numbers residuals = residuals_of(rows, formula.family);
   const PlotAxis time = PlotAxis(rows.time_axis).cover(rows.times);
   Plot both(time, PlotAxis{target}.cover(rows.actual).cover(rows.fitted), true);
   both.line(rows.times, rows.actual, "actual");
   both.line(rows.times, rows.fitted, "thin");
-  Plot errors(time, PlotAxis{"actual − fitted"}.cover(residuals), true);
+  Plot errors(time, PlotAxis{residual_name(formula.family)}.cover(residuals), true);
   errors.line(rows.times, residuals, "actual");
   return autocorrelation_chart(residuals) + both.figure("Actual and fitted", "Grey is actual, blue is fitted.") +
          errors.figure("Residuals in order");

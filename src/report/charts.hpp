@@ -3,6 +3,7 @@
 
 #include "explain/term_curves.hpp"
 #include "report/plot.hpp"
+#include "terms/formula.hpp"
 
 namespace tamarack::internal {
 
@@ -22,10 +23,10 @@ std::string overlay_chart(const std::string& label, const std::vector<TermCurve>
                           const TimeEncoding& time_encoding);
 
 /// Actual against fitted, and a histogram of the residuals.
-std::string fit_charts(const FittedRows& rows, const std::string& target);
+std::string fit_charts(const FittedRows& rows, const Formula& formula);
 
 /// Both over time, the residuals over time, and their autocorrelation.
-std::string series_charts(const FittedRows& rows, const std::string& target);
+std::string series_charts(const FittedRows& rows, const Formula& formula);
 
 /// From lag 1 on.
 std::vector<double> autocorrelations(Series values, Index lags);

@@ -17,6 +17,21 @@ constexpr Index most_overlaid = 30;
 constexpr Index most_listed = 10;
 constexpr Index worst_drawn = 3;
 
+std::string misfit_name(const Family& family) { return family.reweights() ? "mean deviance" : "sigma"; }
+
+double misfit_of(const Model& model, Index group) {
+  const HostFits& fits = model.fits;
+  return model.basis.formula().family.reweights() ? fits.deviance(group) / static_cast<double>(fits.rows(group))
+                                                  : fits.sigma(group);
+}
+
+std::string describe_scale(const Formula& formula) {
+  const Family& family = formula.family;
+  const std::string name = family.reweights() ? "The family is " + family.name() + ". " : "";
+  if (family.link == Link::logit) return name + "Terms add to the log-odds.";
+  return name + (family.is_linear() ? "" : "Terms add to the logarithm, so an effect of 0.1 is about 10% more.");
+}
+
 /// What the root knows of all groups.
 struct Overview {
   Overview() = default;
@@ -24,17 +39,17 @@ struct Overview {
     file.for_parts([&](const Model& part) {
       counts.add(part);
       for (Index group = 0; group < part.held.size(); ++group) {
-        sigmas.push_back(part.fits.sigma(group));
+        misfits.push_back(misfit_of(part, group));
         if (part.fits.status(group) == Status::ok) fitted.push_back(part.held.begin + group);
       }
     });
     ranking = fitted;
     std::ranges::stable_sort(ranking, std::greater(),
-                             [&](Index group) { return std::isnan(sigmas[group]) ? -1 : sigmas[group]; });
+                             [&](Index group) { return std::isnan(misfits[group]) ? -1 : misfits[group]; });
   }
 
   StatusCounts counts;
-  std::vector<double> sigmas;
+  std::vector<double> misfits;
   std::vector<Index> fitted;
   std::vector<Index> ranking;  ///< the worst first
 };
@@ -85,6 +100,8 @@ class Report {
                                 counted(outline_.groups(), "group"), keys.empty() ? "" : " by " + keys,
                                 counts.with(Status::ok), counts.with(Status::empty), counts.failed(),
                                 counted(outline_.basis.size(), "coefficient"), counted(counts.rows(), "row")));
+    if (const std::string scale = describe_scale(formula_); !scale.empty()) page_.paragraph(scale);
+    for (const std::string& line : counts.describe_advice(outline_)) page_.paragraph("Advice: " + line + ".");
     for (const std::string& line : counts.describe_omissions(outline_)) page_.paragraph("In the fit, " + line + ".");
     for (const std::string& line : notes) page_.paragraph("In this table, " + line + ".");
     if (std::ssize(formula_.terms) > drawn_terms())
@@ -98,9 +115,10 @@ class Report {
   void draw_group(Index group, const std::string& role, bool open, const FittedRows* rows) {
     const Model model = file_.load({group, group + 1}, true);
     page_.begin_part(outline_.groups() == 1 ? "The fit" : role + shortened(outline_.keys.name(group), 80), open);
-    page_.paragraph(fmt::format("{} fitted, with edf {} and sigma {}. Terms are centred{}.",
+    page_.paragraph(fmt::format("{} fitted, with edf {} and {} {}. Terms are centred{}.",
                                 counted(model.fits.rows(0), "row"), brief(model.fits.edf(0)),
-                                brief(model.fits.sigma(0)), model.options.covariance ? ", and have 95% bands" : ""));
+                                misfit_name(formula_.family), brief(misfit_of(model, 0)),
+                                model.options.covariance ? ", and have 95% bands" : ""));
     TermTracer tracer(ExecutionSpace(), model);
     std::string figures;
     for (Index term = 0; term < drawn_terms(); ++term)
@@ -109,7 +127,7 @@ class Report {
     if (rows != nullptr && !rows->actual.empty()) {
       if (std::ssize(rows->actual) == most_drawn_rows)
         page_.paragraph(fmt::format("These charts show the last {} rows.", most_drawn_rows));
-      page_.figures(fit_charts(*rows, formula_.target) + series_charts(*rows, formula_.target));
+      page_.figures(fit_charts(*rows, formula_) + series_charts(*rows, formula_));
     }
     page_.end_part();
   }
@@ -134,21 +152,22 @@ class Report {
     page_.heading("Across groups");
     page_.paragraph(fmt::format("The curves of {} of the {} fitted groups{}.", count, fitted,
                                 scores_ != nullptr ? ", and a sample of the rows of all" : ""));
-    page_.figures(figures + (scores_ != nullptr ? fit_charts(sample, formula_.target) : ""));
+    page_.figures(figures + (scores_ != nullptr ? fit_charts(sample, formula_) : ""));
   }
 
   void list_worst() {
     if (overview_.ranking.size() < 2) return;
     std::vector<std::vector<std::string>> rows{scores_ != nullptr ? score_header("group")
                                                                   : std::vector<std::string>{"group"}};
-    rows[0].emplace_back("sigma of the fit");
+    rows[0].emplace_back(misfit_name(formula_.family) + " of the fit");
     for (Index i = 0; i < std::min(most_listed, std::ssize(overview_.ranking)); ++i) {
       const Index group = overview_.ranking[i];
       const std::string name = shortened(outline_.keys.name(group), 80);
       rows.emplace_back(scores_ != nullptr ? score_cells(name, scores_->of(group)) : std::vector{name})
-          .push_back(brief(overview_.sigmas[group]));
+          .push_back(brief(overview_.misfits[group]));
     }
-    page_.heading(scores_ != nullptr ? "The worst groups, by RMSE" : "The worst groups, by sigma");
+    page_.heading(scores_ != nullptr ? "The worst groups, by RMSE"
+                                     : "The worst groups, by " + misfit_name(formula_.family));
     page_.table(rows);
   }
 
@@ -177,7 +196,7 @@ std::string report_page(const ModelFile& file, Forecaster* forecaster, const std
   std::unique_ptr<Scores> scores;
   FittedRows sample;
   if (forecaster != nullptr) {
-    scores = std::make_unique<Scores>(forecaster->shard(), target);
+    scores = std::make_unique<Scores>(forecaster->shard(), file.outline().basis.formula());
     sample = score_and_sample(*forecaster, target, *scores);
     outcome.notes = forecaster->unpredicted().describe();
   }

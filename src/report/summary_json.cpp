@@ -68,6 +68,7 @@ Json describe_group(const Model& model, Index group) {
 void write_summary_json(const ModelFile& stored, const Descriptor& file) {
   const Model& model = stored.outline();
   JsonGroups list(file, {{"formula", model.basis.formula().text},
+                         {"family", model.basis.formula().family.name()},
                          {"coefficients", model.basis.size()},
                          {"periods", inferred_periods(model.basis)},
                          {"options", describe_options(model.options)}});

@@ -30,8 +30,10 @@ class Ranges {
     }
   }
 
-  [[nodiscard]] std::string describe(Index column) const {
-    const auto rounded = [](double value) { return brief(std::round(100 * value) / 100 + 0.0); };
+  [[nodiscard]] std::string describe(Index column, bool in_hundredths = true) const {
+    const auto rounded = [=](double value) {
+      return brief(in_hundredths ? std::round(100 * value) / 100 + 0.0 : value);
+    };
     const auto [least, greatest] = ends_[column];
     return rounded(least) == rounded(greatest) ? rounded(least) : rounded(least) + " to " + rounded(greatest);
   }
@@ -48,6 +50,7 @@ struct Digest {
   std::array<Index, solver_names.size()> groups{};  ///< by solver, as are the most iterations
   std::array<Index, solver_names.size()> iterations{};
   Ranges gamma;
+  Ranges dispersion;
   std::map<Index, Index> uneven;  ///< groups with quantile knots, by margin
 
   void add(const Model& part) {
@@ -55,6 +58,7 @@ struct Digest {
     ap.add(part.fits.ap);
     term_edf.add(part.fits.term_edf);
     gamma.add(HostMatrix<double>(part.fits.gamma.data(), part.held.size(), 1));
+    dispersion.add(HostMatrix<double>(part.fits.dispersion.data(), part.held.size(), 1));
     for (Index group = 0; group < part.held.size(); ++group) {
       for (Index margin = 0; part.basis.state_size() > 0 && margin < std::ssize(part.basis.formula().margins);
            ++margin) {
@@ -156,6 +160,13 @@ std::string summary_text(const ModelFile& stored) {
   const StatusCounts& counts = digest.counts;
   const std::string keys = fmt::format("{}", fmt::join(model.keys.columns, ","));
   std::string text = "formula  " + shortened(model.basis.formula().text, 230) + "\n";
+  if (const Family& family = model.basis.formula().family; family.reweights()) {
+    text += "family   " + family.name();
+    if (const std::string found = digest.dispersion.describe(0, false); found != brief(missing))
+      text += ", with dispersion " + found;
+    text += "\n";
+  }
+  if (!model.options.scale.empty()) text += "scale    " + shortened(model.options.scale, 230) + "\n";
   text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
                       keys.empty() ? "" : " by " + shortened(keys, label_width), counts.with(Status::ok),
                       counts.with(Status::empty), counts.failed());
@@ -165,6 +176,7 @@ std::string summary_text(const ModelFile& stored) {
   if (const std::string gamma = digest.gamma.describe(0); gamma != "1" && counts.with(Status::ok) > 0)
     text += "gamma    " + gamma + " rows count as one\n";
   for (const std::string& line : counts.describe_omissions(model)) text += "note     " + line + "\n";
+  for (const std::string& line : counts.describe_advice(model)) text += "advice   " + line + "\n";
   return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
 }
 

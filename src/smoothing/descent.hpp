@@ -8,10 +8,12 @@ namespace tamarack::internal {
 
 /// How a search runs.
 struct Course {
-  enum class Start : std::uint8_t { once, twice, from_last_answer };
+  /// The last two go on from the present `ap`, and the very last leaves off a term that was switched off.
+  enum class Start : std::uint8_t { once, twice, from_last_answer, in_place };
   Start start = Start::twice;
   bool by_slopes = false;  ///< the values mean nothing, so their changes are integrated from the slopes
 
+  [[nodiscard]] KOKKOS_FUNCTION bool goes_on() const { return start >= Start::from_last_answer; }
   [[nodiscard]] KOKKOS_FUNCTION double longest_step() const { return by_slopes ? 2 : 4; }
 };
 
@@ -51,9 +53,10 @@ class Descent {
     state_ = {course, twice ? 1 : 0};
     state_.radius = course.longest_step();
     for (int j = 0; j < size_; ++j) {
-      if (course.start == Course::Start::from_last_answer) {
+      if (course.goes_on()) {
+        best_[j] = trial_[j] = clamped(trial_[j], brackets_[j].lower, brackets_[j].upper);
         // A term that was switched off comes back as far as estimates of its slopes can be trusted.
-        trial_[j] = lesser(trial_[j], brackets_[j].smooth);
+        if (course.start == Course::Start::from_last_answer) trial_[j] = lesser(trial_[j], brackets_[j].smooth);
         continue;
       }
       // A lone start stays clear of the flat ground where a term is switched off.
@@ -65,6 +68,8 @@ class Descent {
 
   /// The point to score next or, once finished, the answer.
   [[nodiscard]] KOKKOS_FUNCTION double ap(int parameter) const { return trial_[parameter] / ln_10; }
+
+  KOKKOS_FUNCTION void set_ap(int parameter, double ap) const { trial_[parameter] = ap * ln_10; }
 
   /// The last point that was accepted, from which steps start, and its value. There is none before the first.
   [[nodiscard]] KOKKOS_FUNCTION bool has_accepted() const { return state_.has_base || state_.best_value < infinity; }
@@ -117,8 +122,7 @@ class Descent {
   /// Where an earlier search switched a term off, the ground is too flat to promise anything. Whether the term should
   /// come back still shows in the ratio of its cost to its saving.
   [[nodiscard]] KOKKOS_FUNCTION bool is_climbing_out(int j) const {
-    return state_.course.start == Course::Start::from_last_answer && base_.saving(j) > 0 &&
-           base_.cost(j) > 1.05 * base_.saving(j);
+    return state_.course.goes_on() && base_.saving(j) > 0 && base_.cost(j) > 1.05 * base_.saving(j);
   }
 
   /// A step towards `best_`, from the point in `diagonal_`, where the value was 0.

@@ -18,6 +18,8 @@ struct DescentTask : WithoutScratch {
     worker.once([&] {
       const Descent descent(size, row_of(descents.brackets, member), row_of(descents.numbers, member),
                             descents.states(member));
+      for (int j = 0; move == Move::start && course.goes_on() && j < size; ++j)
+        descent.set_ap(j, descents.ap(member, descents.tuned(j).margin));
       if (move == Move::start) descent.start(course);
       if (move == Move::advance) descent.advance(CriterionValue(size, row_of(descents.values, member)));
       for (int j = 0; j < size; ++j) descents.ap(member, descents.tuned(j).margin) = descent.ap(j);

@@ -8,14 +8,16 @@
 namespace tamarack::internal {
 namespace {
 
-/// Lays out the coefficients and the terms' means, as `append_serial_sums` takes them.
+/// Lays out the coefficients and the terms' means, as `find_serial_sums` takes them.
 struct CentreTask : WithoutScratch {
   Layout layout;
   Solutions solutions;
-  Matrix<double> fits;
+  Array<Index> members;
+  Matrix<double> fits;  ///< by item
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
-    double* fit = row_of(fits, member);
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index item) const {
+    const Index member = members(item);
+    double* fit = row_of(fits, item);
     worker.lanes(layout.size, [=, solved = row_of(solutions.coefficients, member)](int i) { fit[i] = solved[i]; });
     worker.each(layout.term_count(),
                 [&](int t) { fit[layout.size + t] = solutions.term_mean(member, layout.terms(t), fit); });
@@ -50,28 +52,35 @@ bool measures_noise(const SolveContext& context) {
 }
 
 void estimate_noise(const SolveContext& context, Workers& workers, const std::vector<Index>& batch,
-                    const Solutions& solutions, const HostMatrix<double>& by_group) {
+                    const std::vector<Index>& members, const Solutions& solutions, const HostMatrix<double>& by_group) {
   const Layout& layout = context.design.layout;
   const auto outcomes = on_host(context.space, solutions.outcomes);
-  const auto is_solved = [](const Solution& own) { return own.status == Status::ok; };
+  const auto is_solved = [&](Index member) { return outcomes(member).status == Status::ok; };
+  std::vector<Index> groups(members.size());
+  std::ranges::transform(members, groups.begin(), [&](Index member) { return batch[member]; });
   std::vector<SerialSums> sums;
-  if (measures_noise(context) && std::any_of(outcomes.data(), outcomes.data() + batch.size(), is_solved)) {
-    const auto fits = allocate<Matrix<double>>("centred_fits", batch.size(), layout.size + layout.term_count());
-    workers.run("centre_terms", std::ssize(batch), CentreTask{{}, layout, solutions, fits});
-    sums = context.passes->serial_sums(workers, batch, fits);
+  if (measures_noise(context) && std::ranges::any_of(members, is_solved)) {
+    const auto fits = allocate<Matrix<double>>("centred_fits", members.size(), layout.size + layout.term_count());
+    workers.run("centre_terms", std::ssize(members),
+                CentreTask{{}, layout, solutions, upload(context.space, "measured_members", members), fits});
+    sums = context.passes->serial_sums(workers, groups, fits);
   }
   const std::size_t series = layout.term_count() + 1;
-  for (std::size_t member = 0; member < batch.size(); ++member) {
-    const Index group = batch[member];
-    const Solution& own = outcomes(member);
-    const double freedom = static_cast<double>(context.statistics.totals(group).rows) - own.edf;
+  for (std::size_t item = 0; item < members.size(); ++item) {
+    const Index group = groups[item];
+    const Solution& own = outcomes(members[item]);
+    const auto rows = static_cast<double>(context.statistics.totals(group).rows);
     const Noise noise(row_of(by_group, group));
-    std::fill_n(row_of(by_group, group), by_group.extent(1), context.options.gamma.value_or(1));
-    noise.variance() =
-        is_solved(own) && freedom > 0.5 ? (own.rss + misfit_floor * own.target_squares) / freedom : missing;
-    noise.rho() = missing;
-    if (!sums.empty() && is_solved(own))
-      measure(noise, std::span(sums).subspan(member * series, series), context.statistics.mean_weights[group]);
+    double variance = is_solved(members[item]) && rows - own.edf > 0.5
+                          ? (own.rss + misfit_floor * own.target_squares) / (rows - own.edf)
+                          : missing;
+    if (layout.family.reweights()) variance = noise.variance();
+    noise.assume(layout.term_count(), context.options.gamma.value_or(1));
+    noise.variance() = variance;
+    const double mean_weight =
+        layout.family.link == Link::identity ? context.statistics.mean_weights[group] : own.weight_sum / rows;
+    if (!sums.empty() && is_solved(members[item]))
+      measure(noise, std::span(sums).subspan(item * series, series), mean_weight);
   }
 }
 

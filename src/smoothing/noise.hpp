@@ -24,6 +24,12 @@ class Noise {
   /// How much it adds to the variance of the term's effect.
   [[nodiscard]] KOKKOS_FUNCTION double& band_gamma(int term) const { return numbers_[4 + 2 * term]; }
 
+  /// Gives all terms one γ, and leaves the rest unknown.
+  void assume(int terms, double gamma) const {
+    std::fill_n(numbers_, length(terms), gamma);
+    variance() = rho() = missing;
+  }
+
  private:
   double* numbers_;
 };
@@ -31,9 +37,9 @@ class Noise {
 /// Whether each group's rows are to be measured in time order. An accumulator has none.
 bool measures_noise(const SolveContext& context);
 
-/// Writes the Noise of each group of a solved batch to its row of `by_group`. Unless it is measured, γ is as stated,
-/// or 1.
+/// Writes the Noise of some members of a solved batch to their groups' rows of `by_group`. Unless it is measured, γ is
+/// as stated, or 1. IRLS has its own estimate of the variance, which stays.
 void estimate_noise(const SolveContext& context, Workers& workers, const std::vector<Index>& batch,
-                    const Solutions& solutions, const HostMatrix<double>& by_group);
+                    const std::vector<Index>& members, const Solutions& solutions, const HostMatrix<double>& by_group);
 
 }  // namespace tamarack::internal

@@ -66,8 +66,11 @@ class Tuner::Pool {
   }
 
   /// Leaves its answer as the pooled `ap`.
-  void descend(Search search) {
+  void descend(Search search, Course::Start start) {
     base_ = trial_ = {};
+    const std::vector<double>& last = tuner_.tuning_.pooled;
+    for (std::size_t j = 0; j < last.size(); ++j)
+      copy_to_device(context_.space, &last[j], 1, descent_.ap.data() + context_.tuned[j].margin);
     const auto evaluate_pool = [&](const Array<Index>& /*members*/) {
       evaluate(search);
       return true;
@@ -76,29 +79,11 @@ class Tuner::Pool {
                                {evaluate_pool,
                                 {0},
                                 {ResumeStore::pool},
-                                tuner_.course_of(search, true),
+                                tuner_.course_of(search, start, true),
                                 &context_.resume_store,
                                 tuner_.stage_of(search),
                                 ranks_}));
     tuner_.tuning_.pooled = point(false);
-  }
-
-  /// Finds each group's noise at the pooled `ap`, and gives every rank the mean of γ.
-  [[nodiscard]] double measure_noise() {
-    PooledMean mean(1);
-    ranks_.collective_try([&] {
-      tuner_.for_batches(groups_, [&](const std::vector<Index>& batch) {
-        static_cast<void>(tuner_.solve_and_measure(batch));
-        context_.resume_store.check();
-        for (const Index group : batch) {
-          const Noise own(row_of(tuner_.tuning_.noise, group));
-          if (own.variance() > 0) mean.add(context_.statistics.totals(group).rows, std::span(&own.gamma(), 1));
-        }
-      });
-    });
-    double gamma = mean.finish(ranks_)[0];
-    ranks_.broadcast(&gamma, sizeof gamma);
-    return gamma;
   }
 
  private:
@@ -167,13 +152,38 @@ class Tuner::Pool {
   Measured trial_;
 };
 
+double Tuner::measure_pool(const std::vector<Index>& groups, const Communicator& ranks) {
+  PooledMean mean(1);
+  ranks.collective_try([&] {
+    for_batches(groups, [&](const std::vector<Index>& batch) {
+      static_cast<void>(solve_and_measure(batch));
+      context_.resume_store.check();
+      for (const Index group : batch) {
+        const Noise own(row_of(tuning_.noise, group));
+        if (own.variance() > 0) mean.add(context_.statistics.totals(group).rows, std::span(&own.gamma(), 1));
+      }
+    });
+  });
+  double gamma = mean.finish(ranks)[0];
+  ranks.broadcast(&gamma, sizeof gamma);
+  return gamma;
+}
+
+void Tuner::descend_pool(Search search, Course::Start start, const std::vector<Index>& groups,
+                         const Communicator& ranks) {
+  Pool all(*this, groups, ranks);
+  all.find_brackets();
+  all.descend(search, start);
+}
+
 void Tuner::pool(const std::vector<Index>& groups, const Communicator& ranks) {
   Pool all(*this, groups, ranks);
   all.find_brackets();
-  all.descend(Search::plain);
+  all.descend(Search::plain, Course::Start::twice);
   if (tuning_.noise.extent(1) == 0) return;
-  const double gamma = all.measure_noise();
-  for (const Search search : is_missing(gamma) ? std::vector<Search>() : later_searches(gamma)) all.descend(search);
+  const double gamma = measure_pool(groups, ranks);
+  for (const Search search : is_missing(gamma) ? std::vector<Search>() : later_searches(gamma))
+    all.descend(search, Course::Start::twice);
 }
 
 }  // namespace tamarack::internal

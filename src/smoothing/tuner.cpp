@@ -30,9 +30,14 @@ struct CriterionTask : WithoutScratch {
 
 }  // namespace
 
-Tuning::Tuning(const SolveContext& context) {
+Tuning::Tuning(const SolveContext& context) : ap(context.ap) {
+  const bool reweights = context.basis.formula().family.reweights();
+  if (reweights) {
+    ap = allocate<HostMatrix<double>>("latest_ap", context.ap.extent(0), context.ap.extent(1));
+    std::copy_n(context.ap.data(), ap.size(), ap.data());
+  }
   const bool is_stated = context.options.criterion == Criterion::reml && context.options.gamma;
-  if (!is_stated && !measures_noise(context)) return;
+  if (!reweights && !is_stated && !measures_noise(context)) return;
   noise =
       allocate<HostMatrix<double>>("noise", context.ap.extent(0), Noise::length(context.design.layout.term_count()));
   std::fill_n(noise.data(), noise.size(), missing);
@@ -50,19 +55,29 @@ Tuner::Tuner(const SolveContext& context, PenalisedSolver& solver, Tuning& tunin
 
 void Tuner::for_batches(const std::vector<Index>& groups, const std::function<void(const std::vector<Index>&)>& visit) {
   const Index most = solver_.largest_batch();
-  std::vector<double> ap;
   for (Index first = 0; first < std::ssize(groups); first += most) {
     const std::vector<Index> batch(groups.begin() + first, groups.begin() + std::min(first + most, std::ssize(groups)));
-    ap.clear();
-    for (const Index group : batch) {
-      const auto own = ap.insert(ap.end(), row_of(context_.ap, group), row_of(context_.ap, group + 1));
-      for (std::size_t j = 0; j < tuning_.pooled.size(); ++j) own[context_.tuned[j].margin] = tuning_.pooled[j];
-    }
-    copy_to_device(context_.space, ap.data(), std::ssize(ap), descents_.ap.data());
-    send_noise(batch);
-    solver_.load(batch);
+    load(batch);
     visit(batch);
   }
+}
+
+void Tuner::load(const std::vector<Index>& batch) {
+  std::vector<double> ap;
+  for (const Index group : batch) {
+    const auto own = ap.insert(ap.end(), row_of(tuning_.ap, group), row_of(tuning_.ap, group + 1));
+    for (std::size_t j = 0; j < tuning_.pooled.size(); ++j) own[context_.tuned[j].margin] = tuning_.pooled[j];
+  }
+  copy_to_device(context_.space, ap.data(), std::ssize(ap), descents_.ap.data());
+  send_noise(batch);
+  solver_.load(batch);
+}
+
+void Tuner::keep_ap(const std::vector<Index>& batch) {
+  const auto margins = static_cast<Index>(tuning_.ap.extent(1));
+  const std::vector<double> ap = download(context_.space, descents_.ap.data(), std::ssize(batch) * margins);
+  for (Index member = 0; member < std::ssize(batch); ++member)
+    std::copy_n(ap.begin() + member * margins, margins, row_of(tuning_.ap, batch[member]));
 }
 
 void Tuner::send_noise(const std::vector<Index>& batch) {
@@ -76,7 +91,7 @@ void Tuner::send_noise(const std::vector<Index>& batch) {
 Solutions Tuner::solve_and_measure(const std::vector<Index>& batch) {
   Solutions solutions = solver_.solve(descents_.ap);
   if (noise_.size() == 0) return solutions;
-  estimate_noise(context_, workers_, batch, solutions, tuning_.noise);
+  estimate_noise(context_, workers_, batch, list_of({0, std::ssize(batch)}), solutions, tuning_.noise);
   send_noise(batch);
   return solutions;
 }
@@ -95,11 +110,12 @@ std::vector<Tuner::Search> Tuner::later_searches(double gamma) const {
   return gamma >= Noise::notable_gamma ? std::vector{Search::inflated, Search::by_term} : std::vector<Search>();
 }
 
-Course Tuner::course_of(Search search, bool affords_two) const {
-  if (search == Search::by_term) return {Course::Start::from_last_answer, true};
+Course Tuner::course_of(Search search, Course::Start start, bool affords_two) const {
+  using Start = Course::Start;
+  if (start == Start::twice && search == Search::by_term) start = Start::from_last_answer;
+  if (start == Start::twice && !affords_two) start = search == Search::plain ? Start::once : Start::from_last_answer;
   const bool lacks_determinant = context_.options.criterion == Criterion::reml && solver_.kind() != Solver::direct;
-  if (affords_two) return {Course::Start::twice, lacks_determinant};
-  return {search == Search::plain ? Course::Start::once : Course::Start::from_last_answer, lacks_determinant};
+  return {start, lacks_determinant || search == Search::by_term};
 }
 
 ResumeStore::Stage Tuner::stage_of(Search search) const {
@@ -108,24 +124,27 @@ ResumeStore::Stage Tuner::stage_of(Search search) const {
   return static_cast<Stage>(static_cast<int>(first) + ResumeStore::stages * static_cast<int>(search));
 }
 
-bool Tuner::descend(Search search, const std::vector<Index>& batch, const std::vector<Index>& members) {
+bool Tuner::descend(Search search, Course::Start start, const std::vector<Index>& batch,
+                    const std::vector<Index>& members) {
   const bool is_dense = solver_.kind() == Solver::direct;
   // Few rows make an iterative solve cheap, and several minima likely.
   const bool affords_two = is_dense || context_.statistics.totals(batch[0]).rows <= 20'000;
   const bool takes_long = !is_dense || context_.basis.size() >= 256;
-  return minimise(workers_, descents_,
-                  {[&](const Array<Index>& pending) { return evaluate(search, pending); }, members, batch,
-                   course_of(search, affords_two), takes_long ? &context_.resume_store : nullptr, stage_of(search)});
+  return minimise(
+      workers_, descents_,
+      {[&](const Array<Index>& pending) { return evaluate(search, pending); }, members, batch,
+       course_of(search, start, affords_two), takes_long ? &context_.resume_store : nullptr, stage_of(search)});
+}
+
+Solutions Tuner::unconverged(const std::vector<Index>& batch) const {
+  return {upload(context_.space, "outcomes", std::vector(batch.size(), Solution{Status::not_converged}))};
 }
 
 Solutions Tuner::fit(const std::vector<Index>& batch) {
   if (!tuning_.pooled.empty()) return solver_.solve(descents_.ap);
   if (context_.tuned.empty()) return solve_and_measure(batch);
-  const auto unconverged = [&] {
-    return Solutions{upload(context_.space, "outcomes", std::vector(batch.size(), Solution{Status::not_converged}))};
-  };
-  solver_.find_brackets(descents_.brackets);
-  if (!descend(Search::plain, batch, list_of({0, std::ssize(batch)}))) return unconverged();
+  find_brackets();
+  if (!descend(Search::plain, Course::Start::twice, batch, list_of({0, std::ssize(batch)}))) return unconverged(batch);
   Solutions solutions = solve_and_measure(batch);
   std::vector<Index> members;
   std::vector<Search> searches;
@@ -136,7 +155,7 @@ Solutions Tuner::fit(const std::vector<Index>& batch) {
     searches = later_searches(own.gamma());
   }
   for (const Search search : searches) {
-    if (!descend(search, batch, members)) return unconverged();
+    if (!descend(search, Course::Start::twice, batch, members)) return unconverged(batch);
   }
   return members.empty() ? solutions : solver_.solve(descents_.ap);
 }

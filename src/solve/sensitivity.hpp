@@ -65,6 +65,7 @@ class Sensitivity {
 
   [[nodiscard]] KOKKOS_FUNCTION int size() const { return size_; }
   [[nodiscard]] KOKKOS_FUNCTION Balance balance() const { return {numbers_[0], numbers_[1], numbers_[2]}; }
+  [[nodiscard]] KOKKOS_FUNCTION double& complexity() const { return numbers_[1]; }
   [[nodiscard]] KOKKOS_FUNCTION double rows() const { return numbers_[3]; }
   [[nodiscard]] KOKKOS_FUNCTION double target_squares() const { return numbers_[4]; }
   [[nodiscard]] KOKKOS_FUNCTION double least_gain() const { return numbers_[5]; }

@@ -79,6 +79,9 @@ class PenalisedSolver {
   /// rest, these two are by group.
   virtual void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                                  const Matrix<double>& unfixed) = 0;
+
+  /// After `solve`, (ΦᵀWΦ + T·P)⁻¹ itself; empty where there is no factor.
+  virtual Matrix<double> inverses() { return {}; }
 };
 
 /// Through Gram matrices and their Cholesky factors, many groups at a time.

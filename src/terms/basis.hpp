@@ -39,6 +39,9 @@ class Basis {
   [[nodiscard]] const Formula& formula() const { return formula_; }
   [[nodiscard]] const std::vector<LevelsAndPeriod>& levels_and_periods() const { return levels_and_periods_; }
 
+  /// That of the formula's `scale`; null if it has none.
+  [[nodiscard]] const Basis* scale() const { return scale_.get(); }
+
   /// The same columns, for rows past the edge of a trend. Those rows have a non-zero in every column of that spline.
   [[nodiscard]] Basis widened() const;
   [[nodiscard]] bool has_trend() const { return std::ranges::any_of(formula_.axes, &Axis::has_trend); }
@@ -73,6 +76,7 @@ class Basis {
   std::vector<Index> constants_offsets_;
   std::vector<double> constants_;
   std::vector<PenaltyBlock> penalty_blocks_;
+  std::shared_ptr<const Basis> scale_;
 };
 
 }  // namespace tamarack::internal

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <tamarack/error.hpp>
+
 #include "core/text.hpp"
 #include "terms/basis.hpp"
 
@@ -79,6 +81,21 @@ void limit_axis(Axis& axis, const Formula& formula, Extrapolation extrapolation,
   if (axis.is_counted && !is_stated && is_missing(axis.min) && is_missing(axis.max)) axis.reach = most_ranges;
 }
 
+void reject_own_target(const Formula& formula, int input, const Expression& call) {
+  const Variable& variable = formula.inputs[input].variable;
+  if (variable.column != formula.target || variable.is_lagged()) return;
+  reject_formula(formula.text, call.position,
+                 "the target " + in_quotes(formula.target) + " cannot be its own input, other than through lag()");
+}
+
+void add_offset(Formula& formula, const Expression& call) {
+  std::vector<Axis> axes;
+  Declaration term(formula.text, call, formula.inputs, axes);
+  term.take_number();
+  term.reject_unknown();
+  reject_own_target(formula, formula.offsets.emplace_back(axes[0].input), call);
+}
+
 std::string add_effect(Formula& formula, const Expression& call, const Shared& inherited, const std::string& time) {
   if (formula.margins.size() == most_margins) {
     reject_formula(formula.text, call.position, "the formula has more than " + counted(most_margins, "term"));
@@ -101,11 +118,7 @@ std::string add_effect(Formula& formula, const Expression& call, const Shared& i
   const int axes = static_cast<int>(formula.axes.size()) - first_axis;
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
     limit_axis(formula.axes[axis], formula, extrapolation, shared.extrapolation.has_value());
-    const Variable& variable = formula.inputs[formula.axes[axis].input].variable;
-    if (variable.column == formula.target && !variable.is_lagged()) {
-      reject_formula(formula.text, call.position,
-                     "the target " + in_quotes(formula.target) + " cannot be its own input, other than through lag()");
-    }
+    reject_own_target(formula, formula.axes[axis].input, call);
   }
   formula.margins.push_back({effect, extrapolation, first_axis, axes});
   formula.penalties.push_back(shared.penalty);
@@ -129,6 +142,49 @@ std::string add_margins(Formula& formula, const Expression& call, const Shared& 
   return label + ")";
 }
 
+void add_terms(Formula& formula, const std::vector<Expression>& calls, const std::string& time) {
+  std::map<std::string, int> uses;
+  for (const Expression& call : calls) {
+    if (!call.is_call && call.name == "1") continue;  // the intercept, which every model has
+    if (call.is_call && call.name == "offset") {
+      add_offset(formula, call);
+      continue;
+    }
+    const int first = static_cast<int>(formula.margins.size());
+    std::string label = add_margins(formula, call, {}, time);
+    if (call.name == Linear::name && formula.rules > 1) formula.penalties.back().is_line = true;
+    if (const int use = ++uses[label]; use > 1) label += "#" + std::to_string(use);
+    formula.terms.push_back({label, first, static_cast<int>(formula.margins.size()) - first, call.position});
+  }
+  check_size(formula);
+}
+
+Transform transform_of(const Syntax& syntax) {
+  if (syntax.transform.empty()) return Transform::none;
+  if (syntax.transform != "log" && syntax.transform != "log1p")
+    reject_formula(syntax.text, 0, "a target is a column, log(column) or log1p(column)");
+  return syntax.transform == "log" ? Transform::log : Transform::log1p;
+}
+
+/// Squared residuals have a gamma distribution, whose mean is σ².
+void add_scale(Formula& formula, const FitOptions& options) {
+  if (formula.family.reweights() || !formula.family.is_linear()) {
+    throw UsageError("--scale is for the family gaussian, with no log() around the target");
+  }
+  const std::string_view terms = trim(options.scale);
+  const Syntax syntax = parse_syntax((terms.starts_with('~') ? "sigma " : "sigma ~ ") + std::string(terms));
+  Formula scale;
+  scale.text = syntax.text;
+  scale.target = formula.target;
+  scale.rules = formula.rules;
+  scale.inputs = formula.inputs;
+  scale.family = Family::parse("gamma", Transform::none);
+  add_terms(scale, syntax.terms, options.time);
+  if (!scale.offsets.empty()) throw UsageError("--scale takes no offset()");
+  formula.inputs = scale.inputs;
+  formula.scale = std::make_shared<const Formula>(std::move(scale));
+}
+
 }  // namespace
 
 Formula Formula::parse(const std::string& text, const FitOptions& options) {
@@ -137,16 +193,9 @@ Formula Formula::parse(const std::string& text, const FitOptions& options) {
   formula.text = text;
   formula.target = syntax.target;
   formula.rules = static_cast<int>(std::clamp<Index>(options.rules, 1, 2));
-  std::map<std::string, int> uses;
-  for (const Expression& call : syntax.terms) {
-    if (!call.is_call && call.name == "1") continue;  // the intercept, which every model has
-    const int first = static_cast<int>(formula.margins.size());
-    std::string label = add_margins(formula, call, {}, options.time);
-    if (call.name == Linear::name && formula.rules > 1) formula.penalties.back().is_line = true;
-    if (const int use = ++uses[label]; use > 1) label += "#" + std::to_string(use);
-    formula.terms.push_back({label, first, static_cast<int>(formula.margins.size()) - first, call.position});
-  }
-  check_size(formula);
+  formula.family = Family::parse(options.family, transform_of(syntax));
+  add_terms(formula, syntax.terms, options.time);
+  if (!options.scale.empty()) add_scale(formula, options);
   return formula;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <tamarack/options.hpp>
 
+#include "families/family.hpp"
 #include "terms/registry.hpp"
 
 namespace tamarack::internal {
@@ -54,6 +56,9 @@ struct Formula {
   std::vector<Margin> margins;
   std::vector<StatedPenalty> penalties;  ///< by margin
   std::vector<Term> terms;
+  Family family;
+  std::vector<int> offsets;              ///< the inputs that are added to the linear predictor
+  std::shared_ptr<const Formula> scale;  ///< of the squared residuals, for `--scale`; it has the same inputs
 };
 
 /// `ap` is at most this far from 0, which keeps λ·T and its square within double precision.

@@ -46,7 +46,7 @@ void copy_out(const tamarack::ScoreResult& result, double* place, int64_t length
   for (int64_t group = -1; group + 1 < length / TAMARACK_ERROR_COUNT; ++group) {
     const tamarack::Errors& own = group < 0 ? result.all : result.groups[group];
     place = std::ranges::copy(std::array{static_cast<double>(own.rows), own.rmse, own.mae, own.mape, own.bias,
-                                         static_cast<double>(own.unpredicted)},
+                                         static_cast<double>(own.unpredicted), own.deviance},
                               place)
                 .out;
   }
@@ -103,8 +103,22 @@ tamarack_status tamarack_predict_interval(const tamarack_model* model, const tam
     const tamarack::Predictions results =
         model_of(model).predict(ExecutionSpace(), table_of(table), {.interval = coverage});
     copy_out(results.se, se);
+    for (double* bound : {lower, upper}) std::fill_n(bound, rows, tamarack::internal::missing);
     copy_out(results.lower, lower);
     copy_out(results.upper, upper);
+  });
+}
+
+tamarack_status tamarack_predict_quantiles(const tamarack_model* model, const tamarack_table* table,
+                                           const double* levels, int64_t count, double* quantiles, int64_t length) {
+  return started([&] {
+    if (count < 1 || count > INT32_MAX) throw UsageError("the number of levels is " + std::to_string(count));
+    check_length(quantiles, length, table_of(table).rows() * count, "array of quantiles");
+    const std::vector wanted(given(levels, "array of levels"), levels + count);
+    double* next = quantiles;
+    for (const tamarack::Column& own :
+         model_of(model).predict(ExecutionSpace(), table_of(table), {.quantiles = wanted}).quantiles)
+      next = copy_out(own, next);
   });
 }
 

@@ -23,7 +23,7 @@ ScoreResult score(const ExecutionSpace& space, const Model& model, const Table& 
   const internal::Model& own = Access::model_of(model);
   const internal::Shard shard(Access::dataset_of(space, table), shard_to_predict(own, {}, true, from, until), {});
   internal::Forecaster forecaster(space, own, shard, {.selector = rows_between(shard.time_encoding(), from, until)});
-  internal::Scores scores(shard, own.basis.formula().target);
+  internal::Scores scores(shard, own.basis.formula());
   scores.add_all(forecaster);
   return score_result(scores, {forecaster.unpredicted().describe()});
 }

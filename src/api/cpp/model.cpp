@@ -34,7 +34,8 @@ Predictions predict_table(const ExecutionSpace& space, const internal::Model& mo
           counts.rows(Unpredicted::unknown_group),
           counts.rows(Unpredicted::unfitted_group),
           counts.rows(Unpredicted::far_input),
-          counts.rows(Unpredicted::outside)};
+          counts.rows(Unpredicted::outside),
+          counts.rows(Unpredicted::below_zero)};
 }
 
 }  // namespace
@@ -77,23 +78,28 @@ void Model::save([[maybe_unused]] const std::string& path) const {
 Predictions Model::predict(const ExecutionSpace& space, const Table& table, const PredictOptions& options) const {
   internal::require_kokkos();
   const internal::Model& model = state_->model;
-  const internal::ForecastOptions wanted{options.terms, options.interval};
-  const auto outputs =
-      internal::allocate<internal::Matrix<double>>("predictions", result_names(model, wanted).size(), table.rows());
+  const internal::ForecastOptions wanted{
+      .with_terms = options.terms, .interval = options.interval, .quantiles = options.quantiles};
+  const internal::ResultColumns columns(model, wanted);
+  const auto outputs = internal::allocate<internal::Matrix<double>>("predictions", columns.names.size(), table.rows());
   Predictions predictions = predict_table(space, model, table, wanted, outputs);
-  std::int64_t done = 0;
-  const auto next = [&, all = internal::on_host(space, outputs)] {
-    return Column(Kokkos::subview(all, done++, Kokkos::ALL));
+  const auto at = [all = internal::on_host(space, outputs)](std::int64_t place) {
+    return place < 0 ? Column() : Column(Kokkos::subview(all, place, Kokkos::ALL));
   };
-  predictions.prediction = next();
-  if (options.terms) {
-    predictions.intercept = next();
-    predictions.terms.resize(state_->terms.size());
-    std::ranges::generate(predictions.terms, next);
+  predictions.prediction = at(0);
+  predictions.intercept = at(options.terms ? 1 : -1);
+  for (std::int64_t term = 0; options.terms && term < std::ssize(state_->terms); ++term)
+    predictions.terms.push_back(at(2 + term));
+  predictions.offset = at(columns.offset);
+  predictions.link = at(columns.link);
+  predictions.se = at(columns.se);
+  predictions.sigma = at(columns.sigma);
+  std::int64_t next = columns.bounds;
+  if (options.interval && next >= 0) {
+    predictions.lower = at(next++);
+    predictions.upper = at(next++);
   }
-  if (options.interval) {
-    for (Column* column : {&predictions.se, &predictions.lower, &predictions.upper}) *column = next();
-  }
+  while (next >= 0 && next < std::ssize(columns.names)) predictions.quantiles.push_back(at(next++));
   return predictions;
 }
 

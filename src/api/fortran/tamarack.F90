@@ -42,7 +42,8 @@ module tamarack
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
-    procedure :: fit, search, score, predict, predict_terms, predict_interval, predict_row, find_group, level, reason, get
+    procedure :: fit, search, score, predict, predict_terms, predict_interval, predict_quantiles, predict_row
+    procedure :: find_group, level, reason, get
     procedure :: count => count_of, name => name_of, save => save_model, load => load_model, free => free_model
   end type
 
@@ -305,6 +306,17 @@ contains
     rows = [size(se, kind=c_int64_t), size(lower, kind=c_int64_t), size(upper, kind=c_int64_t)]
     stat = c_predict_interval(self%handle, table%handle, coverage, se, lower, upper, &
                               merge(rows(1), -1_c_int64_t, all(rows == rows(1))))
+  end subroutine
+
+  ! quantiles(row, i) is at levels(i).
+  subroutine predict_quantiles(self, table, levels, quantiles, stat)
+    class(tamarack_model), intent(in) :: self
+    type(tamarack_table), intent(in) :: table
+    real(c_double), intent(in) :: levels(:)
+    real(c_double), intent(inout) :: quantiles(:, :)
+    integer, intent(out) :: stat
+    stat = c_predict_quantiles(self%handle, table%handle, levels, size(levels, kind=c_int64_t), quantiles, &
+                               merge(size(quantiles, kind=c_int64_t), -1_c_int64_t, size(quantiles, 2) == size(levels)))
   end subroutine
 
   subroutine predict_row(self, group, inputs, prediction, stat)

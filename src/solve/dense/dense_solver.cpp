@@ -81,6 +81,8 @@ class DenseSolver : public PenalisedSolver {
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
     exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
+    if (context_.basis.formula().family.link != Link::identity)
+      tilt_sensitivities(workers_, systems_, context_.design.iterates, tuned_, members, sensitivities);
     return true;
   }
 
@@ -96,6 +98,16 @@ class DenseSolver : public PenalisedSolver {
   void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                          const Matrix<double>& unfixed) override {
     find_covariances(workers_, systems_, spreads, covariances, unfixed);
+  }
+
+  Matrix<double> inverses() override {
+    const Index members = std::ssize(groups_);
+    auto found = allocate<Matrix<double>>("inverses", members, Index{size_} * size_);
+    DenseBatch by_member = systems_;
+    by_member.groups = upload(space_, "members", list_of({0, members}));
+    find_covariances(workers_, by_member, upload(space_, "spreads", Vector(members, 1)), found,
+                     allocate<Matrix<double>>("unfixed", members, size_));
+    return found;
   }
 
  private:

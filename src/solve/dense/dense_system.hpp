@@ -1,6 +1,6 @@
 #pragma once
 
-#include "design/family.hpp"
+#include "design/group_totals.hpp"
 #include "passes/gram.hpp"
 #include "solve/dense/spectra.hpp"
 #include "solve/sensitivity.hpp"
@@ -121,6 +121,18 @@ struct DenseSystem {
   }
 };
 
+/// The diagonal of one margin's share of a system's penalty, by the columns of its term.
+struct PenaltyShare {
+  PenaltyBlock block;
+  double weight;
+  const double* values;
+  const double* scale;
+
+  KOKKOS_INLINE_FUNCTION double operator()(int i) const {
+    return scale[i] * (weight * values[block.entry_of(i)]) * scale[i];
+  }
+};
+
 /// The systems of a batch of groups, its members.
 struct DenseBatch {
   static constexpr int vector_count = 7;
@@ -146,6 +158,11 @@ struct DenseBatch {
     return {layout.size, n,           row_of(grams, member), row_of(matrices, member),
             own,         own + n,     own + 2 * n,           own + 3 * n,
             own + 4 * n, own + 5 * n, own + 6 * n,           progress(member)};
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION PenaltyShare share_of(Index member, const PenaltyBlock& block) const {
+    return {block, PenaltyBlock::weight(totals(groups(member)).rows, ap(member, block.margin)),
+            spectra.of(member, block.margin).values, (*this)[member].scale + block.first_column};
   }
 
   /// Writes a number above 0 for each coordinate that one of these blocks penalises, and 0 for the others.

@@ -82,17 +82,10 @@ struct SensitivityTask {
 
   KOKKOS_FUNCTION void find_shares(const Worker& worker, const Scratch& scratch, Index member) const {
     const Index side = systems.side();
-    const double* scale = systems[member].scale;
     worker.grid(parameters(), systems.side(), [&](int j, int i) { scratch.shares[j * side + i] = 0; });
     for (int j = 0; j < parameters(); ++j) {
-      const PenaltyBlock block = tuned(j);
-      const double* values = systems.spectra.of(member, block.margin).values;
-      const double weight =
-          PenaltyBlock::weight(systems.totals(systems.groups(member)).rows, systems.ap(member, block.margin));
-      worker.each(block.columns, [&](int i) {
-        const int column = block.first_column + i;
-        scratch.shares[j * side + column] = scale[column] * (weight * values[block.entry_of(i)]) * scale[column];
-      });
+      worker.each(tuned(j).columns, [own = scratch.shares + j * side + tuned(j).first_column,
+                                     share = systems.share_of(member, tuned(j))](int i) { own[i] = share(i); });
     }
   }
 

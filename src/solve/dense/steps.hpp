@@ -16,6 +16,11 @@ void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion 
                          const Array<PenaltyBlock>& tuned, const Array<Index>& members,
                          const Matrix<double>& sensitivities);
 
+/// Then adds what REML's complexity gains as the weights follow the fit, from the tilt in each group's Iterate.
+void tilt_sensitivities(Workers& workers, const DenseBatch& systems, const Matrix<double>& iterates,
+                        const Array<PenaltyBlock>& tuned, const Array<Index>& members,
+                        const Matrix<double>& sensitivities);
+
 /// Solves each member's system from its rotated Gram matrix alone, and finds its edf and residual sum of squares.
 /// A member whose error bound from the Gram matrix is too large is left at Stage::check.
 void solve_from_grams(Workers& workers, const DenseBatch& systems);
