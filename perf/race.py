@@ -32,6 +32,10 @@ RACES = {
     "dense": (2, ["scipy", "tam"]),
     "surface": (5, ["scipy"]),
     "forest": (10, ["scipy"]),
+    "counts": (25, ["mgcv"]),
+    "events": (7.5, ["mgcv"]),
+    "peaks": (20, ["mgcv"]),
+    "panel": (50, ["mgcv"]),
 }
 ERROR_MARGIN = 1.15  # speed counts only at the peer's accuracy; random bases differ from draw to draw
 
@@ -69,7 +73,7 @@ def race(program: Path, name: str, all_peers: bool, seed: int, scale: float) -> 
         data, model, out = (Path(folder, file) for file in ("data.h5", "model.h5", "out.h5"))
         table = WORKLOADS[name].table(seed, scale)
         write(table, data)
-        options = ["--formula", WORKLOADS[name].formula, "--group", "g", "--time", "t"]
+        options = ["--formula", WORKLOADS[name].formula, "--group", "g", "--time", "t", *WORKLOADS[name].options]
         seconds = statistics.median(wall([program, "fit", data, *options, "-o", model]) for _ in range(3))
         peak = peak_megabytes([program, "fit", data, *options, "-o", model])
         predict = statistics.median(wall([program, "predict", model, data, "-o", out]) for _ in range(3))

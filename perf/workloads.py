@@ -25,6 +25,7 @@ class Workload:
     formula: str
     columns: Callable[[np.random.Generator, np.ndarray, np.ndarray], Table]
     noise: float
+    options: tuple[str, ...] = ()  # of `tamarack fit`
 
     def table(self, seed: int = 0, scale: float = 1.0) -> Table:
         """`scale` multiplies the groups where there are many, else the rows."""
@@ -34,7 +35,8 @@ class Workload:
         rng = np.random.default_rng(seed)
         g, t = np.repeat(np.arange(groups), rows), np.tile(np.arange(rows), groups)
         table = {"g": g, "t": t, **self.columns(rng, g, t)}
-        table["y"] = table["truth"] + self.noise * rng.standard_normal(g.size)
+        if "y" not in table:
+            table["y"] = table["truth"] + self.noise * rng.standard_normal(g.size)
         return table
 
 
@@ -77,6 +79,30 @@ def _field(rng: np.random.Generator, g: np.ndarray, t: np.ndarray) -> Table:
     return dict(x0=x0, x1=x1, truth=np.sin(25 * x0 * x1) + np.cos(18 * x0))
 
 
+def _counts(rng: np.random.Generator, g: np.ndarray, t: np.ndarray) -> Table:
+    toy, dow, price = (t % 365) / 364, t % 7, rng.uniform(0.7, 1.3, g.size)
+    truth = np.exp(2 * _per_group(rng, g) - 1.5 + 0.6 * np.sin(2 * np.pi * toy) - 2 * np.log(price) + 0.4 * (dow > 4))
+    return dict(toy=toy, dow=dow, price=price, truth=truth, y=1.0 * rng.poisson(truth))
+
+
+def _events(rng: np.random.Generator, g: np.ndarray, t: np.ndarray) -> Table:
+    table = _cube(rng, g, t)
+    truth = 1 / (1 + np.exp(3 - table["truth"]))
+    return table | {"truth": truth, "y": 1.0 * (rng.random(g.size) < truth)}
+
+
+def _peaks(rng: np.random.Generator, g: np.ndarray, t: np.ndarray) -> Table:
+    table = _load(rng, g, t)
+    mean, spread = table["truth"], 0.3 + 0.1 * np.abs(table["temp"] - 15)
+    return table | {"truth": mean + 1.2815515655 * spread, "y": mean + spread * rng.standard_normal(g.size)}
+
+
+def _panel(rng: np.random.Generator, g: np.ndarray, t: np.ndarray) -> Table:
+    item, toy, price = t // 200, rng.random(g.size), rng.uniform(0.7, 1.3, g.size)
+    truth = rng.standard_normal(item[-1] + 1)[item] + np.sin(2 * np.pi * toy + item % 10) - 2 * np.log(price)
+    return dict(item=item, kind=item % 10, toy=toy, price=price, truth=truth)
+
+
 _LOAD = (
     "y ~ l(lag{0}) + s(temp, k=20{0}) + s(tmax, k=20{0}) + s(tmin, k=20{0}) + s(toy, k=20{0})"
     " + c(kind{0}) + c(dow{0}) + l(trend{0})"
@@ -86,7 +112,7 @@ _OTHERS = "others='x1|x2|x3|x4|x5'"
 WORKLOADS = {
     # National load, one model per half hour (the shape of Pierrot and Goude, 2011). D = 105.
     "load": Workload(48, 3650, _LOAD.format(", ap=-5"), _load, 0.5),
-    # The same, with every penalty chosen by GCV.
+    # The same, with every penalty tuned.
     "tuned": Workload(48, 3650, _LOAD.format(""), _load, 0.5),
     # A year of hourly readings per smart meter. D = 140.
     "meters": Workload(
@@ -120,6 +146,23 @@ WORKLOADS = {
     "surface": Workload(1, 500_000, "y ~ te(s(x0, k=150, ap=-6), s(x1, k=150, ap=-6), ap=0)", _field, 0.5),
     # Random trees, past the dense limit, with no band structure. D = 19,201.
     "forest": Workload(1, 100_000, f"y ~ t(x0, {_OTHERS}, n_trees=300, max_depth=6, ap=-5)", _cube, 0.5),
+    # Two years of daily sales per product, tuned. D = 29.
+    "counts": Workload(500, 730, "y ~ s(toy) + s(price, k=5) + c(dow)", _counts, 0, ("--family", "poisson")),
+    # A million yes-or-no outcomes, tuned. D = 262.
+    "events": Workload(
+        1,
+        1_000_000,
+        "y ~ s(x0, k=20) + s(x1, k=20) + s(x2, k=20) + s(x3, k=20) + te(s(x4), s(x5))",
+        _events,
+        0,
+        ("--family", "binomial"),
+    ),
+    # The 90% quantile of load, whose spread grows with the cold. `truth` is that quantile. D = 35.
+    "peaks": Workload(
+        12, 3650, "y ~ l(lag) + l(trend) + s(temp) + s(toy) + c(dow)", _peaks, 0, ("--family", "quantile(0.9)")
+    ),
+    # One model for 2,000 items, each with its own level, and a season for each of ten kinds; tuned. D = 2,139.
+    "panel": Workload(1, 400_000, "y ~ c(item) + s(toy, by=c(kind)) + s(price, k=5)", _panel, 0.5),
 }
 
 
