@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "model/advice.hpp"
+
 namespace tamarack::internal {
 namespace {
 
@@ -11,6 +13,11 @@ std::vector<Index> groups_at(const std::vector<Index>& batch, const std::vector<
   std::vector<Index> groups(members.size());
   std::ranges::transform(members, groups.begin(), [&](Index member) { return batch[member]; });
   return groups;
+}
+
+/// Whether Poisson's deviance is far above its freedom, and not by chance.
+bool is_overdispersed(const Family& family, double deviance, double freedom) {
+  return family.name() == "poisson" && freedom >= 1 && deviance > 1.5 * freedom + 6 * math::sqrt(2 * freedom);
 }
 
 }  // namespace
@@ -165,12 +172,12 @@ void Irls::find_tilts(const std::vector<Index>& batch, const Solutions& solution
 }
 
 void Irls::advance(const std::vector<Index>& batch, const Solutions& solutions, Stepped& stepped) {
-  constexpr int most_steps = 300;
+  const Index most_steps = std::min<Index>(300, context_.options.solving.max_iterations);
   std::vector<Index> measured;
   std::vector<Index> tilted;
   for (Index member = 0; member < std::ssize(batch); ++member) {
     IrlsState& state = groups_.states[batch[member]];
-    if (!stepped.endings[member].is_final && state.schedule.steps() == most_steps)
+    if (!stepped.endings[member].is_final && state.schedule.steps() + 1 >= most_steps)
       stepped.endings[member] = {true, Status::irls_not_converged};
     if (stepped.endings[member].is_final) continue;
     state.schedule.advance(stepped.nearness[member], state.variance);
@@ -199,14 +206,17 @@ void Irls::fit(const std::vector<Index>& batch, Recorder& recorder, HostFits& fi
     keep(active);
     if (!active.empty()) tuner_.load(active);
   }
-  const FamilyTraits& traits = context_.basis.formula().family.traits();
+  const Family& family = context_.basis.formula().family;
+  const FamilyTraits& traits = family.traits();
   for (const Index group : batch) {
     const IrlsState& state = groups_.states[group];
     fits.irls_steps(group) = state.solves;
     if (fits.status(group) != Status::ok) continue;
-    // REML's misfit is known by now, and the recorder has left its other parts.
     fits.deviance(group) = state.deviance;
+    // The recorder has left REML's other parts.
     fits.reml(group) += state.deviance / state.variance;
+    if (is_overdispersed(family, state.deviance, static_cast<double>(fits.rows(group)) - fits.edf(group)))
+      fits.advice(group) = bit_of(Advice::overdispersed);
     if (traits.dispersion_step > 0) fits.dispersion(group) = iterate_of(group).dispersion();
     if (traits.link != Link::identity && !traits.has_unit_variance) fits.dispersion(group) = state.variance;
   }

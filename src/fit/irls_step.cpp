@@ -70,7 +70,8 @@ bool IrlsStep::has_converged(double noise) const {
   if (curvature <= noise * noise * solution_.target_squares * totals_.scale * totals_.scale) return true;
   const bool is_negligible = curvature <= 1e-6 * state_->variance ||
                              curvature <= 1e-13 * sum(FitSums::linear_squares) ||
-                             change <= 1e-14 * std::fabs(iterate_.centre());
+                             change <= 1e-14 * std::fabs(iterate_.centre()) ||
+                             (family_->link != Link::identity && curvature <= 1e-9 * sum(FitSums::weights));
   return is_negligible && state_->schedule.held_steps() >= 8;
 }
 

@@ -91,8 +91,16 @@ struct RecordTask : WithoutScratch {
   }
 };
 
-Status first_status(const Formula& formula, const GroupTotals& totals, const double* ranges) {
+Status first_status(const Formula& formula, const GroupStatistics& statistics, Index group) {
+  const GroupTotals& totals = statistics.totals(group);
+  const double* ranges = row_of(statistics.ranges, group);
   if (totals.rows == 0) return Status::empty;
+  if (formula.family.link == Link::log) {
+    // See `exponential`.
+    const double* ends = row_of(statistics.target_ranges, group);
+    const double smallest = formula.family.targets.includes_least ? totals.centre : ends[0];
+    if (ends[1] > 1e80 || (smallest > 0 && smallest < 1e-80)) return Status::overflow;
+  }
   const bool inverted =
       std::ranges::any_of(formula.axes, [&](const Axis& axis) { return AxisRange(axis, ranges).is_inverted(); });
   return inverted ? Status::outside_range : Status::ok;
@@ -108,7 +116,7 @@ HostFits start_fits(const Model& model, const GroupStatistics& statistics) {
     for_each_result(
         [&](const ResultField& /*field*/, const auto& view) { fill_result(values_of(view, groups), missing); }, fits);
     for (Index group = groups.begin; group < groups.end; ++group) {
-      fits.status(group) = first_status(formula, statistics.totals(group), row_of(statistics.ranges, group));
+      fits.status(group) = first_status(formula, statistics, group);
       fits.rows(group) = statistics.totals(group).rows;
       fits.dropped(group) = statistics.dropped[group];
       fits.smearing(group) = 1;

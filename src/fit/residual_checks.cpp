@@ -26,16 +26,15 @@ bool may_need_advice(const SolveContext& context, const HostFits& fits, Index gr
 }
 
 Index advice_for(const SolveContext& context, const HostFits& fits, Index group, const FitSums& found) {
-  const auto bit = [](Advice advice) { return static_cast<Index>(1U << static_cast<unsigned>(advice)); };
   const double* ends = row_of(fits.target_ranges, group);
   const bool has_wild_row = can_tell_wild_row(context, fits, group) &&
                             found.maxima[FitSums::score_square] > found.sums[FitSums::deviance] / 2;
   // A wild row is what pulls such a fit down.
-  if (has_wild_row) return bit(Advice::wild_row);
+  if (has_wild_row) return bit_of(Advice::wild_row);
   if (ends[0] < 0 || found.maxima[FitSums::negated_fit] <= 1e-4 * ends[1] || ends[1] == 0) return 0;
-  if (ends[1] <= 1) return bit(Advice::shares);
-  if (found.maxima[FitSums::fraction_of_target] == 0) return bit(Advice::counts);
-  return bit(ends[0] > 0 ? Advice::positive_amounts : Advice::amounts);
+  if (ends[1] <= 1) return bit_of(Advice::shares);
+  if (found.maxima[FitSums::fraction_of_target] == 0) return bit_of(Advice::counts);
+  return bit_of(ends[0] > 0 ? Advice::positive_amounts : Advice::amounts);
 }
 
 }  // namespace

@@ -71,6 +71,7 @@ class Substitution {
       const GroupStatistics found = find_group_statistics(workers, *training.blocks, formula,
                                                           [](const LoadedBlock& /*block*/, const auto& /*usable*/) {});
       training.statistics.totals = found.totals;
+      training.statistics.target_ranges = found.target_ranges;
       training.statistics.mean_weights = found.mean_weights;
     });
     return training;

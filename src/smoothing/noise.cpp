@@ -24,13 +24,17 @@ struct CentreTask : WithoutScratch {
   }
 };
 
-/// `sums` has the terms, and then the residuals.
-void measure(const Noise& noise, std::span<const SerialSums> sums, double mean_weight) {
+/// `sums` has the terms, and then the residuals. `stated_squares` is what the family expects of theirs, if it fixes
+/// that.
+void measure(const Noise& noise, std::span<const SerialSums> sums, double mean_weight, double stated_squares) {
   constexpr double highest_rho = 0.99;
   const SerialSums& errors = sums.back();
   const double rho = noise.rho() = clamped(errors.products / errors.squares, 0.0, highest_rho);
   // The variance of a time's sum, over what it would be if its rows had nothing in common.
-  const double shared = errors.row_squares > 0 ? 1 + errors.shared / mean_weight / errors.row_squares : 1;
+  double shared = errors.row_squares > 0 ? 1 + errors.shared / mean_weight / errors.row_squares : 1;
+  // Noise that rows share comes on top of a count's own.
+  if (shared * (1 + rho) / (1 - rho) >= Noise::notable_gamma)
+    shared *= greater(1.0, errors.row_squares / stated_squares);
   noise.gamma() = greater(1.0, shared * (1 + rho) / (1 - rho));
   for (int term = 0; term + 1 < std::ssize(sums); ++term) {
     const SerialSums& own = sums[term];
@@ -80,7 +84,8 @@ void estimate_noise(const SolveContext& context, Workers& workers, const std::ve
     const double mean_weight =
         layout.family.link == Link::identity ? context.statistics.mean_weights[group] : own.weight_sum / rows;
     if (!sums.empty() && is_solved(members[item]))
-      measure(noise, std::span(sums).subspan(item * series, series), mean_weight);
+      measure(noise, std::span(sums).subspan(item * series, series), mean_weight,
+              layout.family.traits().has_unit_variance ? std::fmax(1.0, rows - std::fmax(own.edf, 0)) : infinity);
   }
 }
 

@@ -12,7 +12,7 @@ program every_call
   real(real64), target :: y(rows)
   character(5) :: day(rows)
   real(real64) :: fitted(rows), streamed(rows), se(rows), lower(rows), upper(rows), parts(rows, 3), one, level
-  real(real64) :: forecast(rows), errors(6), shared(6)
+  real(real64) :: forecast(rows), errors(7), shared(7), quantiles(rows, 2)
   real(real64), allocatable :: values(:)
   character(:), allocatable :: text
   type(tamarack_table) :: whole, own
@@ -49,6 +49,9 @@ program every_call
   call model%predict(whole, fitted, stat); call expect(tamarack_ok)
   call model%predict_interval(whole, 0.9_real64, se, lower(2:), upper, stat); call expect(tamarack_bad_call)
   call model%predict_interval(whole, 0.9_real64, se, lower, upper, stat); call expect(tamarack_ok)
+  call model%predict_quantiles(whole, [0.5_real64], quantiles, stat); call expect(tamarack_bad_call)
+  call model%predict_quantiles(whole, [0.5_real64, 0.95_real64], quantiles, stat); call expect(tamarack_ok)
+  call require(all(abs(quantiles(:, 1) - fitted) + abs(quantiles(:, 2) - upper) < 1e-9_real64))
   call model%predict_terms(whole, parts, stat); call expect(tamarack_ok)
   call require(all(abs(sum(parts, 2) - fitted) < 1e-12_real64))
   call model%find_group("2", i, stat); call require(i == 3)

@@ -178,9 +178,13 @@ def test_options_that_make_no_sense(sample, options, cause):
     assert cause in fit("data.csv", *options, status=2).stderr
 
 
-def test_a_fit_that_does_not_converge_has_failed():
-    # No linear predictor reaches so large a mean.
-    assert "failed" in fit_edge("gamma", 1e200 * (1 + X), status=3).stderr
+@pytest.mark.parametrize(
+    ("size", "options", "cause"),
+    [(1, ["--max-iterations", "2"], "did not converge"), (1e200, [], "too large"), (1e-200, [], "double precision")],
+)
+def test_a_fit_that_does_not_reach_its_end_has_failed(size, options, cause):
+    write_hdf5("data.h5", {"x": X, "y": size * np.exp(np.sin(9 * X))})
+    assert cause in fit("data.h5", "--family", "gamma", *options, formula="y ~ s(x)", group=None, status=3).stderr
     assert summary()["groups"][0]["status"] == "failed"
     assert np.isnan(predict("data.h5")["prediction"]).all()
 
@@ -189,7 +193,7 @@ def daily_counts(groups=3, rows=1500, rho=0.0):
     random = np.random.default_rng(2)
     t, x = np.tile(np.arange(rows), groups), random.uniform(size=groups * rows)
     noise = np.convolve(random.normal(size=len(t)), rho ** np.arange(60))[: len(t)] * 0.15 * (rho > 0)
-    truth = np.exp(2 + np.sin(5 * x))
+    truth = np.exp(4 + np.sin(5 * x))
     return {
         "site": np.repeat(np.arange(groups), rows),
         "t": t,
@@ -229,6 +233,12 @@ def test_correlated_counts_get_no_wiggly_trend():
     assert trend_edf("--time", "t") < 0.6 * trend_edf()
 
 
+def test_counts_that_vary_too_much_name_the_negative_binomial():
+    write_hdf5("data.h5", ROWS)
+    assert "--family negbin" in fit("data.h5", "--family", "poisson", formula="negbin ~ s(a)", group=None).stderr
+    assert fit("data.h5", "--family", "poisson", formula=f"poisson ~ {TERMS}", group=None).stderr == ""
+
+
 def test_a_pool_has_one_penalty():
     rows, truth = daily_counts()
     write_hdf5("data.h5", rows)
@@ -242,6 +252,6 @@ def test_irls_goes_on_from_a_checkpoint():
     write_hdf5("data.h5", daily_counts(1, 20_000)[0])
     arguments = ["data.h5", "--family", "poisson", "--checkpoint-every", "0"]
     expected = fitted_values(*arguments, formula="y ~ s(x)")
-    fit(*arguments, formula="y ~ s(x)", events=signal_after(2, "*-12.state", signal.SIGKILL), status=-signal.SIGKILL)
+    fit(*arguments, formula="y ~ s(x)", events=signal_after(2, "*-c.state", signal.SIGKILL), status=-signal.SIGKILL)
     assert "1 unfinished step" in fit(*arguments, "--resume", formula="y ~ s(x)").stderr
     assert_allclose(predict("data.h5")["prediction"], expected, rtol=1e-12)

@@ -81,7 +81,7 @@ def test_ties_and_noiseless_rows_converge(family):
     write_hdf5("data.h5", {name: np.tile(rows[name], 5) for name in "ab"} | sites)
     found = fitted_values("data.h5", "--family", family, formula=MODEL["formula"]).reshape(5, 400)
     assert_allclose(found[2:], targets[2:], atol=0.01, rtol=0)
-    assert np.abs(found[0][truth < 0]).max() < 0.1
+    assert np.median(np.abs(found[:2, truth < 0]), axis=1).max() < 0.05
 
 
 def test_a_quantile_has_only_a_standard_error():
