@@ -38,7 +38,7 @@ struct WorkingRows {
     const double* linear = tile.linear;
     const double* offsets = tile.offsets;
     const Nuisance nuisance{iterate.dispersion(), iterate.caution()};
-    worker.lanes(rows, [=, centre = iterate.centre(), least = iterate.least_weight()](int row) {
+    worker.lanes(rows, [=, centre = iterate.centre(), least = iterate.least_weight()](int row) TAMARACK_INLINED {
       const Slopes slopes = family.slopes(y[row], linear[row] + offsets[row], nuisance);
       const double weight = greater(least, uses_expected ? slopes.expected : slopes.weight);
       const double working = (linear[row] - centre + slopes.score / weight) * factor;

@@ -11,6 +11,9 @@
 #include "families/family.hpp"
 #include "families/logarithms.hpp"
 
+// For the long bodies of those loops, which a compiler would otherwise call row by row.
+#define TAMARACK_INLINED __attribute__((always_inline))
+
 namespace tamarack::internal {
 
 struct Slopes {

@@ -61,7 +61,7 @@ struct FitSumsTask {
     const double* change = scratch.change;
     double* linear = tile.linear;
     double* terms = scratch.terms;
-    worker.lanes(rows, [=](int row) {
+    worker.lanes(rows, [=](int row) TAMARACK_INLINED {
       const double prior = roots[row] * roots[row];
       const auto put = [=](int sum, double value) { terms[sum * stride + row] = prior > 0 ? prior * value : 0.0; };
       const double from = linear[row] + offsets[row];
