@@ -1,6 +1,7 @@
 #include "command_line.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <CLI/CLI.hpp>
 #include <tamarack/config.h>
@@ -184,6 +185,23 @@ void add_options(CLI::App& command, DesignJob& job) {
       ->type_name("GROUP");
 }
 
+void add_options(CLI::App& command, CoefficientsJob& job) {
+  add_model(command, job.model);
+  add_table_output(command, job.output);
+}
+
+void add_options(CLI::App& command, CurvesJob& job) {
+  add_model(command, job.model);
+  add_table_output(command, job.output);
+  const auto store = [&job](const std::string& text) {
+    const double points = parse_number(text).value_or(0.5);
+    if (!(std::fabs(points) < 1e18) || points != std::floor(points))
+      throw UsageError("--points takes a whole number, not " + in_quotes(text));
+    job.points = static_cast<std::int64_t>(points);
+  };
+  command.add_option("--points", "The values of each numeric input (default 100)")->each(store)->type_name("N");
+}
+
 /// Adds a command that fills `job`, and then makes that the `chosen` one.
 template <class OwnJob>
 void add_command(CLI::App& program, const std::string& name, const std::string& purpose, const std::string& example,
@@ -235,6 +253,8 @@ Command parse_command_line(int count, const char* const* arguments) {
   ConvertJob convert;
   SummaryJob summary;
   DesignJob design;
+  CoefficientsJob coefficients;
+  CurvesJob curves;
   fit.shows_progress = backtest.fit.shows_progress = search.prints_trials = true;
   summary.output = score.output = standard_stream;
   add_command(program, "fit", "Fit a model to a table or a grid", fit_example, fit, chosen);
@@ -252,6 +272,10 @@ Command parse_command_line(int count, const char* const* arguments) {
   add_command(program, "report", "Draw a model and its errors on one HTML page",
               "tamarack report model.h5 load.csv -o report.html", report, chosen);
   add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen);
+  add_command(program, "coefficients", "Write slopes, effects of levels and cycles, as a table or as maps",
+              "tamarack coefficients model.h5 -o coefficients.csv", coefficients, chosen);
+  add_command(program, "curves", "Write each term's curve, as a table or as maps",
+              "tamarack curves model.h5 --points 50 -o curves.csv", curves, chosen);
   add_command(program, "design", "Write one group's design matrix, penalty and coefficients",
               "tamarack design model.h5 load.csv --only north -o design.h5", design, chosen);
   add_command(program, "convert", "Turn CSV into an HDF5 table, which reads faster",

@@ -82,8 +82,20 @@ struct DesignJob {
   TextOptions text{};
 };
 
-using Job =
-    std::variant<FitJob, SearchJob, BacktestJob, PredictJob, ScoreJob, ReportJob, ConvertJob, SummaryJob, DesignJob>;
+/// From a grid, an `output` that ends in .nc gets maps.
+struct CoefficientsJob {
+  std::string model;
+  std::string output;
+};
+
+struct CurvesJob {
+  std::string model;
+  std::string output;
+  std::int64_t points = 100;
+};
+
+using Job = std::variant<FitJob, SearchJob, BacktestJob, PredictJob, ScoreJob, ReportJob, ConvertJob, SummaryJob,
+                         DesignJob, CoefficientsJob, CurvesJob>;
 
 Outcome run(const Job& job, const Ranks& ranks = {});
 

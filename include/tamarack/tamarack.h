@@ -28,6 +28,7 @@ typedef struct tamarack_table tamarack_table;
 typedef struct tamarack_options tamarack_options;
 typedef struct tamarack_model tamarack_model;
 typedef struct tamarack_accumulator tamarack_accumulator;
+typedef struct tamarack_result tamarack_result;
 
 /* Starts Kokkos, unless it is running. Pairs may nest, and the last stop ends only what a start began: for good, since
  * Kokkos cannot start twice. Models and accumulators must be freed before that. Neither call touches MPI. */
@@ -111,6 +112,16 @@ tamarack_status tamarack_model_reason(const tamarack_model* model, int64_t group
 tamarack_status tamarack_model_get(const tamarack_model* model, int64_t group, const char* field, double* values,
                                    int64_t* length);
 
+/* The tables of the program's `coefficients` and `curves`. A result may outlive its model. */
+tamarack_status tamarack_coefficients(const tamarack_model* model, tamarack_result** result);
+tamarack_status tamarack_curves(const tamarack_model* model, int64_t points, tamarack_result** result);
+tamarack_status tamarack_result_size(const tamarack_result* result, int64_t* rows, int64_t* columns);
+tamarack_status tamarack_result_name(const tamarack_result* result, int64_t column, const char** name);
+tamarack_status tamarack_result_numbers(const tamarack_result* result, const char* column, double numbers[],
+                                        int64_t rows);
+/* One cell of any column, empty if it is missing. It lasts until this thread's next call. */
+tamarack_status tamarack_result_text(const tamarack_result* result, const char* column, int64_t row, const char** text);
+
 tamarack_status tamarack_accumulator_create(const char* formula, const tamarack_options* options,
                                             tamarack_accumulator** accumulator);
 tamarack_status tamarack_accumulator_add(tamarack_accumulator* accumulator, const tamarack_table* table);
@@ -126,6 +137,7 @@ tamarack_status tamarack_accumulator_load(const char* path, tamarack_accumulator
 void tamarack_table_free(tamarack_table* table);
 void tamarack_options_free(tamarack_options* options);
 void tamarack_model_free(tamarack_model* model);
+void tamarack_result_free(tamarack_result* result);
 void tamarack_accumulator_free(tamarack_accumulator* accumulator);
 
 /* Of this thread's last error. */

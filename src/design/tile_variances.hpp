@@ -5,6 +5,9 @@
 
 namespace tamarack::internal {
 
+/// A row with more than this share of a direction that nothing fixed has no finite variance.
+inline constexpr double unfixed_share = 1e-5;
+
 /// φᵀVφ for each row φ of a tile that is not lean, from the non-zeros alone.
 struct TileVariances {
   const Layout& layout;

@@ -53,8 +53,7 @@ HostMatrix<double> full_penalty(const Model& model, Index group) {
   return penalty;
 }
 
-}  // namespace
-
+/// Writes Φ for a held group's rows of a block, from `first_row` of `matrix` on, and returns how many they are.
 Index expand(const ExecutionSpace& space, const Model& model, Index held, const LoadedBlock& block,
              const Matrix<double>& matrix, Index first_row) {
   Workers workers(space);
@@ -65,6 +64,8 @@ Index expand(const ExecutionSpace& space, const Model& model, Index held, const 
               ExpandTask{design, segments.on_device(), segments.first_position() - first_row, matrix});
   return segments.rows();
 }
+
+}  // namespace
 
 Explanation explain(const ExecutionSpace& space, const Model& model, const Dataset& dataset, Index group) {
   const Index own = group - model.held.begin;

@@ -12,10 +12,6 @@ struct Explanation {
   std::vector<double> coefficients;
 };
 
-/// Writes Φ for a held group's rows of a block, from `first_row` of `matrix` on, and returns how many they are.
-Index expand(const ExecutionSpace& space, const Model& model, Index held, const LoadedBlock& block,
-             const Matrix<double>& matrix, Index first_row);
-
 /// For a group that the model holds, in this process alone.
 /// Throws if the group is not `ok`, or if the matrices cannot fit in memory.
 Explanation explain(const ExecutionSpace& space, const Model& model, const Dataset& dataset, Index group);

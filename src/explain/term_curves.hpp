@@ -1,6 +1,6 @@
 #pragma once
 
-#include "forecast/block_predictor.hpp"
+#include "explain/probes.hpp"
 
 namespace tamarack::internal {
 
@@ -21,17 +21,13 @@ struct TermCurve {
 /// For a model that holds one group, which is `ok`.
 class TermTracer {
  public:
-  TermTracer(const ExecutionSpace& space, const Model& model)
-      : space_(space), model_(model), predictor_(space, model, {.with_terms = true, .takes_far_inputs = true}) {}
+  TermTracer(const ExecutionSpace& space, const Model& model) : model_(model), prober_(space, model) {}
 
   TermCurve trace(Index term);
 
  private:
-  [[nodiscard]] std::vector<double> margins_of(Index term, const LoadedBlock& grid) const;
-
-  ExecutionSpace space_;
   const Model& model_;
-  BlockPredictor predictor_;
+  Prober prober_;
 };
 
 }  // namespace tamarack::internal

@@ -186,7 +186,7 @@ struct PredictTask {
     for (int t = 0; has_unfixed && t < design.layout.term_count(); ++t)
       add_term_values(worker, tile, design.layout.terms(t), count, direction, shares);
     worker.lanes(count, [=, marks = scratch.marks](int row) {
-      if (math::fabs(shares[row]) > 1e-5 || (marks[row] & AxisLimits::unfixed) != 0) variances[row] = infinity;
+      if (math::fabs(shares[row]) > unfixed_share || (marks[row] & AxisLimits::unfixed) != 0) variances[row] = infinity;
     });
     const Index errors = static_cast<Index>(outputs.extent(0)) - 3;
     worker.each(count, [&](int i) {

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "evaluate/backtest.hpp"
 #include "evaluate/search.hpp"
+#include "jobs/fitted_grid.hpp"
 #include "jobs/jobs.hpp"
 #include "jobs/result_file.hpp"
 #include "model/status_counts.hpp"
@@ -11,8 +12,11 @@
 namespace tamarack::internal {
 namespace {
 
-Outcome save_fit(Model model, const TextOptions& text, const RootOutput& output) {
+Outcome save_fit(Model model, const DataFile& data, const TextOptions& text, const RootOutput& output) {
   model.date_format = text.date_format;
+  output.ranks().collective_try([&] {
+    if (output.ranks().is_root()) model.grid = fitted_grid(data, model);
+  });
   save_model(model, output);
   return outcome_of(model, output.ranks());
 }
@@ -26,7 +30,7 @@ Outcome run_job(const FitJob& job, const Communicator& ranks) {
   const RootOutput output(job.output, {data.path()}, ranks);
   const Model model = fit(ExecutionSpace(), data.dataset(job.text), formula, job.options, ranks, monitor);
   Outcome outcome;
-  monitor.checkpoint().make_room_for([&] { outcome = save_fit(model, job.text, output); }, ranks);
+  monitor.checkpoint().make_room_for([&] { outcome = save_fit(model, data, job.text, output); }, ranks);
   if (ranks.is_root()) monitor.checkpoint().remove();
   if (job.resume) {
     const std::vector<Index> counts = ranks.sum({monitor.restored(), monitor.recalled()});
@@ -47,7 +51,7 @@ Outcome run_job(const SearchJob& job, const Communicator& ranks) {
   const auto print = [&](const std::string& lines) { log.write_text(lines); };
   SearchRequest request{fit.formula, fit.options, job.lists, job.validate_from, apart, print, Checkpoint(fit)};
   return search(ExecutionSpace(), data.dataset(fit.text), std::move(request), ranks,
-                [&](Model model) { return save_fit(std::move(model), fit.text, output); });
+                [&](Model model) { return save_fit(std::move(model), data, fit.text, output); });
 }
 
 Outcome run_job(const BacktestJob& job, const Communicator& ranks) {

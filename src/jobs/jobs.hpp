@@ -16,5 +16,7 @@ Outcome run_job(const ReportJob& job, const Communicator& ranks);
 Outcome run_job(const ConvertJob& job, const Communicator& ranks);
 Outcome run_job(const SummaryJob& job, const Communicator& ranks);
 Outcome run_job(const DesignJob& job, const Communicator& ranks);
+Outcome run_job(const CoefficientsJob& job, const Communicator& ranks);
+Outcome run_job(const CurvesJob& job, const Communicator& ranks);
 
 }  // namespace tamarack::internal

@@ -95,9 +95,10 @@ Outcome run_job(const SummaryJob& job, const Communicator& ranks) {
 
 Outcome run_job(const DesignJob& job, const Communicator& ranks) {
   DataFile data(job.data);
+  Outcome outcome;
   hdf5::write_file(RootOutput(job.output, {job.model, data.path()}, ranks), [&](const hdf5::OutputGroup& root) {
     const ModelFile file(job.model);
-    const Index group = job.only ? file.find_group(*job.only) : only_group(file.outline().keys);
+    const Index group = job.only ? file.find_group(*job.only, outcome.notes) : only_group(file.outline().keys);
     const Model& outline = file.outline();
     const bool joins = reads_across_groups(outline.basis.formula(), outline.options);
     const Model model = file.load((joins ? SeriesMap(outline.keys, outline.options.time) : SeriesMap()).around(group));
@@ -106,7 +107,7 @@ Outcome run_job(const DesignJob& job, const Communicator& ranks) {
     root.add("penalty", explanation.penalty);
     root.add("coefficients", explanation.coefficients);
   });
-  return {};
+  return outcome;
 }
 
 }  // namespace tamarack::internal

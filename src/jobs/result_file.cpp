@@ -56,9 +56,8 @@ std::vector<Index> first_rows(const ResultFile& file, const Communicator& ranks)
   return firsts;
 }
 
-bool names_hdf5(const std::string& path) {
-  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
-  return extension == ".h5" || extension == ".hdf5" || extension == ".nc" || extension == ".nc4";
+std::string extension_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().string());
 }
 
 bool is_plain_number(const std::string& text) { return !read_numerals({{}, {text}}, Numerals::plain).is_text(); }
@@ -91,6 +90,12 @@ Column model_column(const Source& source, const std::string& name, const Communi
 }
 
 }  // namespace
+
+bool names_netcdf(const std::string& path) { return extension_of(path) == ".nc" || extension_of(path) == ".nc4"; }
+
+bool names_hdf5(const std::string& path) {
+  return extension_of(path) == ".h5" || extension_of(path) == ".hdf5" || names_netcdf(path);
+}
 
 std::vector<std::string> identifying_columns(const Shard& shard, const std::vector<std::string>& results) {
   std::vector<std::string> names = shard.keys().columns;

@@ -7,6 +7,10 @@
 
 namespace tamarack::internal {
 
+/// By its extension. netCDF is HDF5 too.
+bool names_netcdf(const std::string& path);
+bool names_hdf5(const std::string& path);
+
 /// The columns that tell which row a result belongs to. Throws if one is named as a result is.
 std::vector<std::string> identifying_columns(const Shard& shard, const std::vector<std::string>& results);
 

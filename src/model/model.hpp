@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/grouping.hpp"
+#include "model/model_grid.hpp"
 #include "model/options.hpp"
 #include "model/results.hpp"
 #include "time/time.hpp"
@@ -19,8 +20,9 @@ struct Model {
   Table history{};             ///< the end of their training, for terms that read history; see History::tail
   UnitsByColumn units{};       ///< of the columns that held dates
   std::string date_format{};
-  Index rows_without_time = 0;  ///< that a span of time left out; it is not stored
-  OffsetsByColumn offsets{};    ///< of the columns whose own wall clock it reads
+  Index rows_without_time = 0;              ///< that a span of time left out; it is not stored
+  OffsetsByColumn offsets{};                ///< of the columns whose own wall clock it reads
+  std::shared_ptr<const ModelGrid> grid{};  ///< null unless it was fitted to a file's grid
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

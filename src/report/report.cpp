@@ -5,6 +5,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "explain/units.hpp"
 #include "model/status_counts.hpp"
 #include "report/page.hpp"
 #include "report/report_rows.hpp"
@@ -41,12 +42,12 @@ struct Overview {
 
 /// The stated or the median group, and then the worst.
 std::vector<Index> groups_to_draw(const ModelFile& file, const Overview& overview,
-                                  const std::optional<std::string>& only) {
+                                  const std::optional<std::string>& only, std::vector<std::string>& notes) {
   const std::vector<Index>& ranking = overview.ranking;
   if (only) {
-    const Index group = file.find_group(*only);
+    const Index group = file.find_group(*only, notes);
     if (!std::ranges::binary_search(overview.fitted, group))
-      throw Error("group " + in_quotes(*only) + " has no fit to draw");
+      throw Error("group " + in_quotes(file.outline().keys.name(group)) + " has no fit to draw");
     return {group};
   }
   if (ranking.empty()) return {};
@@ -70,9 +71,7 @@ class Report {
         formula_(outline_.basis.formula()),
         overview_(overview),
         scores_(scores),
-        time_encoding_(
-            TimeEncoding{outline_.options.time, outline_.units, outline_.units, TimeZone(outline_.options.time_zone)}
-                .as_trained()),
+        time_encoding_(input_encoding(outline_)),
         page_("A model of " + shortened(formula_.target, 80)) {}
 
   void introduce(const std::vector<std::string>& notes) {
@@ -181,13 +180,14 @@ std::string report_page(const ModelFile& file, Forecaster* forecaster, const std
     sample = score_and_sample(*forecaster, target, *scores);
     outcome.notes = forecaster->unpredicted().describe();
   }
+  const std::vector<std::string> table_notes = outcome.notes;
   Overview overview;
   std::vector<Index> drawn;
   ranks.collective_try([&] {
     if (!ranks.is_root()) return;
     overview = Overview(file);
     if (scores) overview.ranking = scores->ranking();
-    drawn = groups_to_draw(file, overview, only);
+    drawn = groups_to_draw(file, overview, only, outcome.notes);
   });
   ranks.broadcast(drawn);
   const std::vector<FittedRows> rows = scores ? latest_rows(*forecaster, target, drawn) : std::vector<FittedRows>();
@@ -199,7 +199,7 @@ std::string report_page(const ModelFile& file, Forecaster* forecaster, const std
     const auto draw = [&](std::size_t i, const std::string& role) {
       report.draw_group(drawn[i], role, i == 0, scores ? &rows[i] : nullptr);
     };
-    report.introduce(outcome.notes);
+    report.introduce(table_notes);
     if (!drawn.empty()) draw(0, only ? "Group " : "The median group: ");
     report.compare_groups(sample);
     report.list_worst();

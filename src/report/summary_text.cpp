@@ -13,7 +13,6 @@
 namespace tamarack::internal {
 namespace {
 
-constexpr Index most_terms = 9;
 constexpr Index most_groups = 5;
 
 /// The least and the greatest value of each column of a field.
@@ -116,7 +115,7 @@ std::string describe_solvers(const Digest& digest) {
 std::string term_table(const Model& model, const Digest& digest) {
   const std::vector<Term>& terms = model.basis.formula().terms;
   std::string text = fmt::format("{} {:>7} {:>16}  ap\n", label_cell("term"), "columns", "edf");
-  for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
+  for (Index index = 0; index < std::ssize(terms); ++index) {
     const Term& term = terms[index];
     std::vector<std::string> ap(term.margins);
     for (int margin = 0; margin < term.margins; ++margin)
@@ -124,7 +123,7 @@ std::string term_table(const Model& model, const Digest& digest) {
     text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
                         digest.term_edf.describe(index), fmt::join(ap, ", "));
   }
-  return text + and_more(std::ssize(terms), most_terms, "more term");
+  return text;
 }
 
 std::string group_table(const Model& model) {

@@ -29,8 +29,11 @@ class ModelFile {
 
   [[nodiscard]] Model load(Span groups, bool with_covariance = false) const;
 
-  /// By its name, as `summary` shows that.
-  [[nodiscard]] Index find_group(const std::string& name) const;
+  /// Gives a copy of the outline other groups, without their history. Unlike `load`, it does not copy all the keys.
+  void load_part(Model& part, Span groups, bool with_covariance) const;
+
+  /// By its name, as `summary` shows that. On a grid it is the nearest cell, which a note then names.
+  [[nodiscard]] Index find_group(const std::string& asked, std::vector<std::string>& notes) const;
 
   /// Goes through all groups, a few megabytes at a time, and without their history.
   void for_parts(const std::function<void(const Model&)>& visit) const;

@@ -11,6 +11,7 @@
 #include "shard/dataset.hpp"
 #include "store/checksums.hpp"
 #include "store/model_file.hpp"
+#include "store/stored_grid.hpp"
 #include "store/stored_parts.hpp"
 
 namespace tamarack::internal {
@@ -23,7 +24,7 @@ bool all_finite(std::span<const double> numbers) {
 }
 
 Labels load_labels(const Object& dataset) {
-  Labels labels = dataset.is_text() ? Labels{{}, dataset.texts()} : Labels{dataset.numbers<double>(), {}};
+  Labels labels = stored_labels(dataset);
   require(all_finite(labels.numbers) && sorted_distinct(labels).size() == labels.size(), dataset,
           "has a label twice, or one not finite");
   return labels;
@@ -121,6 +122,8 @@ ModelFile::ModelFile(const std::string& path)
     if (field.since <= version_) member_of_shape(fits, field.name, shape);
   });
   verify_seal(root, {"checksums", "fits", "history"});
+  if (root.has_member("grid"))
+    outline_.grid = std::make_shared<const ModelGrid>(load_grid(file_, root.member("grid"), outline_.keys));
 }
 
 void ModelFile::verify(const Model& model, bool with_history) const {
@@ -169,7 +172,9 @@ Model ModelFile::load(Span groups, bool with_covariance) const {
   return model;
 }
 
-Index ModelFile::find_group(const std::string& name) const {
+Index ModelFile::find_group(const std::string& asked, std::vector<std::string>& notes) const {
+  const std::string name = outline_.grid != nullptr ? outline_.grid->nearest_cell(outline_.keys, asked) : asked;
+  if (name != asked) notes.push_back("the nearest cell to " + in_quotes(asked) + " is " + in_quotes(name));
   constexpr Index most_compared = 10'000;
   std::vector<std::string> others;
   for (Index group = 0; group < outline_.groups(); ++group) {
@@ -180,15 +185,20 @@ Index ModelFile::find_group(const std::string& name) const {
   throw Error("the model has no group " + in_quotes(name) + suggest(name, others));
 }
 
+void ModelFile::load_part(Model& part, Span groups, bool with_covariance) const {
+  part.held = groups;
+  part.options.covariance = outline_.options.covariance && with_covariance;
+  part.fits = {};  // before the next take their room
+  part.fits = load_fits(part);
+  verify(part, false);
+}
+
 void ModelFile::for_parts(const std::function<void(const Model&)>& visit) const {
   constexpr Index values_per_part = 1 << 20;
   Model model = outline_;
-  model.options.covariance = false;
   for (const Span& groups :
        cut_evenly({0, model.groups()}, 1 + values_per_part / (model.basis.size() + model.basis.state_size() + 20))) {
-    model.held = groups;
-    model.fits = load_fits(model);
-    verify(model, false);
+    load_part(model, groups, false);
     visit(model);
   }
 }

@@ -5,16 +5,13 @@
 #include "series/history.hpp"
 #include "store/checksums.hpp"
 #include "store/model_file.hpp"
+#include "store/stored_grid.hpp"
 #include "store/stored_parts.hpp"
 
 namespace tamarack::internal {
 namespace {
 
 using hdf5::OutputGroup;
-
-void save_labels(const OutputGroup& group, const std::string& name, const Labels& labels) {
-  labels.is_text() ? group.add(name, labels.texts) : group.add(name, labels.numbers);
-}
 
 void save_inputs(const OutputGroup& group, const Basis& basis) {
   std::vector<std::string> columns;
@@ -119,6 +116,7 @@ void save_model(const Model& model, const RootOutput& output) {
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);
     save_keys(root.add_group("keys"), model.keys);
+    if (model.grid != nullptr) save_grid(root.add_group("grid"), *model.grid);
     seal(root);
     root.reserve("checksums", hdf5::native_type<std::uint64_t>(), {static_cast<hsize_t>(model.groups()), group_parts});
     reserve_fits(root.add_group("fits"), model);

@@ -39,6 +39,14 @@ Object member_of_shape(const Object& group, const std::string& name, const std::
   return dataset;
 }
 
+void save_labels(const OutputGroup& group, const std::string& name, const Labels& labels) {
+  labels.is_text() ? group.add(name, labels.texts) : group.add(name, labels.numbers);
+}
+
+Labels stored_labels(const Object& dataset) {
+  return dataset.is_text() ? Labels{{}, dataset.texts()} : Labels{dataset.numbers<double>(), {}};
+}
+
 void save_options(const OutputGroup& group, const FitOptions& options, bool with_machine) {
   for (const Option& option : option_schema()) {
     const auto save = [&]<class T>(const T& value) {

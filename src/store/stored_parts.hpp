@@ -19,6 +19,9 @@ void require(bool sound, const hdf5::Object& object, std::string_view flaw);
 
 hdf5::Object member_of_shape(const hdf5::Object& group, const std::string& name, const std::vector<Index>& shape);
 
+void save_labels(const hdf5::OutputGroup& group, const std::string& name, const Labels& labels);
+Labels stored_labels(const hdf5::Object& dataset);
+
 /// `with_machine` adds those that describe the machine, for a file whose work goes on.
 void save_options(const hdf5::OutputGroup& group, const FitOptions& options, bool with_machine);
 FitOptions load_options(const hdf5::Object& group, int version);

@@ -19,6 +19,8 @@ program every_call
   type(tamarack_options) :: options, timed
   type(tamarack_model) :: model, other
   type(tamarack_accumulator) :: sums, empty
+  type(tamarack_result) :: found
+  integer(int64) :: length
   integer :: i, rank, ranks, stat, unit, start, mine
 
   call MPI_Init()
@@ -58,6 +60,16 @@ program every_call
   call model%name("terms", 2, text, stat); call require(text == "c(day)")
   call model%reason(1, text, stat); call require(len(text) == 0)
   call model%get(1, "rows", values, stat); call require(nint(values(1)) == 99)
+
+  call model%coefficients(found, stat); call expect(tamarack_ok)
+  call found%size(length, i, stat); call require(length == 9 .and. i == 6)
+  call found%name(3, text, stat); call require(text == "parameter")
+  call found%text("parameter", 9_int64, text, stat); call require(text == "b c")
+  call found%numbers("estimate", values, stat); call expect(tamarack_ok)
+  call require(abs(values(7) - parts(rows, 1)) + abs(values(8) - parts(rows, 3)) < 1e-12_real64)
+  call model%curves(10, found, stat); call expect(tamarack_ok)
+  call found%numbers("x", values, stat); call require(size(values) == 36 .and. abs(values(10) - 1) < 1e-12_real64)
+  call found%free()
 
   call model%score(whole, errors, stat); call expect(tamarack_ok)
   call require(abs(errors(2) - sqrt(sum((fitted - y)**2)/rows)) < 1e-12_real64)

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include <tamarack/explain.hpp>
 #include <tamarack/tamarack.h>
 
 #include "library/samples.hpp"
@@ -63,6 +64,32 @@ TEST_F(CApi, AgreesWithCpp) {
   std::int64_t length = 1;
   ASSERT_EQ(tamarack_model_get(model, 2, "sigma", out.data(), &length), TAMARACK_OK);
   EXPECT_NEAR(out[0], same.summary(2).sigma, 1e-7);
+}
+
+TEST_F(CApi, GivesTheTablesOfCpp) {
+  const Model same = fit(ExecutionSpace(), sample.table(), Formula(streamable), by_group());
+  const ResultTable expected = curves(ExecutionSpace(), same, 5);
+  tamarack_result* result = nullptr;
+  expect_bad_call(tamarack_curves(model, 1, &result), "from 2");
+  ASSERT_EQ(tamarack_curves(model, 5, &result), TAMARACK_OK);
+  std::int64_t length = 0;
+  std::int64_t columns = 0;
+  const char* text = nullptr;
+  ASSERT_EQ(tamarack_result_size(result, &length, &columns), TAMARACK_OK);
+  EXPECT_EQ(length, 4 * (5 + 25 + 3 + 5));
+  ASSERT_EQ(tamarack_result_name(result, columns - 1, &text), TAMARACK_OK);
+  EXPECT_STREQ(text, "label");
+  ASSERT_EQ(tamarack_result_text(result, "label", 30, &text), TAMARACK_OK);
+  EXPECT_STREQ(text, "wed");
+  out.resize(length);
+  ASSERT_EQ(tamarack_result_numbers(result, "se", out.data(), length), TAMARACK_OK);
+  EXPECT_THAT(out, is_near(expected["se"].numbers, 1e-6));
+  expect_bad_call(tamarack_result_numbers(result, "term", out.data(), length), "holds text");
+  expect_bad_call(tamarack_result_numbers(result, "efect", out.data(), length), "did you mean 'effect'");
+  expect_bad_call(tamarack_result_numbers(result, "se", out.data(), 3), "152 values");
+  expect_bad_call(tamarack_result_text(result, "se", length, &text), "no row number 152");
+  expect_bad_call(tamarack_result_name(result, columns, &text), "no column number");
+  tamarack_result_free(result);
 }
 
 TEST_F(CApi, ReturnsErrorsForMisuse) {

@@ -17,7 +17,7 @@ def test_version():
 def test_the_examples_in_the_help_run(sample):
     for name in ("load.csv", "tomorrow.csv"):
         write_csv(name, {"meter": sample["site"], "temp": sample["x"], "day": sample["day"], "load": sample["y"]})
-    for command in ("fit", "predict", "summary", "design"):
+    for command in ("fit", "predict", "summary", "design", "coefficients", "curves"):
         assert command in run("--help").stdout
         program, *arguments = shlex.split(run(command, "--help").stdout.split("Example:")[1])
         assert (program, arguments[0]) == ("tamarack", command)

@@ -35,11 +35,13 @@ def test_text_shows_terms_periods_levels_and_groups(sample):
     assert lines[-1].startswith("île ok")
 
 
-def test_text_fits_a_screen_while_json_lists_all():
+def test_text_has_every_term_and_a_few_groups_while_json_lists_all():
     rows = np.arange(9000)
     write_hdf5("data.h5", {"site": rows // 3, "x": rows % 3, "y": np.sin(rows)})
     fit("data.h5", "--ap", "-3", formula="y ~ " + " + ".join(["l(x)"] * 14))
-    assert len(run("summary", "model.h5").stdout.splitlines()) <= 24
+    lines = run("summary", "model.h5").stdout.splitlines()
+    assert sum(line.startswith("l(x)") for line in lines) == 14
+    assert len(lines) <= 14 + 14
     assert len(summary()["groups"]) == 3000
 
 

@@ -55,6 +55,13 @@ T* given(T* pointer, const char* name) {
 /// Throws unless an array that the caller gives has the length that is needed.
 void check_length(const void* values, Index length, Index needed, const char* name);
 
+/// Until this thread's next such call.
+inline const char* keep_text(std::string text) {
+  thread_local std::string kept;
+  kept = std::move(text);
+  return kept.c_str();
+}
+
 /// Hands a new model to the caller.
 tamarack_status deliver(tamarack::Model model, tamarack_model** place);
 

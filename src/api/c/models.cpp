@@ -27,12 +27,6 @@ double* copy_out(const tamarack::Column& column, double* place) {
   return std::copy_n(column.data(), column.size(), place);
 }
 
-const char* keep_text(std::string text) {
-  thread_local std::string kept;
-  kept = std::move(text);
-  return kept.c_str();
-}
-
 /// Null for the groups, whose names are not stored.
 const std::vector<std::string>* names_in(const tamarack::Model& model, const std::string& list) {
   if (list == "terms") return &model.terms();

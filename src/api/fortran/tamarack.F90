@@ -38,11 +38,20 @@ module tamarack
     procedure :: free => free_options
   end type
 
+  type, public :: tamarack_result
+    private
+    type(c_ptr) :: handle = c_null_ptr
+  contains
+    procedure :: size => result_size, name => result_name, numbers => result_numbers, text => result_text
+    procedure :: free => free_result
+  end type
+
   type, public :: tamarack_model
     private
     type(c_ptr) :: handle = c_null_ptr
   contains
     procedure :: fit, search, score, predict, predict_terms, predict_interval, predict_row, find_group, level, reason, get
+    procedure :: coefficients, curves
     procedure :: count => count_of, name => name_of, save => save_model, load => load_model, free => free_model
   end type
 
@@ -378,6 +387,79 @@ contains
     if (length > 0) stat = c_model_get(self%handle, group - 1_c_int64_t, to_c(field), c_loc(values), length)
   end subroutine
 
+  subroutine replace_result(self, made)
+    type(tamarack_result), intent(inout) :: self
+    type(c_ptr), intent(in) :: made
+    if (.not. c_associated(made)) return
+    call c_result_free(self%handle)
+    self%handle = made
+  end subroutine
+
+  subroutine coefficients(self, result, stat)
+    class(tamarack_model), intent(in) :: self
+    type(tamarack_result), intent(inout) :: result
+    integer, intent(out) :: stat
+    type(c_ptr) :: made
+    made = c_null_ptr
+    stat = c_coefficients(self%handle, made)
+    call replace_result(result, made)
+  end subroutine
+
+  subroutine curves(self, points, result, stat)
+    class(tamarack_model), intent(in) :: self
+    integer, intent(in) :: points
+    type(tamarack_result), intent(inout) :: result
+    integer, intent(out) :: stat
+    type(c_ptr) :: made
+    made = c_null_ptr
+    stat = c_curves(self%handle, int(points, c_int64_t), made)
+    call replace_result(result, made)
+  end subroutine
+
+  subroutine result_size(self, rows, columns, stat)
+    class(tamarack_result), intent(in) :: self
+    integer(c_int64_t), intent(out) :: rows
+    integer, intent(out) :: columns, stat
+    integer(c_int64_t) :: found
+    rows = 0
+    found = 0
+    stat = c_result_size(self%handle, rows, found)
+    columns = int(found)
+  end subroutine
+
+  subroutine result_name(self, column, name, stat)
+    class(tamarack_result), intent(in) :: self
+    integer, intent(in) :: column
+    character(:), allocatable, intent(out) :: name
+    integer, intent(out) :: stat
+    type(c_ptr) :: found
+    stat = c_result_name(self%handle, column - 1_c_int64_t, found)
+    if (stat == tamarack_ok) call from_c(found, name)
+  end subroutine
+
+  subroutine result_numbers(self, column, numbers, stat)
+    class(tamarack_result), intent(in) :: self
+    character(*), intent(in) :: column
+    real(c_double), allocatable, intent(out) :: numbers(:)
+    integer, intent(out) :: stat
+    integer(c_int64_t) :: rows, columns
+    stat = c_result_size(self%handle, rows, columns)
+    if (stat /= tamarack_ok) return
+    allocate (numbers(rows))
+    stat = c_result_numbers(self%handle, to_c(column), numbers, rows)
+  end subroutine
+
+  subroutine result_text(self, column, row, text, stat)
+    class(tamarack_result), intent(in) :: self
+    character(*), intent(in) :: column
+    integer(c_int64_t), intent(in) :: row
+    character(:), allocatable, intent(out) :: text
+    integer, intent(out) :: stat
+    type(c_ptr) :: found
+    stat = c_result_text(self%handle, to_c(column), row - 1, found)
+    if (stat == tamarack_ok) call from_c(found, text)
+  end subroutine
+
   subroutine replace_accumulator(self, made)
     class(tamarack_accumulator), intent(inout) :: self
     type(c_ptr), intent(in) :: made
@@ -454,6 +536,12 @@ contains
   subroutine free_model(self)
     class(tamarack_model), intent(inout) :: self
     call c_model_free(self%handle)
+    self%handle = c_null_ptr
+  end subroutine
+
+  subroutine free_result(self)
+    class(tamarack_result), intent(inout) :: self
+    call c_result_free(self%handle)
     self%handle = c_null_ptr
   end subroutine
 
