@@ -13,7 +13,8 @@ class Coefficients : public Readout {
   [[nodiscard]] Index width() const override { return std::ssize(term_codes_); }
   [[nodiscard]] Estimates estimate(const ExecutionSpace& space, const Model& part) const override;
   [[nodiscard]] std::vector<MapLayer> layers() const override;
-  [[nodiscard]] std::vector<std::string> notes() const override;
+  void count(const Model& part, GroupCounts& counts) const override;
+  [[nodiscard]] std::vector<std::string> notes(const GroupCounts& counts) const override;
 
  protected:
   [[nodiscard]] Table own_columns(const Model& part, const Estimates& estimates) const override;

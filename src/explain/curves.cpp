@@ -182,8 +182,8 @@ std::vector<MapLayer> Curves::layers() const {
   return layers;
 }
 
-std::vector<std::string> Curves::notes() const {
-  std::vector<std::string> lines = Readout::notes();
+std::vector<std::string> Curves::notes(const GroupCounts& counts) const {
+  std::vector<std::string> lines = Readout::notes(counts);
   const Formula& formula = outline().basis.formula();
   for (const Curve& curve : curves_) {
     std::vector<std::string> held;

@@ -16,7 +16,7 @@ class Curves : public Readout {
   [[nodiscard]] Estimates estimate(const ExecutionSpace& space, const Model& part) const override;
   /// It needs shared ranges.
   [[nodiscard]] std::vector<MapLayer> layers() const override;
-  [[nodiscard]] std::vector<std::string> notes() const override;
+  [[nodiscard]] std::vector<std::string> notes(const GroupCounts& counts) const override;
 
  protected:
   [[nodiscard]] Table own_columns(const Model& part, const Estimates& estimates) const override;

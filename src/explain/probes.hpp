@@ -27,7 +27,7 @@ struct Sweep {
     const AxisRange range(axis, ranges);
     if (kind == Kind::stated) return value;
     const double x = kind == Kind::shares ? (1 - value) * range.low + value * range.high : value;
-    const double within = clamped(x, range.low, range.high);
+    const double within = clamped(x, range.low, range.high) + 0.0;  // never -0
     const double slack = AxisRange::rounding * greater(math::fabs(range.low), math::fabs(range.high));
     return kind == Kind::shares || math::fabs(x - within) <= slack ? within : missing;
   }

@@ -1,5 +1,6 @@
 #include "explain/readout.hpp"
 
+#include "core/text.hpp"
 #include "data/reshape.hpp"
 
 namespace tamarack::internal {
@@ -58,9 +59,17 @@ double Readout::bytes_each() const {
   return bytes_per_group(outline_.basis, outline_.options) + 8 * columns * static_cast<double>(width());
 }
 
-std::vector<std::string> Readout::notes() const {
-  if (outline_.options.covariance) return {};
-  return {"there are no standard errors, since the model was fitted without --covariance"};
+void Readout::count(const Model& part, GroupCounts& counts) const {
+  const Span all{0, part.held.size()};
+  counts.unfitted += all.size() - std::ranges::count(values_of(part.fits.status, all), Status::ok);
+}
+
+std::vector<std::string> Readout::notes(const GroupCounts& counts) const {
+  std::vector<std::string> lines;
+  if (counts.unfitted > 0) lines.push_back(counted(counts.unfitted, "group") + " with no estimates: empty or failed");
+  if (!outline_.options.covariance)
+    lines.emplace_back("there are no standard errors, since the model was fitted without --covariance");
+  return lines;
 }
 
 Column flattened(const HostMatrix<double>& matrix) {

@@ -25,6 +25,11 @@ struct MapLayer {
   std::vector<GridVariable> coordinates{};  ///< of the axes that it has before the grid's
 };
 
+struct GroupCounts {
+  Index unfitted = 0;
+  Index with_shrunk_slope = 0;
+};
+
 /// A `part` is the model with some of its groups.
 class Readout {
  public:
@@ -49,8 +54,11 @@ class Readout {
   /// About what one group takes while its table is made.
   [[nodiscard]] double bytes_each() const;
 
+  /// Adds a part's groups to the counts.
+  virtual void count(const Model& part, GroupCounts& counts) const;
+
   /// What a user should know of the output.
-  [[nodiscard]] virtual std::vector<std::string> notes() const;
+  [[nodiscard]] virtual std::vector<std::string> notes(const GroupCounts& counts) const;
 
  protected:
   /// The columns after the keys.

@@ -1,5 +1,4 @@
 // The commands that write estimates from a stored model: coefficients and curves.
-#include "core/text.hpp"
 #include "explain/coefficients.hpp"
 #include "explain/curves.hpp"
 #include "jobs/jobs.hpp"
@@ -45,15 +44,14 @@ class ReadoutWriter {
     std::unique_ptr<Readout> readout;
     ranks_.collective_try([&] { readout = make(); });
     const std::vector<Span> parts = own_parts(readout->bytes_each());
-    Outcome outcome{readout->notes()};
     if (writes_maps()) {
       write_maps(*readout, parts);
     } else {
       names_hdf5(path_) ? write_hdf5(*readout, parts) : write_csv(*readout, parts);
-      if (names_netcdf(path_)) outcome.notes.emplace_back("the model keeps no grid, so the output is a table");
     }
-    if (const Index unfitted = ranks_.sum(unfitted_); unfitted > 0)
-      outcome.notes.push_back(counted(unfitted, "group") + " with no estimates: empty or failed");
+    Outcome outcome{readout->notes({ranks_.sum(counts_.unfitted), ranks_.sum(counts_.with_shrunk_slope)})};
+    if (names_netcdf(path_) && !writes_maps())
+      outcome.notes.emplace_back("the model keeps no grid, so the output is a table");
     return outcome;
   }
 
@@ -68,9 +66,9 @@ class ReadoutWriter {
     return own;
   }
 
-  const Model& load(Span groups) {
+  const Model& load(const Readout& readout, Span groups) {
     file_->load_part(part_, groups, true);
-    unfitted_ += groups.size() - std::ranges::count(values_of(part_.fits.status, {0, groups.size()}), Status::ok);
+    readout.count(part_, counts_);
     return part_;
   }
 
@@ -79,7 +77,7 @@ class ReadoutWriter {
     Source source;
     source.chunks = parts;
     source.read = [&](Span groups, const std::vector<std::string>& /*names*/) {
-      return readout.table(ExecutionSpace(), load(groups));
+      return readout.table(ExecutionSpace(), load(readout, groups));
     };
     const Table blank = readout.blank_table();
     for (const auto& entry : blank.columns()) source.columns.push_back(entry.first);
@@ -94,7 +92,7 @@ class ReadoutWriter {
     };
     hdf5::write_file(output_, lay_out, [&](const hdf5::RowWriter& writer) {
       for (const Span& groups : parts) {
-        const Table table = readout.table(ExecutionSpace(), load(groups));
+        const Table table = readout.table(ExecutionSpace(), load(readout, groups));
         for (Index i = 0; i < std::ssize(table.columns()); ++i)
           writer.write(i, groups.begin * readout.width(), table.columns()[i].second);
       }
@@ -106,7 +104,8 @@ class ReadoutWriter {
     hdf5::write_file(
         output_, [&](const hdf5::OutputGroup& root) { maps.lay_out(root); },
         [&](const hdf5::RowWriter& writer) {
-          for (const Span& groups : parts) maps.write(writer, groups, readout.estimate(ExecutionSpace(), load(groups)));
+          for (const Span& groups : parts)
+            maps.write(writer, groups, readout.estimate(ExecutionSpace(), load(readout, groups)));
           if (ranks_.is_root()) maps.fill_gaps(writer);
         });
   }
@@ -116,7 +115,7 @@ class ReadoutWriter {
   Communicator ranks_;
   std::unique_ptr<const ModelFile> file_;
   Model part_;
-  Index unfitted_ = 0;
+  GroupCounts counts_;
 };
 
 }  // namespace

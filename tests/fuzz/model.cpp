@@ -14,6 +14,8 @@
 
 #include "api/cpp/access.hpp"
 #include "core/text.hpp"
+#include "explain/coefficients.hpp"
+#include "explain/curves.hpp"
 #include "fuzz/target.hpp"
 #include "io/hdf5/output.hpp"
 #include "report/charts.hpp"
@@ -90,6 +92,8 @@ void use(const ModelFile& file) {
        term += 3) {
     static_cast<void>(term_chart("", TermTracer(ExecutionSpace(), first).trace(term), {}));
   }
+  static_cast<void>(Coefficients(model).table(ExecutionSpace(), model));
+  static_cast<void>(Curves(model, 2).table(ExecutionSpace(), model));
   // Later rows, which go on from the stored history.
   Table table = select_columns(take_rows(small_table(), list_of({0, 2})), {"g", "x", "z", "c"});
   table.add("t", Column({0, 0}, {"1970-01-21"}));

@@ -14,7 +14,9 @@ ResultTable result_table(const ExecutionSpace& space, const internal::Readout& r
   internal::require_memory("a table of " + internal::counted(model.groups() * readout.width(), "row"),
                            static_cast<double>(model.groups()) * readout.bytes_each(), internal::usable_memory());
   const internal::Table table = readout.table(space, model);
-  ResultTable result{table.rows(), {}, readout.notes()};
+  internal::GroupCounts counts;
+  readout.count(model, counts);
+  ResultTable result{table.rows(), {}, readout.notes(counts)};
   for (const auto& entry : table.columns()) {
     const internal::Column& column = entry.second;
     ResultColumn& own = result.columns.emplace_back(ResultColumn{entry.first, column.is_text()});
