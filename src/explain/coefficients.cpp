@@ -178,19 +178,22 @@ void Coefficients::count(const Model& part, GroupCounts& counts) const {
   Readout::count(part, counts);
   for (Index group = 0; group < part.held.size(); ++group) {
     const auto is_shrunk = [&](const TermParameters& term) {
-      return term.probes.size() == 1 && !term.lines.empty() && part.fits.term_edf(group, term.probes.term) < 0.99 &&
-             !std::isnan(term.scale(row_of(part.fits.ranges, group)));
+      const double* ranges = row_of(part.fits.ranges, group);
+      const auto varies = [&](const Sweep& sweep) { return !AxisRange(sweep.axis, ranges).input_is_constant; };
+      // Users expect a lone line to be free, and another term to be shrunk, but not to nothing.
+      const double least_edf = term.probes.size() == 1 ? 0.99 : 0.5;
+      return part.fits.term_edf(group, term.probes.term) < least_edf && std::ranges::all_of(term.probes.sweeps, varies);
     };
-    counts.with_shrunk_slope += std::ranges::any_of(terms_, is_shrunk) ? 1 : 0;
+    counts.shrunk += std::ranges::any_of(terms_, is_shrunk) ? 1 : 0;
   }
 }
 
 std::vector<std::string> Coefficients::notes(const GroupCounts& counts) const {
   std::vector<std::string> lines = Readout::notes(counts);
-  if (counts.with_shrunk_slope > 0) {
-    lines.push_back(counted(counts.with_shrunk_slope, "group") +
-                    " with a slope and its se shrunk towards 0, by a penalty or by a term that overlaps it; l(x, "
-                    "ap=-9) is not shrunk even with few rows");
+  if (counts.shrunk > 0) {
+    lines.push_back(
+        counted(counts.shrunk, "group") +
+        " with estimates and their se shrunk towards 0, by a penalty or by terms that overlap; ap=-9 frees a term");
   }
   if (terms_.empty() && !outline().basis.formula().terms.empty())
     lines.emplace_back("no term has slopes, levels or cycles; curves shows the terms' shapes");

@@ -27,7 +27,7 @@ struct MapLayer {
 
 struct GroupCounts {
   Index unfitted = 0;
-  Index with_shrunk_slope = 0;
+  Index shrunk = 0;
 };
 
 /// A `part` is the model with some of its groups.

@@ -49,7 +49,7 @@ class ReadoutWriter {
     } else {
       names_hdf5(path_) ? write_hdf5(*readout, parts) : write_csv(*readout, parts);
     }
-    Outcome outcome{readout->notes({ranks_.sum(counts_.unfitted), ranks_.sum(counts_.with_shrunk_slope)})};
+    Outcome outcome{readout->notes({ranks_.sum(counts_.unfitted), ranks_.sum(counts_.shrunk)})};
     if (names_netcdf(path_) && !writes_maps())
       outcome.notes.emplace_back("the model keeps no grid, so the output is a table");
     return outcome;

@@ -96,11 +96,13 @@ def test_plain_lines_have_a_regressions_intercept(sample):
     assert_allclose(estimates(found)[1:], [exact.contrast(row) for row in np.eye(3)], rtol=1e-4)
 
 
-def test_a_slope_that_few_rows_leave_shrunk_is_reported():
-    write_csv("data.csv", {"x": range(6), "y": [0, 1, 0, 0, 1, 1]})
-    for formula, is_shrunk in ("y ~ l(x)", True), ("y ~ l(x, ap=-9)", False):
+def test_estimates_that_tuning_has_shrunk_are_reported():
+    write_csv("data.csv", {"x": range(6), "k": [0, 0, 1, 1, 2, 2], "y": [0, 1, 1, 0, 0, 1]})
+    for formula, is_shrunk in ("y ~ l(x)", True), ("y ~ c(k)", True), ("y ~ l(x, ap=-9) + c(k, ap=-9)", False):
         fit(formula=formula, group=None)
-        assert ("1 group with a slope" in run("coefficients", "model.h5", "-o", "-").stderr) == is_shrunk
+        assert (
+            "1 group with estimates and their se shrunk" in run("coefficients", "model.h5", "-o", "-").stderr
+        ) == is_shrunk
 
 
 def test_a_tuned_fit_has_mgcvs_effects_and_errors():
