@@ -14,10 +14,9 @@ namespace tamarack::internal {
 namespace {
 
 /// NaN where T - edf < 1.
-double reach_of(const HostFits& fits, Index group, double level) {
-  const double freedom = static_cast<double>(fits.rows(group)) - fits.edf(group);
-  return std::isfinite(fits.sigma(group)) && freedom > 0.5 && freedom < infinity ? student_quantile(freedom, level)
-                                                                                 : missing;
+double reach_of(const Model& model, Index group, double level) {
+  const double freedom = model.noise_freedom(group);
+  return std::isfinite(model.fits.sigma(group)) && freedom > 0.5 && freedom < infinity ? student_quantile(freedom, level) : missing;
 }
 
 struct NewRow {
@@ -37,7 +36,7 @@ class Predictive {
         dispersion_(model.fits.dispersion(group)),
         levels_(levels) {
     for (const double level : levels) {
-      if (distribution_ == Distribution::gaussian) reaches_.push_back(reach_of(model.fits, group, level));
+      if (distribution_ == Distribution::gaussian) reaches_.push_back(reach_of(model, group, level));
       if (distribution_ == Distribution::normal) reaches_.push_back(normal_quantile(level));
       if (distribution_ == Distribution::student) reaches_.push_back(student_quantile(family_.parameter, level));
     }
@@ -110,11 +109,9 @@ void check_bounds(const Model& model, const ForecastOptions& options) {
 
 HostArray<double> interval_reaches(const Model& model, double coverage) {
   auto reaches = allocate<HostArray<double>>("interval_reaches", model.fits.rows.size());
-  const bool knows_variance = model.basis.formula().family.traits().has_unit_variance;
   for_host_items("student_quantiles", static_cast<Index>(reaches.size()), [&](Index group) {
-    reaches(group) =
-        knows_variance ? -normal_quantile((1 - coverage) / 2) : -reach_of(model.fits, group, (1 - coverage) / 2);
-  });
+    reaches(group) = -reach_of(model, group, (1 - coverage) / 2);
+});
   return reaches;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/grouping.hpp"
+#include "model/model_grid.hpp"
 #include "model/options.hpp"
 #include "model/results.hpp"
 #include "time/time.hpp"
@@ -19,10 +20,16 @@ struct Model {
   Table history{};             ///< the end of their training, for terms that read history; see History::tail
   UnitsByColumn units{};       ///< of the columns that held dates
   std::string date_format{};
-  Index rows_without_time = 0;  ///< that a span of time left out; it is not stored
-  OffsetsByColumn offsets{};    ///< of the columns whose own wall clock it reads
+  Index rows_without_time = 0;              ///< that a span of time left out; it is not stored
+  OffsetsByColumn offsets{};                ///< of the columns whose own wall clock it reads
+  std::shared_ptr<const ModelGrid> grid{};  ///< null unless it was fitted to a file's grid
 
   [[nodiscard]] Index groups() const { return keys.size(); }
+
+  /// The degrees of freedom behind a held group's sigma. A variance that the family fixes has as good as infinitely many.
+  [[nodiscard]] double noise_freedom(Index group) const {
+    return basis.formula().family.traits().has_unit_variance ? 1e12 : static_cast<double>(fits.rows(group)) - fits.edf(group);
+  }
 };
 
 }  // namespace tamarack::internal
