@@ -14,13 +14,39 @@ void copy_column(Workers& workers, MatrixView matrix, Index column,
   for_entries(workers, "copy_column", matrix.rows, KOKKOS_LAMBDA(Index i) { to[i] = matrix(i, column); });
 }
 
+/// A constant direction differs from the intercept by a null one. Summing a constant over many rows would round the
+/// same way each time, and hide that. So it is projected as ones, which round as the intercept does, and scaled
+/// afterwards.
+Vector project(const GroupDesign& design, std::vector<TermColumns>& parts, Index size) {
+  Vector units(size, 1);
+  const auto fill_first = [](TermColumns& part, double value) {
+    for (std::size_t i = 0; i < part.values.size(); i += part.count) part.values[i] = value;
+  };
+  for (TermColumns& part : parts) {
+    // A sketch's directions run through several terms.
+    bool is_constant =
+        std::ranges::count(parts, part.first, &TermColumns::first) == 1 && !part.values.empty() && part.values[0] != 0;
+    for (std::size_t i = 0; is_constant && i < part.values.size(); i += part.count)
+      is_constant = part.values[i] == part.values[0];
+    if (!is_constant) continue;
+    units[part.first] = part.values[0];
+    fill_first(part, 1);
+  }
+  Vector matrix = design.project(parts, static_cast<int>(size));
+  for (Index i = 0; i < size * size; ++i) matrix[i] *= units[i / size] * units[i % size];
+  for (TermColumns& part : parts) {
+    if (part.count > 0 && units[part.first] != 1) fill_first(part, units[part.first]);
+  }
+  return matrix;
+}
+
 }  // namespace
 
 CoarseSpace::CoarseSpace(const MatrixFreeSystem& system, std::vector<TermColumns> parts)
     : workers_(system.workers()), system_(system) {
   for (const TermColumns& part : parts) size_ = std::max(size_, part.first + part.count);
   const Index size = size_;
-  Vector matrix = system.design().project(parts, size_);
+  Vector matrix = project(system.design(), parts, size);
   for (TermColumns& part : parts) {
     parts_.push_back({system.terms()[part.term], part.first, part.count,
                       upload(workers_.space(), "coarse_directions", std::exchange(part.values, {}))});
