@@ -47,7 +47,7 @@ std::vector<std::pair<double, double>> levels_by_value(const Column& column, con
 
 Rows::Rows(const ExecutionSpace& space, const std::vector<Column>& columns, const Formula& formula) : space_(space) {
   for (const Input& input : formula.inputs) {
-    inputs_.push_back({keep(input.name(), columns[inputs_.size()]), input.has_levels()});
+    inputs_.push_back({keep(input.name(), columns[inputs_.size()]), input.has_levels(), input.takes_unseen});
     if (!columns_.back().is_text()) continue;
     inputs_.back().stand_ins =
         stand_ins_.emplace_back(upload(space, "stand_ins", stand_ins_of(columns_.back()))).data();
@@ -109,6 +109,7 @@ void Rows::index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods) 
     }
     const double* values = level_tables_.emplace_back(upload(space_, "levels", table)).data();
     inputs_[i].levels = {values, values + count, count, consecutive};
+    if (inputs_[i].takes_unseen) inputs_[i].levels.newcomer = static_cast<double>(levels_and_periods[i].levels.size());
   }
   source_.inputs = upload(space_, "inputs", inputs_);
 }

@@ -17,10 +17,11 @@ struct LevelIndex {
   const double* levels = nullptr;
   int count = 0;
   bool consecutive = false;  ///< the values are successive integers
+  double newcomer = unseen;  ///< the index of any other value
 
   /// NaN stays NaN.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double find(double value) const {
-    if (is_missing(value) || count == 0) return is_missing(value) ? value : unseen;
+    if (is_missing(value) || count == 0) return is_missing(value) ? value : newcomer;
     int place = 0;
     if (consecutive) {
       place = static_cast<int>(clamped(value - values[0], 0.0, count - 1.0));
@@ -29,13 +30,14 @@ struct LevelIndex {
         place += values[place + length / 2] <= value ? length / 2 : 0;
       }
     }
-    return values[place] == value ? levels[place] : unseen;
+    return values[place] == value && levels[place] != unseen ? levels[place] : newcomer;
   }
 };
 
 struct InputColumn {
   ColumnView values;
   bool has_levels = false;
+  bool takes_unseen = false;
   bool may_have_knots = false;  ///< at quantiles, if its rows are crowded
   LevelIndex levels{};
   const double* stand_ins = nullptr;  ///< by code, for text

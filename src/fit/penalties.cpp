@@ -23,6 +23,18 @@ double faint_ap(const Axis& axis, const double* ranges, double mean_weight) {
   return -9 + std::log10(mean_weight) + (used > 0 && used < 0.01 ? 2 * std::log10(100 * used) : 0);
 }
 
+bool is_free_line(const Formula& formula, const FitOptions& options, int margin) {
+  return penalty_source(formula.penalties[margin], options) == PenaltySource::line;
+}
+
+/// What a line's `ap` gains to stay as faint beside z times the line, if the margin before it is a `by=z`.
+double ap_of_multiplier(const Formula& formula, std::size_t line, const double* ranges) {
+  if (line == 0 || !std::holds_alternative<Multiplier>(formula.margins[line - 1].effect)) return 0;
+  const AxisRange z(formula.axes[formula.margins[line - 1].first_axis], ranges);
+  const double size = std::max(std::fabs(z.low), std::fabs(z.high));
+  return size > 0 ? 2 * std::log10(size) : 0;
+}
+
 }  // namespace
 
 std::vector<PenaltyBlock> tuned_blocks(const Basis& basis, const FitOptions& options, bool has_few_rows) {
@@ -43,6 +55,9 @@ Index rows_for_free_lines(const Basis& basis, const FitOptions& options) {
     Index own = 1;
     for (int margin = term.first_margin; own > 0 && margin < term.first_margin + term.margins; ++margin)
       own *= free_directions(basis, margin);
+    // A line for each level.
+    if (term.has_by && is_free_line(basis.formula(), options, term.first_margin + 1))
+      own = basis.margin_shape(term.first_margin).columns;
     unpenalised += std::max<Index>(0, own - 1);  // one of them is the intercept's
   }
   return rows_per_direction * unpenalised;
@@ -56,7 +71,8 @@ void write_untuned_ap(const Formula& formula, const FitOptions& options, const G
     ap[margin] = source == PenaltySource::stated ? own.ap.value_or(options.ap.value_or(missing)) : missing;
     if (source == PenaltySource::line)
       ap[margin] = faint_ap(formula.axes[formula.margins[margin].first_axis], row_of(statistics.ranges, group),
-                            statistics.mean_weights[group]);
+                            statistics.mean_weights[group]) +
+                   ap_of_multiplier(formula, margin, row_of(statistics.ranges, group));
   }
 }
 

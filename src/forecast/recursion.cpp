@@ -37,7 +37,8 @@ bool is_linear_in_target(const Formula& formula) {
       }
       if (!reads) continue;
       ++readers;
-      linear = linear && (std::holds_alternative<Linear>(margin.effect) || std::holds_alternative<Pid>(margin.effect));
+      linear = linear && (std::holds_alternative<Linear>(margin.effect) || std::holds_alternative<Pid>(margin.effect) ||
+                          std::holds_alternative<Multiplier>(margin.effect));
     }
     return linear && readers <= 1;
   });

@@ -96,6 +96,10 @@ double RowPredictor::level(const std::string& column, const std::string& text) c
   const Labels& levels = levels_of(column);
   if (levels.size() == 0) throw UsageError("the model has no category " + in_quotes(column));
   const std::int32_t place = levels.locate({{}, {text}})[0];
+  const auto takes_it = [&](const Input& input) { return input.name() == column && input.takes_unseen; };
+  // This number stands for any new level.
+  if (place < 0 && std::ranges::any_of(model_.basis.formula().inputs, takes_it))
+    return std::numeric_limits<double>::max();
   if (place < 0) throw Error("column " + in_quotes(column) + " has no level " + in_quotes(text));
   return levels.is_text() ? place : levels.numbers[place];
 }
@@ -105,9 +109,11 @@ double RowPredictor::input_value(std::size_t input, const double* values) const 
   const double value = values[use.column];
   if (use.listed.has(value)) return missing;
   if (std::isinf(value)) throw Error("the input " + in_quotes(columns_[use.column]) + " is infinite");
-  if (!model_.basis.formula().inputs[input].has_levels()) return value;
+  const Input& own = model_.basis.formula().inputs[input];
+  if (!own.has_levels() || is_missing(value)) return value;
   const auto level = std::ranges::lower_bound(use.levels, value, {}, &std::pair<double, double>::first);
-  return level != use.levels.end() && level->first == value ? level->second : missing;
+  if (level != use.levels.end() && level->first == value) return level->second;
+  return own.takes_unseen ? static_cast<double>(model_.basis.levels_and_periods()[input].levels.size()) : missing;
 }
 
 double RowPredictor::evaluate(const RowLayout& own, Index group, const double* values, void* memory) const {

@@ -29,6 +29,11 @@ std::optional<std::string> Parameters::text(const std::string& name) {
   return keyword == nullptr ? std::nullopt : std::optional(keyword->value);
 }
 
+std::optional<Expression> Parameters::expression(const std::string& name) {
+  const Keyword* keyword = find(name);
+  return keyword == nullptr ? std::nullopt : std::optional(parse_value_of(formula_, *keyword));
+}
+
 std::optional<double> Parameters::number(const std::string& name) {
   const auto written = text(name);
   if (!written) return std::nullopt;

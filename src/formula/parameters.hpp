@@ -21,6 +21,9 @@ class Parameters {
   std::optional<bool> flag(const std::string& name);
   std::optional<std::string> text(const std::string& name);
 
+  /// A value that is a name or a call.
+  std::optional<Expression> expression(const std::string& name);
+
   /// The parts of 'a|b|c'; none if absent.
   std::vector<std::string> list(const std::string& name);
 

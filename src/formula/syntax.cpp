@@ -40,6 +40,11 @@ class Parser {
     return result;
   }
 
+  Expression expression_at(std::size_t position) {
+    at_ = position;
+    return expression("a value", 0);
+  }
+
  private:
   [[noreturn]] void reject(const std::string& reason) const { reject_formula(text_, at_, reason); }
 
@@ -127,6 +132,11 @@ Syntax parse_syntax(const std::string& text) {
 }
 
 Expression parse_expression(const std::string& text) { return Parser(text).lone_expression(); }
+
+Expression parse_value_of(const std::string& formula, const Keyword& keyword) {
+  if (!keyword.quoted && keyword.value.ends_with(')')) return Parser(formula).expression_at(keyword.value_position);
+  return {keyword.value, false, {}, {}, keyword.value_position};
+}
 
 void reject_formula(const std::string& text, std::size_t position, const std::string& reason) {
   constexpr std::size_t context = 60;

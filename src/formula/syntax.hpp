@@ -34,6 +34,9 @@ struct Syntax {
 Syntax parse_syntax(const std::string& text);
 Expression parse_expression(const std::string& text);
 
+/// A keyword's value, as the name or the call that it is.
+Expression parse_value_of(const std::string& formula, const Keyword& keyword);
+
 /// Throws a UsageError that shows the formula with a mark under `position`.
 [[noreturn]] void reject_formula(const std::string& text, std::size_t position, const std::string& reason);
 

@@ -36,7 +36,8 @@ Json describe_result(const Basis& basis, Per per, std::span<T> values) {
   Json by_term = Json::object();
   for (std::size_t index = 0; const Term& term : basis.formula().terms) {
     const T* first = values.data() + (per == Per::term ? index++ : term.first_margin);
-    by_term[term.label] = per == Per::term ? Json(*first) : Json(std::vector(first, first + term.margins));
+    by_term[term.label] =
+        per == Per::term ? Json(*first) : Json(std::vector(first + (term.has_by ? 1 : 0), first + term.margins));
   }
   return by_term;
 }

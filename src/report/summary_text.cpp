@@ -118,9 +118,9 @@ std::string term_table(const Model& model, const Digest& digest) {
   std::string text = fmt::format("{} {:>7} {:>16}  ap\n", label_cell("term"), "columns", "edf");
   for (Index index = 0; index < std::min<Index>(std::ssize(terms), most_terms); ++index) {
     const Term& term = terms[index];
-    std::vector<std::string> ap(term.margins);
-    for (int margin = 0; margin < term.margins; ++margin)
-      ap[margin] = describe_ap(model, digest, term.first_margin + margin);
+    std::vector<std::string> ap;
+    for (int margin = term.has_by ? 1 : 0; margin < term.margins; ++margin)
+      ap.push_back(describe_ap(model, digest, term.first_margin + margin));
     text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
                         digest.term_edf.describe(index), fmt::join(ap, ", "));
   }

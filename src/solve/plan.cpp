@@ -195,8 +195,12 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
-  const bool needs_dense = job.covariance || !job.has_rows;
+  const bool has_shapes = basis.formula().has_shapes();
+  if (has_shapes && settings.solver == SolverChoice::cg)
+    throw UsageError("the solver cg cannot hold a shape=; use --solver auto or direct");
+  const bool needs_dense = job.covariance || !job.has_rows || has_shapes;
   if (plan.dense && (needs_dense || sizes.coefficients <= always_dense)) return plan;
+  if (has_shapes) refuse(basis, job, " with a shape=", sizes.dense_bytes(), "");
   if (needs_dense)
     refuse(basis, job, job.has_rows ? " with --covariance" : " from Gram matrices", sizes.dense_bytes(), "");
 

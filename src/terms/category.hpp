@@ -8,29 +8,40 @@ namespace tamarack::internal {
 struct Category : Effect {
   static constexpr const char* name = "c";
   enum class Topology : std::uint8_t { nominal, ordinal, fourier };
-  Topology topology;
-  int difference;
+  Topology topology = Topology::nominal;
+  int difference = 1;
   int levels = 2;  ///< until the data are known
+  /// One more column, the last, serves every new level. No training row has it, so it keeps its prior.
+  bool takes_unseen = false;
+  bool is_by = false;  ///< it gives each level a copy of a term, and adds no penalty to that term's
 
-  explicit Category(Declaration& term)
-      : topology(term.choice<Topology>("topo", {"nominal", "ordinal", "fourier"}).value_or(Topology::nominal)),
-        difference(term.integer("p_order", 0, highest_difference).value_or(1)) {
+  explicit Category(Declaration& term, bool as_by = false) : is_by(as_by) {
+    if (!is_by) {
+      topology = term.choice<Topology>("topo", {"nominal", "ordinal", "fourier"}).value_or(topology);
+      difference = term.integer("p_order", 0, highest_difference).value_or(difference);
+      takes_unseen = term.choice<int>("unseen", {"nan", "zero"}) == 1;
+    }
+    const bool is_nominal = topology == Topology::nominal;
+    if (takes_unseen && !is_nominal)
+      term.reject("unseen", "unseen='zero' needs topo='nominal', since a new level has no place among ordered ones");
     std::vector<std::string> stated = term.list("levels");
     const int most = term.integer("n_cat", 1, most_columns).value_or(0);
     if (most > 0 && std::ssize(stated) > most) term.reject("n_cat", "levels= lists more levels than n_cat");
-    term.take_levels(topology == Topology::nominal ? Input::Kind::level : Input::Kind::ordered_level, std::move(stated),
-                     most);
+    term.take_levels(is_nominal ? Input::Kind::level : Input::Kind::ordered_level, std::move(stated), most,
+                     takes_unseen);
   }
 
   void bind(const LevelsAndPeriod& levels_and_periods) { levels = static_cast<int>(levels_and_periods.levels.size()); }
 
   [[nodiscard]] constexpr Shape shape() const {
-    return topology == Topology::fourier ? Shape::dense(Index{2} * (levels / 2)) : Shape{levels, 1, 1};
+    return topology == Topology::fourier ? Shape::dense(Index{2} * (levels / 2))
+                                         : Shape{levels + (takes_unseen ? 1 : 0), 1, 1};
   }
 
   [[nodiscard]] constexpr double height() const { return topology == Topology::fourier ? 0 : 1; }
 
   [[nodiscard]] UnitPenalty penalty(const PenaltyContext& /*context*/) const {
+    if (is_by) return no_penalty(levels);
     if (topology == Topology::ordinal) return difference_penalty(levels, difference);
     return ridge_penalty(shape().columns, topology == Topology::fourier ? 2 : 1);
   }

@@ -97,8 +97,8 @@ void Declaration::read_ranges() {
   }
 }
 
-void Declaration::take_levels(Input::Kind kind, std::vector<std::string> stated, int most) {
-  const int input = index_of({variable_, kind, std::move(stated), most});
+void Declaration::take_levels(Input::Kind kind, std::vector<std::string> stated, int most, bool takes_unseen) {
+  const int input = index_of({variable_, kind, std::move(stated), most, 0, takes_unseen});
   axes_.push_back({input, input, Axis::Scale::level});
 }
 

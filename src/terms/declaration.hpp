@@ -50,7 +50,7 @@ class Declaration : public Parameters {
   void take_history(Input::Kind kind, int window);
 
   /// The call's own input, as a category.
-  void take_levels(Input::Kind kind, std::vector<std::string> stated, int most);
+  void take_levels(Input::Kind kind, std::vector<std::string> stated, int most, bool takes_unseen);
 
   int seed();
 

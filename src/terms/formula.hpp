@@ -18,6 +18,11 @@ struct Margin {
   int first_axis = 0;
   int axes = 0;
 
+  [[nodiscard]] bool has_shape() const {
+    const Spline* spline = std::get_if<Spline>(&effect);
+    return spline != nullptr && spline->constraint.order > 0;
+  }
+
   /// Whether the ends of one of its axes shape its columns.
   [[nodiscard]] bool reads_range(const Axis& axis) const {
     return axis.scale == Axis::Scale::unit ||
@@ -37,6 +42,7 @@ struct Term {
   int first_margin = 0;
   int margins = 0;
   std::size_t position = 0;
+  bool has_by = false;  ///< its first margin is its `by=`, which has no `ap`
 };
 
 /// A checked formula: typed terms, before any data.
@@ -45,6 +51,9 @@ struct Formula {
   static Formula parse(const std::string& text, const FitOptions& options = {});
 
   [[nodiscard]] bool reads_history() const { return std::ranges::any_of(inputs, &Input::reads_history); }
+  [[nodiscard]] bool has_shapes() const {
+    return std::ranges::any_of(margins, [](const Margin& margin) { return margin.has_shape(); });
+  }
 
   std::string text;
   std::string target;

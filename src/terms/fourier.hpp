@@ -1,5 +1,6 @@
 #pragma once
 
+#include "terms/cycle.hpp"
 #include "terms/harmonics.hpp"
 
 namespace tamarack::internal {
@@ -9,17 +10,18 @@ struct Fourier : Effect {
   static constexpr const char* name = "f";
   int harmonics;
   double smoothness;
-  double period;
+  double period = missing;
   bool cyclic;
 
   explicit Fourier(Declaration& term)
       : harmonics(term.integer("m", 1, most_columns / 2).value_or(10)),
         smoothness(read_smoothness(term, 1)),
-        period(term.text("period") == "auto" ? missing : term.positive("period").value_or(missing)),
-        cyclic(term.flag("cyclic").value_or(term.text("period").has_value())) {
-    if (!cyclic && term.text("period")) term.reject("cyclic", "period= makes the term cyclic; drop one of the two");
-    term.take_number(cyclic ? Axis::Scale::own : Axis::Scale::unit,
-                     cyclic && is_missing(period) ? Input::Kind::cycle : Input::Kind::number);
+        cyclic(read_cyclic(term)) {
+    if (cyclic) {
+      period = take_cycle(term);
+    } else {
+      term.take_number();
+    }
   }
 
   void bind(const LevelsAndPeriod& levels_and_periods) {

@@ -23,8 +23,9 @@ struct Input {
   Variable variable;
   Kind kind = Kind::number;
   std::vector<std::string> stated_levels{};
-  int most_levels = 0;  ///< 0 for no bound
-  int window = 0;       ///< the values that `recent_mean` reads; it and `previous` start afresh after more steps
+  int most_levels = 0;        ///< 0 for no bound
+  int window = 0;             ///< the values that `recent_mean` reads; it and `previous` start afresh after more steps
+  bool takes_unseen = false;  ///< a new level has the index after the last
 
   [[nodiscard]] bool has_levels() const { return kind == Kind::level || kind == Kind::ordered_level; }
   [[nodiscard]] bool reads_history() const { return window > 0 || variable.reads_history(); }

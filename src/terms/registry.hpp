@@ -5,9 +5,11 @@
 
 #include "terms/category.hpp"
 #include "terms/chebyshev.hpp"
+#include "terms/cyclic_spline.hpp"
 #include "terms/fourier.hpp"
 #include "terms/linear.hpp"
 #include "terms/linear_tree.hpp"
+#include "terms/multiplier.hpp"
 #include "terms/network.hpp"
 #include "terms/physics.hpp"
 #include "terms/pid.hpp"
@@ -18,8 +20,13 @@
 
 namespace tamarack::internal {
 
-using AnyEffect = std::variant<Linear, Spline, Fourier, Chebyshev, Category, Wavelet, Radial, Network, Trees,
-                               LinearTree, Pid, Physics>;
+/// Those that a formula calls by name, and more.
+template <class... More>
+using NamedEffects = std::variant<Linear, Spline, Fourier, Chebyshev, Category, Wavelet, Radial, Network, Trees,
+                                  LinearTree, Pid, Physics, More...>;
+
+/// With those that a parameter asks for.
+using AnyEffect = NamedEffects<CyclicSpline, Multiplier>;
 
 /// std::visit for device code, where a table of function pointers will not do.
 template <class Body, class... Effects>

@@ -62,6 +62,18 @@ std::size_t far_values(const Value& value, std::size_t per_interval) {
 
 }  // namespace
 
+Spline::Spline(Declaration& term)
+    : intervals(read_intervals(term)),
+      degree(read_degree(term)),
+      difference(read_difference(term)),
+      knots(read_knots(term)) {
+  if (const auto shape = term.choice<int>("shape", {"increasing", "decreasing", "convex", "concave"}))
+    constraint = {1 + *shape / 2, *shape % 2 == 0 ? 1 : -1};
+  if (constraint.order == 2 && degree == 0) term.reject("shape", "steps, as deg=0 has, are never convex or concave");
+  term.take_number();
+  term.extrapolation = Extrapolation::linear;
+}
+
 std::vector<double> Spline::constants() const {
   if (!is_wide) return {};
   std::vector<double> slopes(columns());
@@ -81,11 +93,13 @@ std::vector<double> Spline::constants() const {
 UnitPenalty Spline::penalty(const PenaltyContext& context) const {
   UnitPenalty unit = difference_penalty(columns(), difference);
   // Polynomials in a coefficient's index are not what this one leaves free.
-  if (penalty_varies()) unit.null_dimension.reset();
+  if (penalty_varies()) {
+    unit.null_dimension.reset();
+    unit.order = 0;
+  }
   if (unit.is_diagonal() || !is_uneven(context.state)) return unit;
   std::vector<double> places(columns());
-  for (int column = 0; column < columns(); ++column)
-    places[column] = mean_knot(context.state, column, degree > 0 ? 1 : 0);
+  for (int column = 0; column < columns(); ++column) places[column] = place(context.state, column);
   for (SparseRow& row : unit.root[0].factors[0].rows) {
     const double* own = places.data() + row.first;
     double size = 0;

@@ -12,19 +12,27 @@ struct Spline : Effect {
   /// If some group may have quantile knots: 1 if this one has, and those knots in u, with each end repeated.
   enum State : std::uint8_t { is_uneven_at, knots_at };
 
+  /// `shape=`: the divided differences of this order between its coefficients all have this sign. Then so has the
+  /// curve's derivative of that order. The order is 0 with no shape.
+  struct Constraint {
+    int order = 0;
+    int sign = 0;
+  };
+
   int intervals;
   int degree;
   int difference;
   Knots knots;
+  Constraint constraint;
   bool is_wide = false;  ///< it has all columns in each row, and goes on past its edges along its trend
 
-  explicit Spline(Declaration& term)
-      : intervals(term.integer("k", 1, most_columns).value_or(10)),
-        degree(term.integer("deg", 0, highest_degree).value_or(3)),
-        difference(term.integer("p", 0, highest_difference).value_or(2)),
-        knots(term.choice<Knots>("knots", {"auto", "even", "quantile"}).value_or(Knots::automatic)) {
-    term.take_number();
-    term.extrapolation = Extrapolation::linear;
+  explicit Spline(Declaration& term);
+
+  static int read_intervals(Declaration& term) { return term.integer("k", 1, most_columns).value_or(10); }
+  static int read_degree(Declaration& term) { return term.integer("deg", 0, highest_degree).value_or(3); }
+  static int read_difference(Declaration& term) { return term.integer("p", 0, highest_difference).value_or(2); }
+  static Knots read_knots(Declaration& term) {
+    return term.choice<Knots>("knots", {"auto", "even", "quantile"}).value_or(Knots::automatic);
   }
 
   void bind(const LevelsAndPeriod& found) {
@@ -40,6 +48,11 @@ struct Spline : Effect {
   [[nodiscard]] constexpr Index state_size() const { return penalty_varies() ? knots_at + columns() + degree + 1 : 0; }
   [[nodiscard]] constexpr bool is_uneven(const double* state) const {
     return penalty_varies() && state[is_uneven_at] > 0;
+  }
+
+  /// Up to scale and origin, the coefficients of a straight line.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double place(const double* state, int column) const {
+    return is_uneven(state) ? mean_knot(state, column, degree > 0 ? 1 : 0) : column;
   }
 
   /// If it is wide: for each column on even knots, the slope of the straight line that fits it best over [-1, 1].

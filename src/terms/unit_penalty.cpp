@@ -64,14 +64,19 @@ std::vector<KroneckerProduct> UnitPenalty::products() const {
   return sum;
 }
 
+std::vector<double> difference_weights(int order) {
+  std::vector<double> binomials{1};
+  for (int i = 0; i < order; ++i) binomials.push_back(-binomials.back() * (order - i) / (i + 1));
+  return binomials;
+}
+
 UnitPenalty difference_penalty(Index size, int order) {
   if (order == 0) return ridge_penalty(size);
   if (order >= size) return ridge_penalty(size, 0);
-  std::vector<double> binomials{1};
-  for (int i = 0; i < order; ++i) binomials.push_back(-binomials.back() * (order - i) / (i + 1));
+  const std::vector<double> binomials = difference_weights(order);
   SparseRows differences{static_cast<int>(size), {}};
   for (int first = 0; first + order < size; ++first) differences.rows.push_back({first, binomials});
-  return {static_cast<int>(size), {}, {{1, {std::move(differences)}}}, order};
+  return {static_cast<int>(size), {}, {{1, {std::move(differences)}}}, order, order};
 }
 
 }  // namespace tamarack::internal

@@ -29,7 +29,8 @@ struct UnitPenalty {
   int size = 0;
   std::vector<double> diagonal{};
   std::vector<KroneckerProduct> root{};
-  std::optional<int> null_dimension{};  ///< of a root, where it is known exactly
+  std::optional<int> null_dimension{};  ///< where it is known exactly
+  int order = 0;                        ///< of a root that is differences on even knots
 
   [[nodiscard]] bool is_diagonal() const { return root.empty(); }
 
@@ -56,6 +57,11 @@ UnitPenalty diagonal_penalty(Index size, const Weight& weight) {
 inline UnitPenalty ridge_penalty(Index size, double weight = 1) {
   return diagonal_penalty(size, [=](int) { return weight; });
 }
+
+inline UnitPenalty no_penalty(int size) { return {size, std::vector<double>(size), {}, size}; }
+
+/// The weights of neighbours in one difference.
+std::vector<double> difference_weights(int order);
 
 /// ΔᵀΔ, for differences of the given order between neighbouring coefficients.
 UnitPenalty difference_penalty(Index size, int order);

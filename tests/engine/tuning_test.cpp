@@ -90,6 +90,17 @@ TEST(Tuning, FitsAsMgcvDoesByReml) {
   }
 }
 
+TEST(Tuning, FitsCyclesAndByAsMgcvDoes) {
+  const Table table = read_csv(TAMARACK_TEST_DIR "/engine/mgcv/terms.csv",
+                               {{"x"}, {"h"}, {"z"}, {"level"}, {"y"}, {"cyclic"}, {"varying"}, {"by_level"}});
+  const double sd = deviation(values_of(table["y"]));
+  for (const auto& [column, formula] : {std::pair("cyclic", "y ~ te(s(h, period=24, k=8), s(x, k=4))"),
+                                        std::pair("varying", "y ~ s(h, period=24) + s(x, by=z) + c(level, by=z)"),
+                                        std::pair("by_level", "y ~ s(h, period=24, by=c(level)) + s(x)")}) {
+    EXPECT_LT(distance(predict(fit(table, formula, tuned()), table), values_of(table[column])), 1e-3 * sd) << formula;
+  }
+}
+
 TEST(Tuning, EndsAtAMinimumOfReml) {
   Data train = sample(1, 300, 2);
   train.erase("t");

@@ -31,6 +31,20 @@ TEST(Accumulator, AnySplitAndAnyMergeEqualOneFit) {
   }
 }
 
+TEST(Accumulator, HoldsShapesAndTakesCyclesAndBy) {
+  const ExecutionSpace space;
+  const Sample sample(400);
+  const Formula formula(
+      "y ~ s(x, min=0, max=3, shape='increasing', by=c(day, levels='mon|tue|wed')) + s(z, period=1, k=5, by=w)");
+  Accumulator accumulator(formula, by_group());
+  accumulator.add(space, sample.table(0, 150));
+  accumulator.add(space, sample.table(150, 400));
+  const Model streamed = accumulator.solve(space);
+  const Model whole = fit(space, sample.table(), formula, by_group());
+  EXPECT_THAT(predicted(streamed, sample.table()), is_near(predicted(whole, sample.table()), 1e-6));
+  EXPECT_NEAR(streamed.summary(3).edf, whole.summary(3).edf, 1e-5);
+}
+
 TEST(Accumulator, SolvesMidwayAndSurvivesBadRows) {
   const ExecutionSpace space;
   const Sample sample(300);

@@ -40,6 +40,7 @@ TEST(Library, OneRowAgreesWithATable) {
   for (const std::string terms :
        {"s(x) + l(z) + c(day) + c(g, topo='ordinal')",
         "te(s(x, k=3), c(day, levels='wed|tue|mon', topo='ordinal')) + c(day) + p(z)",
+        "s(x, period=2, by=c(day)) + s(x, shape='convex', by=z) + c(g, unseen='zero')",
         "n(x, others='z', n_neurons=900) + t(x, n_trees=23) + rbf(z, n_centers=5) + c(day)"}) {
     const Model model = fit(ExecutionSpace(), sample.table(), Formula("y ~ " + terms), {.ap = -3});
     Values found;
@@ -65,6 +66,15 @@ TEST(Library, OneRowIsNeverMadeUp) {
   EXPECT_THAT([&] { return model.predict_row(1, &inputs[2], 1); }, fails_with<UsageError>("no group number 1"));
   const Model with_history = fit(ExecutionSpace(), sample.table(), Formula("y ~ pid(x)"), {.time = "w"});
   EXPECT_THAT([&] { return with_history.predict_row(0, inputs.data(), 1); }, fails_with<UsageError>("earlier rows"));
+}
+
+TEST(Library, OneRowMayHaveANewLevel) {
+  Sample sample(100);
+  const Model model = fit(ExecutionSpace(), sample.table(), Formula("y ~ c(day, unseen='zero')"));
+  sample.day[0] = "sun";
+  const Values inputs{model.level("day", "sun"), std::nan("")};
+  EXPECT_NEAR(model.predict_row(0, inputs.data(), 1), predicted(model, sample.table())[0], 1e-12);
+  EXPECT_TRUE(std::isnan(model.predict_row(0, &inputs[1], 1)));
 }
 
 #if TAMARACK_HAS_HDF5

@@ -1,3 +1,4 @@
+#include "solve/dense/shapes.hpp"
 #include "solve/dense/steps.hpp"
 #include "solve/solver.hpp"
 
@@ -42,7 +43,8 @@ class DenseSolver : public PenalisedSolver {
         plan_(context.plan.dense.value_or(DensePlan{})),
         workers_(space_, context.plan.worker_memory),
         spectra_(context.basis, context.statistics.ranges, context.state),
-        tuned_(upload(space_, "tuned_blocks", context.tuned)) {
+        tuned_(upload(space_, "tuned_blocks", context.tuned)),
+        shapes_(space_, context.basis, context.design.state, plan_.batch_groups) {
     const Index side = gram_side(size_);
     const Index most = plan_.batch_groups;
     systems_ = {context.design.layout, context.design.ranges, context.design.totals, context.options.jitter};
@@ -89,6 +91,7 @@ class DenseSolver : public PenalisedSolver {
     solve_from_grams(workers_, systems_);
     context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
                                : settle_without_rows(workers_, systems_);
+    shapes_.hold(workers_, systems_);
     workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
     return solutions_;
   }
@@ -96,6 +99,7 @@ class DenseSolver : public PenalisedSolver {
   void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                          const Matrix<double>& unfixed) override {
     find_covariances(workers_, systems_, spreads, covariances, unfixed);
+    shapes_.narrow_covariances(workers_, systems_, spreads, covariances);
   }
 
  private:
@@ -154,6 +158,7 @@ class DenseSolver : public PenalisedSolver {
   Workers workers_;
   SpectraBuilder spectra_;
   Array<PenaltyBlock> tuned_;
+  Shapes shapes_;
   std::vector<Index> groups_;
   DenseBatch systems_;
   Solutions solutions_;

@@ -20,6 +20,7 @@ struct SolveState {
   Status status = Status::ok;
   bool may_damp = false;  ///< some penalty is below the range where the answer must be exact
   bool inexact_factor = false;
+  bool is_shaped = false;  ///< see shapes.hpp
 
   int rounds = 0;
   int steps = 0;
@@ -67,18 +68,28 @@ struct DenseSystem {
     return total;
   }
 
-  /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
-  KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
-                                       double* spare) const {
+  /// result = L⁻¹·vector, in another array.
+  KOKKOS_FUNCTION void solve_lower(const Worker& worker, const double* vector, double* result) const {
     for (int i = 0; i < size; ++i) {
       const double* row = matrix + i * side;
       const double total = worker.sum(i + 1, [=](int j) { return row[j] * vector[j]; });
-      worker.once([=] { spare[i] = total; });
+      worker.once([=] { result[i] = total; });
     }
+  }
+
+  /// result = L⁻ᵀ·vector, in another array.
+  KOKKOS_FUNCTION void solve_upper(const Worker& worker, const double* vector, double* result) const {
     worker.lanes(size, [=](int j) { result[j] = 0; });
     for (int i = 0; i < size; ++i) {
-      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { result[j] += row[j] * spare[i]; });
+      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { result[j] += row[j] * vector[i]; });
     }
+  }
+
+  /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
+  KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
+                                       double* spare) const {
+    solve_lower(worker, vector, spare);
+    solve_upper(worker, spare, result);
     return worker.sum(size, [=](int i) { return spare[i] * spare[i]; });
   }
 

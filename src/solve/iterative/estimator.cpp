@@ -11,7 +11,7 @@ constexpr double rough_tolerance = 0.1;
 
 /// The least eigenvalue above 0, to within a small factor. An operator's is unknown, and is taken to be far down.
 double least_eigenvalue(const MarginPenalty& margin) {
-  if (margin.unit.null_dimension) return std::pow(pi / margin.unit.size, 2 * *margin.unit.null_dimension);
+  if (margin.unit.order > 0) return std::pow(pi / margin.unit.size, 2 * margin.unit.order);
   if (!margin.unit.is_diagonal()) return 1e-8 * std::ranges::max(margin.diagonal);
   double least = infinity;
   for (const double value : margin.diagonal) least = value > 0 ? std::min(least, value) : least;

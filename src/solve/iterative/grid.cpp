@@ -42,6 +42,7 @@ double Grid::stencil_bytes() const { return 8 * static_cast<double>(nodes()) * s
 std::optional<Grid> grid_of(const Basis& basis, Index term) {
   constexpr Index most_nonzeros = 600;
   constexpr int longest_local_run = 16;
+  constexpr int most_free_levels = 64;  // of a by=, which the coarse space then holds
   const Term& layout = basis.formula().terms[term];
   const Shape whole = basis.term_shape(term);
   if (whole.columns == 0 || whole.nonzeros() > most_nonzeros) return std::nullopt;
@@ -54,10 +55,15 @@ std::optional<Grid> grid_of(const Basis& basis, Index term) {
   for (int margin = 0; margin < layout.margins; ++margin) {
     const Shape shape = basis.margin_shape(layout.first_margin + margin);
     const UnitPenalty unit = basis.penalty(layout.first_margin + margin, ranges.data(), state.data());
+    // Columns that lie side by side are not neighbours on a circle.
+    const bool is_line =
+        !std::holds_alternative<CyclicSpline>(basis.formula().margins[layout.first_margin + margin].effect);
     if (unit.is_diagonal()) {
       if (shape.runs > 1) return std::nullopt;
       const int width = static_cast<int>(shape.width);
-      grid.axes.push_back({unit.size, width, width - 1, margin, 1, width > 1 && width < unit.size});
+      grid.axes.push_back({unit.size, width, width - 1, margin,
+                           std::min(unit.null_dimension.value_or(1), most_free_levels),
+                           is_line && width > 1 && width < unit.size});
       continue;
     }
     has_root = true;
@@ -67,7 +73,7 @@ std::optional<Grid> grid_of(const Basis& basis, Index term) {
       const int reach = std::max(run, width) - 1;
       grid.axes.push_back({factor.columns, width, reach, margin,
                            std::min(unit.null_dimension.value_or(4), factor.columns),
-                           reach < longest_local_run && width < factor.columns});
+                           is_line && reach < longest_local_run && width < factor.columns});
     }
   }
   return has_root || !whole.is_dense() ? std::optional(grid) : std::nullopt;

@@ -10,7 +10,7 @@ namespace {
 /// Once even its gentlest direction outweighs the data ten million times, a difference penalty acts as a constraint.
 /// More weight would change no prediction by 1e-7, and only add rounding error.
 double rigid_weight(const UnitPenalty& unit, double data_norm) {
-  return unit.null_dimension ? 1e7 * data_norm * std::pow(unit.size / pi, 2 * *unit.null_dimension) : infinity;
+  return unit.order > 0 ? 1e7 * data_norm * std::pow(unit.size / pi, 2 * unit.order) : infinity;
 }
 
 }  // namespace
