@@ -7,6 +7,7 @@
 #include "fit/record.hpp"
 #include "passes/group_statistics.hpp"
 #include "smoothing/tuner.hpp"
+#include "solve/dense/wide_category.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -122,7 +123,8 @@ Plan plan_fit(const ExecutionSpace& space, const TrainingSet& training, const Ba
       (has_rows ? training.blocks->shard().bytes() : 0) + static_cast<double>(groups) * bytes_per_group(basis, options);
   return make_plan(basis,
                    {groups, training.rows_per_group, Workers(space).count(), training.memory, taken, parameters,
-                    options.covariance, training.repeats || (options.pool && parameters > 0), has_rows},
+                    options.covariance, training.repeats || (options.pool && parameters > 0), has_rows,
+                    find_wide_category(basis, options).value_or(PenaltyBlock{}).columns},
                    options.solving);
 }
 

@@ -27,9 +27,15 @@ struct Sizes {
   double rotation_bytes = 0;
   double tile_bytes;
   double parameters;
+  bool has_shapes = false;
+  double factor_flops = 0;  ///< of all a dense solve's factors, those of its tuning included
 
   Sizes(const Basis& basis, const JobSize& job)
       : coefficients(basis.size()), tile_bytes(tile_memory(basis)), parameters(static_cast<double>(job.parameters)) {
+    has_shapes = basis.formula().has_shapes();
+    const double rest = coefficients - static_cast<double>(job.eliminated);
+    const double tuning = parameters > 0 ? 39 * rest * rest * coefficients : 0;
+    factor_flops = std::pow(coefficients, 3) + tuning;
     const auto groups = static_cast<double>(std::max<Index>(1, job.groups));
     const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
     for (const TermLayout& term : lay_out_terms(basis)) {
@@ -52,7 +58,7 @@ struct Sizes {
 
   /// One member and one worker.
   [[nodiscard]] double dense_bytes() const {
-    const double worker = (parameters > 0 ? 3 : 2) * matrix_bytes() + 8 * parameters * 4 * coefficients;
+    const double worker = (parameters > 0 || has_shapes ? 3 : 2) * matrix_bytes() + 8 * parameters * 4 * coefficients;
     return member_bytes() + worker + rotation_bytes + 2 * tile_bytes;
   }
 
@@ -60,9 +66,7 @@ struct Sizes {
     return dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots);
   }
 
-  [[nodiscard]] double dense_flops(double rows) const {
-    return rows * row_flops() + (parameters > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
-  }
+  [[nodiscard]] double dense_flops(double rows) const { return rows * row_flops() + factor_flops + rotation_flops; }
 
   [[nodiscard]] double pass_flops(double rows) const {
     return 100 * (rows * (dense_slots + sparse_slots) + coefficients);
@@ -195,12 +199,11 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
   const bool direct_only = settings.solver == SolverChoice::direct;
   Plan plan{Solver::direct, std::nullopt, {}, memory / 4};
   if (settings.solver != SolverChoice::cg) plan.dense = plan_dense(sizes, job, memory);
-  const bool has_shapes = basis.formula().has_shapes();
-  if (has_shapes && settings.solver == SolverChoice::cg)
+  if (sizes.has_shapes && settings.solver == SolverChoice::cg)
     throw UsageError("the solver cg cannot hold a shape=; use --solver auto or direct");
-  const bool needs_dense = job.covariance || !job.has_rows || has_shapes;
+  const bool needs_dense = job.covariance || !job.has_rows || sizes.has_shapes;
   if (plan.dense && (needs_dense || sizes.coefficients <= always_dense)) return plan;
-  if (has_shapes) refuse(basis, job, " with a shape=", sizes.dense_bytes(), "");
+  if (sizes.has_shapes) refuse(basis, job, " with a shape=", sizes.dense_bytes(), "");
   if (needs_dense)
     refuse(basis, job, job.has_rows ? " with --covariance" : " from Gram matrices", sizes.dense_bytes(), "");
 

@@ -101,6 +101,30 @@ TEST(Tuning, FitsCyclesAndByAsMgcvDoes) {
   }
 }
 
+TEST(Tuning, EliminatingAWideCategoryChangesNothing) {
+  Data train = sample(3, 1200, 2);
+  Draws draws(4);
+  const Values effects = draws.uniforms(130, -1, 1);
+  for (std::size_t row = 0; row < train["y"].size(); ++row) {
+    const Index item = draws.below(130);
+    train["item"].push_back(static_cast<double>(item));
+    // A term of it lies wholly in the category's span.
+    train["size"].push_back(effects[(item + 1) % 130]);
+    train["y"][row] += effects[item] * (1 + train["z"][row]) + std::sin(3 * train["size"][row]);
+  }
+  FitOptions options = weighted(tuned(grouped()));
+  options.time = "t";
+  for (const std::string by : {"", ", by=z"}) {
+    options.jitter = by.empty() ? 0 : 1e-5;
+    const auto fit_with = [&](const std::string& topology) {
+      return fit(train, "y ~ s(x, k=4) + c(item" + by + topology + ") + s(size, k=4) + l(v)", options);
+    };
+    // The same penalty, by a name that is not eliminated.
+    const Model whole = fit_with(", topo='ordinal', p_order=0");
+    EXPECT_LT(distance(predict(fit_with(""), train), predict(whole, train)), 1e-7) << by;
+  }
+}
+
 TEST(Tuning, EndsAtAMinimumOfReml) {
   Data train = sample(1, 300, 2);
   train.erase("t");

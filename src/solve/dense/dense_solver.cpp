@@ -1,5 +1,6 @@
 #include "solve/dense/shapes.hpp"
 #include "solve/dense/steps.hpp"
+#include "solve/dense/wide_category.hpp"
 #include "solve/solver.hpp"
 
 namespace tamarack::internal {
@@ -55,6 +56,8 @@ class DenseSolver : public PenalisedSolver {
     solutions_ = {allocate<Array<Solution>>("outcomes", most), allocate<Matrix<double>>("solutions", most, size_),
                   allocate<Matrix<double>>("column_means", most, size_),
                   allocate<Matrix<double>>("term_edf", most, context.design.layout.term_count())};
+    if (const auto wide = find_wide_category(context.basis, context.options))
+      wide_.emplace(space_, context.basis, systems_, *wide, context.tuned);
     if (plan_.keeps_grams && context.kept.size() == 0) {
       context.kept = NormalEquations(size_);
       context.kept.grow(space_, std::ssize(context.statistics.dropped));
@@ -82,6 +85,11 @@ class DenseSolver : public PenalisedSolver {
   bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
+    if (wide_) {
+      wide_->differentiate(workers_, systems_, members, sensitivities);
+      return true;
+    }
+    assemble_systems(workers_, systems_, members);
     exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
     return true;
   }
@@ -159,6 +167,7 @@ class DenseSolver : public PenalisedSolver {
   SpectraBuilder spectra_;
   Array<PenaltyBlock> tuned_;
   Shapes shapes_;
+  std::optional<WideCategory> wide_;
   std::vector<Index> groups_;
   DenseBatch systems_;
   Solutions solutions_;

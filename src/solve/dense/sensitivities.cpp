@@ -190,7 +190,6 @@ void exact_brackets(Workers& workers, const DenseBatch& systems, const Array<Pen
 void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion criterion,
                          const Array<PenaltyBlock>& tuned, const Array<Index>& members,
                          const Matrix<double>& sensitivities) {
-  assemble_systems(workers, systems, members);
   invert_cholesky_factors(workers, systems.matrices, members, systems.layout.size, systems.side());
   workers.run("score", static_cast<Index>(members.size()),
               SensitivityTask{systems, criterion, tuned, members, sensitivities});

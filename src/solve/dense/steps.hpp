@@ -11,7 +11,7 @@ namespace tamarack::internal {
 void exact_brackets(Workers& workers, const DenseBatch& systems, const Array<PenaltyBlock>& tuned,
                     const Matrix<Bracket>& brackets);
 
-/// For the listed members, at their `ap`.
+/// For the listed members, once they are assembled.
 void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion criterion,
                          const Array<PenaltyBlock>& tuned, const Array<Index>& members,
                          const Matrix<double>& sensitivities);
