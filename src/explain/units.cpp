@@ -44,8 +44,8 @@ InputUnits::InputUnits(const Model& model, Index input) {
 }
 
 std::string effect_units(const Model& model) {
- const Formula& formula = model.basis.formula();
- return formula.family.is_linear() ? units_of_column(model, formula.target) : "1";
+  const Formula& formula = model.basis.formula();
+  return formula.family.is_linear() ? units_of_column(model, formula.target) : "1";
 }
 
 std::string units_per(const std::string& units, const std::string& divisor) {

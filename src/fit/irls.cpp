@@ -156,9 +156,8 @@ Irls::Stepped Irls::step(const std::vector<Index>& batch, const Solutions& solut
 }
 
 void Irls::find_tilts(const std::vector<Index>& batch, const Solutions& solutions, const std::vector<Index>& members) {
-  constexpr int most_coefficients_tilted = 1500;
-  if (context_.basis.formula().family.link == Link::identity || context_.tuned.empty()) return;
-  if (solver_.kind() != Solver::direct || context_.basis.size() > most_coefficients_tilted) return;
+  if (solver_.kind() != Solver::direct || context_.tuned.empty()) return;
+  if (!takes_tilts(context_.basis.formula().family, context_.basis.size())) return;
   // The tilt moves a fit by less than the variance of its linear predictor.
   const auto outcomes = on_host(context_.space, solutions.outcomes);
   std::vector<Index> tilted = members;

@@ -16,7 +16,9 @@ namespace {
 /// NaN where T - edf < 1.
 double reach_of(const Model& model, Index group, double level) {
   const double freedom = model.noise_freedom(group);
-  return std::isfinite(model.fits.sigma(group)) && freedom > 0.5 && freedom < infinity ? student_quantile(freedom, level) : missing;
+  return std::isfinite(model.fits.sigma(group)) && freedom > 0.5 && freedom < infinity
+             ? student_quantile(freedom, level)
+             : missing;
 }
 
 struct NewRow {
@@ -109,9 +111,8 @@ void check_bounds(const Model& model, const ForecastOptions& options) {
 
 HostArray<double> interval_reaches(const Model& model, double coverage) {
   auto reaches = allocate<HostArray<double>>("interval_reaches", model.fits.rows.size());
-  for_host_items("student_quantiles", static_cast<Index>(reaches.size()), [&](Index group) {
-    reaches(group) = -reach_of(model, group, (1 - coverage) / 2);
-});
+  for_host_items("student_quantiles", static_cast<Index>(reaches.size()),
+                 [&](Index group) { reaches(group) = -reach_of(model, group, (1 - coverage) / 2); });
   return reaches;
 }
 

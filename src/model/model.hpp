@@ -26,9 +26,11 @@ struct Model {
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 
-  /// The degrees of freedom behind a held group's sigma. A variance that the family fixes has as good as infinitely many.
+  /// The degrees of freedom behind a held group's sigma. A variance that the family fixes has as good as infinitely
+  /// many.
   [[nodiscard]] double noise_freedom(Index group) const {
-    return basis.formula().family.traits().has_unit_variance ? 1e12 : static_cast<double>(fits.rows(group)) - fits.edf(group);
+    return basis.formula().family.traits().has_unit_variance ? 1e12
+                                                             : static_cast<double>(fits.rows(group)) - fits.edf(group);
   }
 };
 

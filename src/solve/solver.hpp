@@ -84,6 +84,11 @@ class PenalisedSolver {
   virtual Matrix<double> inverses() { return {}; }
 };
 
+/// Whether the dense solver's REML allows for the tilts of Iterates, which takes whole inverses.
+inline bool takes_tilts(const Family& family, int coefficients) {
+  return family.link != Link::identity && coefficients <= 1500;
+}
+
 /// Through Gram matrices and their Cholesky factors, many groups at a time.
 std::unique_ptr<PenalisedSolver> dense_solver(const SolveContext& context);
 

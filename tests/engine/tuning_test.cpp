@@ -90,6 +90,41 @@ TEST(Tuning, FitsAsMgcvDoesByReml) {
   }
 }
 
+TEST(Tuning, FitsCyclesAndByAsMgcvDoes) {
+  const Table table = read_csv(TAMARACK_TEST_DIR "/engine/mgcv/terms.csv",
+                               {{"x"}, {"h"}, {"z"}, {"level"}, {"y"}, {"cyclic"}, {"varying"}, {"by_level"}});
+  const double sd = deviation(values_of(table["y"]));
+  for (const auto& [column, formula] : {std::pair("cyclic", "y ~ te(s(h, period=24, k=8), s(x, k=4))"),
+                                        std::pair("varying", "y ~ s(h, period=24) + s(x, by=z) + c(level, by=z)"),
+                                        std::pair("by_level", "y ~ s(h, period=24, by=c(level)) + s(x)")}) {
+    EXPECT_LT(distance(predict(fit(table, formula, tuned()), table), values_of(table[column])), 1e-3 * sd) << formula;
+  }
+}
+
+TEST(Tuning, EliminatingAWideCategoryChangesNothing) {
+  Data train = sample(3, 1200, 2);
+  Draws draws(4);
+  const Values effects = draws.uniforms(130, -1, 1);
+  for (std::size_t row = 0; row < train["y"].size(); ++row) {
+    const Index item = draws.below(130);
+    train["item"].push_back(static_cast<double>(item));
+    // A term of it lies wholly in the category's span.
+    train["size"].push_back(effects[(item + 1) % 130]);
+    train["y"][row] += effects[item] * (1 + train["z"][row]) + std::sin(3 * train["size"][row]);
+  }
+  FitOptions options = weighted(tuned(grouped()));
+  options.time = "t";
+  for (const std::string by : {"", ", by=z"}) {
+    options.jitter = by.empty() ? 0 : 1e-5;
+    const auto fit_with = [&](const std::string& topology) {
+      return fit(train, "y ~ s(x, k=4) + c(item" + by + topology + ") + s(size, k=4) + l(v)", options);
+    };
+    // The same penalty, by a name that is not eliminated.
+    const Model whole = fit_with(", topo='ordinal', p_order=0");
+    EXPECT_LT(distance(predict(fit_with(""), train), predict(whole, train)), 1e-7) << by;
+  }
+}
+
 TEST(Tuning, EndsAtAMinimumOfReml) {
   Data train = sample(1, 300, 2);
   train.erase("t");

@@ -219,3 +219,17 @@ def test_a_model_of_format_1_gives_tables():
     assert np.isfinite(table("coefficients", model=model)["estimate"]).all()
     assert np.isfinite(table("curves", model=model)["effect"]).all()
     assert "is a table" in run("curves", model, "-o", "out.nc").stderr
+
+
+def test_by_gives_slopes_and_curves_per_level_and_per_unit(sample):
+    x, z, day, y = sample["x"], sample["w"], sample["day"], sample["y"]
+    formula = "y ~ l(x, by=c(day)) + s(hour, k=1, deg=1, by=w)"
+    fit("data.csv", "--ap=-30", "--covariance", formula=formula, group=None)
+    lines = [(x - (x.min() + x.max()) / 2) * (day == level) for level in ("mon", "tue", "wed")]
+    exact = LeastSquares([*lines, z * (1 - sample["hour"] / 23), z * sample["hour"] / 23, z**0], y, z**0)
+    expected = np.array([exact.contrast(row) for row in np.eye(5)])
+    slopes = rows_of(table("coefficients"), term="l(x,by=c(day))")
+    assert list(slopes["parameter"]) == ["slope:mon", "slope:tue", "slope:wed"]
+    assert_allclose(estimates(slopes), expected[:3], rtol=1e-6)
+    curve = rows_of(table("curves", "--points", 2), term="s(hour,by=w)")
+    assert_allclose(np.column_stack([curve["effect"], curve["se"]]), expected[3:, :2], rtol=1e-6)

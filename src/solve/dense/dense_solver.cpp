@@ -1,4 +1,6 @@
+#include "solve/dense/shapes.hpp"
 #include "solve/dense/steps.hpp"
+#include "solve/dense/wide_category.hpp"
 #include "solve/solver.hpp"
 
 namespace tamarack::internal {
@@ -42,7 +44,8 @@ class DenseSolver : public PenalisedSolver {
         plan_(context.plan.dense.value_or(DensePlan{})),
         workers_(space_, context.plan.worker_memory),
         spectra_(context.basis, context.statistics.ranges, context.state),
-        tuned_(upload(space_, "tuned_blocks", context.tuned)) {
+        tuned_(upload(space_, "tuned_blocks", context.tuned)),
+        shapes_(space_, context.basis, context.design.state, plan_.batch_groups) {
     const Index side = gram_side(size_);
     const Index most = plan_.batch_groups;
     systems_ = {context.design.layout, context.design.ranges, context.design.totals, context.options.jitter};
@@ -53,6 +56,8 @@ class DenseSolver : public PenalisedSolver {
     solutions_ = {allocate<Array<Solution>>("outcomes", most), allocate<Matrix<double>>("solutions", most, size_),
                   allocate<Matrix<double>>("column_means", most, size_),
                   allocate<Matrix<double>>("term_edf", most, context.design.layout.term_count())};
+    if (const auto wide = find_wide_category(context.basis, context.options))
+      wide_.emplace(space_, context.basis, systems_, *wide, context.tuned);
     if (plan_.keeps_grams && context.kept.size() == 0) {
       context.kept = NormalEquations(size_);
       context.kept.grow(space_, std::ssize(context.statistics.dropped));
@@ -80,8 +85,13 @@ class DenseSolver : public PenalisedSolver {
   bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
+    if (wide_) {
+      wide_->differentiate(workers_, systems_, members, sensitivities);
+      return true;
+    }
+    assemble_systems(workers_, systems_, members);
     exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
-    if (context_.basis.formula().family.link != Link::identity)
+    if (takes_tilts(context_.basis.formula().family, size_))
       tilt_sensitivities(workers_, systems_, context_.design.iterates, tuned_, members, sensitivities);
     return true;
   }
@@ -91,6 +101,7 @@ class DenseSolver : public PenalisedSolver {
     solve_from_grams(workers_, systems_);
     context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
                                : settle_without_rows(workers_, systems_);
+    shapes_.hold(workers_, systems_);
     workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
     return solutions_;
   }
@@ -98,6 +109,7 @@ class DenseSolver : public PenalisedSolver {
   void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                          const Matrix<double>& unfixed) override {
     find_covariances(workers_, systems_, spreads, covariances, unfixed);
+    shapes_.narrow_covariances(workers_, systems_, spreads, covariances);
   }
 
   Matrix<double> inverses() override {
@@ -166,6 +178,8 @@ class DenseSolver : public PenalisedSolver {
   Workers workers_;
   SpectraBuilder spectra_;
   Array<PenaltyBlock> tuned_;
+  Shapes shapes_;
+  std::optional<WideCategory> wide_;
   std::vector<Index> groups_;
   DenseBatch systems_;
   Solutions solutions_;
