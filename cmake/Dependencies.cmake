@@ -11,6 +11,7 @@ endif()
 find_package(fmt REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(absl REQUIRED)
+find_package(ZLIB 1.2.9 REQUIRED)
 
 find_path(TAMARACK_RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(TAMARACK_BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)

@@ -5,7 +5,8 @@ source cmake/packages.sh
 install_build_packages() {
   install_packages g++ gfortran cmake ninja-build ccache dpkg-dev xz-utils \
     libopenblas-openmp-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libcli11-dev libfmt-dev \
-    nlohmann-json3-dev libcsv-dev libfast-float-dev librandom123-dev libboost-math-dev libabsl-dev tzdata "$@"
+    nlohmann-json3-dev libcsv-dev libfast-float-dev librandom123-dev libboost-math-dev libabsl-dev tzdata \
+    zlib1g-dev "$@"
 }
 
 install_test_packages() {

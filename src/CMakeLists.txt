@@ -23,7 +23,7 @@ target_include_directories(tamarack SYSTEM PRIVATE
 # An installed copy names these libraries by their paths, so that its users link the very ones that it was built with.
 target_link_libraries(tamarack PUBLIC Kokkos::kokkos PRIVATE
   $<BUILD_INTERFACE:tamarack_options> $<BUILD_INTERFACE:FastFloat::fast_float>
-  Kokkos::kokkoskernels fmt::fmt absl::time ${LAPACK_LIBRARIES} ${TAMARACK_CSV_LIBRARY})
+  Kokkos::kokkoskernels fmt::fmt absl::time ZLIB::ZLIB ${LAPACK_LIBRARIES} ${TAMARACK_CSV_LIBRARY})
 if(TARGET MPI::MPI_CXX)
   target_link_libraries(tamarack PUBLIC MPI::MPI_CXX)
 endif()

@@ -21,13 +21,24 @@ void add_text_options(CLI::App& command, TextOptions& text) {
       ->type_name("FORMAT");
   command.add_option("--decimal", text.decimal, "The decimal mark, where numbers such as 1,234 leave it open")
       ->check(CLI::IsMember({".", ","}));
+  command.add_option("--thousands", text.thousands, "The mark that groups digits, such as the comma in 1,234")
+      ->type_name("MARK");
+  command.add_option("--encoding", text.encoding, "Of CSV that is not UTF-8, such as windows-1252")->type_name("NAME");
+  command.add_option("--wide", text.wide, "Each column that matches, such as 'MT_*', is the target of one series")
+      ->type_name("PATTERN");
 }
 
-CLI::Option& add_data(CLI::App& command, std::string& path, TextOptions& text) {
-  add_text_options(command, text);
+template <class OwnJob>
+CLI::Option& add_data(CLI::App& command, OwnJob& job) {
+  add_text_options(command, job.text);
+  const auto store = [&job](const std::vector<std::string>& names) {
+    job.data = names.at(0);
+    job.more_data.assign(names.begin() + 1, names.end());
+  };
   return *command
-              .add_option("DATA", path,
-                          "A CSV file, - for standard input, or an HDF5 or netCDF-4 table or grid: FILE or FILE:/group")
+              .add_option_function<std::vector<std::string>>(
+                  "DATA", store,
+                  "CSV files, - for standard input, or HDF5 or netCDF tables or grids: FILE or FILE:/group")
               ->required()
               ->type_name("");
 }
@@ -93,7 +104,7 @@ void add_schema_options(CLI::App& command, FitOptions& options) {
 }
 
 void add_fit_options(CLI::App& command, FitJob& job) {
-  add_data(command, job.data, job.text);
+  add_data(command, job);
   command.add_option("--formula", job.formula, "TARGET ~ TERM + TERM + ...")->required();
   add_schema_options(command, job.options);
   command.add_flag("--resume", job.resume, "Go on from the checkpoint of an interrupted run");
@@ -138,7 +149,7 @@ CLI::Option& add_model_use(CLI::App& command, ModelUse& use) {
   add_span(command, use.from, use.until);
   add_memory(command, use.memory);
   add_missing(command, use.missing);
-  return add_data(command, use.data, use.text);
+  return add_data(command, use);
 }
 
 void add_options(CLI::App& command, ScoreJob& job) {
@@ -153,7 +164,8 @@ void add_options(CLI::App& command, ReportJob& job) {
 }
 
 void add_options(CLI::App& command, ConvertJob& job) {
-  add_data(command, job.data, job.text).description("A CSV file, or - for standard input");
+  add_data(command, job).description("CSV files, or - for standard input");
+  command.remove_option(command.get_option("--wide"));
   add_hdf5_output(command, job.output, "The HDF5 table to write");
   command.add_option("--time", job.time, "A column that must hold times")->type_name("COLUMN");
   add_memory(command, job.memory);
@@ -178,7 +190,7 @@ void add_options(CLI::App& command, SummaryJob& job) {
 
 void add_options(CLI::App& command, DesignJob& job) {
   add_model(command, job.model);
-  add_data(command, job.data, job.text);
+  add_data(command, job);
   add_hdf5_output(command, job.output, "The HDF5 file to write");
   command.add_option("--only", job.only, "The group, as summary names it; needed if there are several")
       ->type_name("GROUP");

@@ -1,6 +1,7 @@
 #include "process.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -34,6 +35,16 @@ void clean_up_and_stop(int signal) {
   std::raise(signal);
 }
 
+/// Reading a mapped page that its file no longer has raises SIGBUS, on any number of threads at once.
+void report_lost_input(int /*signal*/) {
+  static std::atomic_flag reported;
+  while (reported.test_and_set()) pause();
+  constexpr std::string_view message = "tamarack: an input file was cut short, or could not be read, during the run\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  discard_output();  // NOLINT(bugprone-signal-handler): it only calls unlink
+  _exit(1);
+}
+
 #if defined(_OPENMP) && defined(__linux__)
 /// Those of all this process's threads. Where OpenMP binds them, it has narrowed the first one to a single place by
 /// now.
@@ -65,6 +76,7 @@ bool is_one_core(const cpu_set_t& cpus) {
 }  // namespace
 
 void handle_signals() {
+  std::signal(SIGBUS, report_lost_input);
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
     // What the caller ignores, as nohup does, stays ignored.

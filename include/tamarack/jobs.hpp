@@ -15,6 +15,7 @@ struct FitJob {
   double checkpoint_seconds = 2;
   bool shows_progress = false;  ///< on standard error
   TextOptions text{};
+  std::vector<std::string> more_data{};  ///< files that make one table with `data`
 };
 
 struct SearchJob {
@@ -41,9 +42,10 @@ struct ModelUse {
   std::string output;
   std::string from{};
   std::string until{};
-  TextOptions text{};                  ///< with no date format, that of the fit
-  std::optional<double> memory{};      ///< bytes per rank
-  std::vector<std::string> missing{};  ///< as in FitOptions, beside those of the fit
+  TextOptions text{};                    ///< with no date format, that of the fit
+  std::optional<double> memory{};        ///< bytes per rank
+  std::vector<std::string> missing{};    ///< as in FitOptions, beside those of the fit
+  std::vector<std::string> more_data{};  ///< files that make one table with `data`
 };
 
 struct PredictJob : ModelUse {
@@ -65,7 +67,8 @@ struct ConvertJob {
   std::string time{};  ///< a column that must hold times
   TextOptions text{};
   std::optional<double> memory{};
-  std::vector<std::string> missing{};  ///< as in FitOptions
+  std::vector<std::string> missing{};    ///< as in FitOptions
+  std::vector<std::string> more_data{};  ///< files that make one table with `data`
 };
 
 struct SummaryJob {
@@ -80,6 +83,7 @@ struct DesignJob {
   std::string output;
   std::optional<std::string> only{};
   TextOptions text{};
+  std::vector<std::string> more_data{};  ///< files that make one table with `data`
 };
 
 using Job =

@@ -46,6 +46,9 @@ std::vector<Description> describe_results();
 struct TextOptions {
   std::string date_format{};  ///< as strptime takes it, for times that are not ISO 8601
   std::string decimal{};      ///< the decimal mark, a point or a comma, where the numbers do not tell
+  std::string thousands{};    ///< the mark that groups digits, such as the comma in 1,234
+  std::string encoding{};     ///< of CSV files, as iconv names it, if it is not UTF-8
+  std::string wide{};         ///< a pattern such as MT_*: each column that it matches is the target of one `series`
 };
 
 }  // namespace tamarack

@@ -49,8 +49,8 @@ void Descriptor::write(std::string_view bytes) const {
 void Descriptor::read_at(Index offset, void* data, Index bytes) const {
   for (Index done = 0; done < bytes;) {
     const Index count = pread(number_, static_cast<char*>(data) + done, bytes - done, offset + done);
-    if (count == 0) errno = EIO;
-    if (count <= 0 && errno != EINTR) throw_system_error("read", name_);
+    if (count == 0) throw Error(name_ + " was cut short while it was read");
+    if (count < 0 && errno != EINTR) throw_system_error("read", name_);
     done += std::max<Index>(count, 0);
   }
 }

@@ -23,6 +23,7 @@ void Table::add(const std::string& name, Column column) {
                 (columns_.empty() ? "the table" : in_quotes(columns_[0].first)) + " has " + std::to_string(rows_));
   }
   rows_ = column.size();
+  places_[name] = columns_.size();
   columns_.emplace_back(name, std::move(column));
 }
 
@@ -31,14 +32,8 @@ void Table::set_origin(const RowOrigin& origin) {
   for (auto& entry : columns_) entry.second.set_origin(origin);
 }
 
-bool Table::has(const std::string& name) const {
-  return std::ranges::any_of(columns_, [&](const auto& column) { return column.first == name; });
-}
-
 const Column& Table::operator[](const std::string& name) const {
-  for (const auto& [known, column] : columns_) {
-    if (known == name) return column;
-  }
+  if (const auto found = places_.find(name); found != places_.end()) return columns_[found->second].second;
   std::vector<std::string> names(columns_.size());
   std::ranges::transform(columns_, names.begin(), [](const auto& column) { return column.first; });
   reject_absent("the table", name, names);
@@ -55,19 +50,19 @@ std::vector<std::string> names_of(const std::vector<ColumnRequest>& requests) {
 
 std::vector<ColumnRequest> resolve_requests(const std::vector<ColumnRequest>& requests,
                                             const std::vector<std::string>& available, const std::string& source) {
+  std::unordered_map<std::string, Index> counts;
+  for (const std::string& name : available) ++counts[name];
+  std::unordered_map<std::string, std::size_t> places;
   std::vector<ColumnRequest> resolved;
   for (const ColumnRequest& request : requests) {
-    const auto copies = std::ranges::count(available, request.name);
+    const Index copies = counts[request.name];
     if (copies == 0 && request.optional) continue;
     if (copies == 0) reject_absent(source, request.name, available);
     if (copies > 1) throw Error(source + " has " + counted(copies, "column") + " named " + in_quotes(request.name));
-    const auto earlier = std::ranges::find(resolved, request.name, &ColumnRequest::name);
-    if (earlier == resolved.end()) {
-      resolved.push_back(request);
-    } else {
-      earlier->use = std::max(earlier->use, request.use);
-      earlier->blanks = std::max(earlier->blanks, request.blanks);
-    }
+    const auto [place, is_new] = places.try_emplace(request.name, resolved.size());
+    ColumnRequest& merged = is_new ? resolved.emplace_back(request) : resolved[place->second];
+    merged.use = std::max(merged.use, request.use);
+    merged.blanks = std::max(merged.blanks, request.blanks);
   }
   return resolved;
 }

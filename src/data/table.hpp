@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -24,12 +25,13 @@ class Table {
   [[nodiscard]] const RowOrigin& origin() const { return origin_; }
 
   [[nodiscard]] Index rows() const { return rows_ < 0 ? 0 : rows_; }
-  [[nodiscard]] bool has(const std::string& name) const;
+  [[nodiscard]] bool has(const std::string& name) const { return places_.contains(name); }
   [[nodiscard]] const Column& operator[](const std::string& name) const;
   [[nodiscard]] const std::vector<std::pair<std::string, Column>>& columns() const { return columns_; }
 
  private:
   std::vector<std::pair<std::string, Column>> columns_;
+  std::unordered_map<std::string, std::size_t> places_;
   Index rows_ = -1;  ///< until a column tells
   RowOrigin origin_;
 };

@@ -40,6 +40,11 @@ InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, 
                     Timeline(time_encoding.times_as_trained(table[time_encoding.time], time_encoding.time), *this,
                              shard, past, formula.rules));
   }
+  if (!repeats().empty()) {
+    RowSelection once(table.rows(), true);
+    for (const Timeline::Repeat& repeat : repeats()) once[repeat.row] = false;
+    grouping = grouping.only(once);
+  }
   for (const Input& input : formula.inputs) {
     const Variable& variable = input.variable;
     const auto same = std::ranges::find_if(formula.inputs,
@@ -80,7 +85,8 @@ Blocks::Blocks(const ExecutionSpace& space, const Shard& shard, Formula formula,
       shard_(shard),
       formula_(std::move(formula)),
       reading_(std::move(reading)),
-      tails_(shard, reading_.past) {
+      tails_(shard, reading_.past),
+      repeated_rows_(shard.blocks()) {
   const bool awaits_steps = !reading_.target.empty() && counts_steps(formula_);
   if (formula_.reads_history() && !awaits_steps) relay_tails();
 }
@@ -124,6 +130,7 @@ const LoadedBlock& Blocks::load(Index block) {
     loaded_ = std::make_unique<LoadedBlock>(space_, InputBlock(shard_.load(block), shard_, formula_, tails_.of(block)),
                                             formula_, reading_);
     loaded_number_ = block;
+    repeated_rows_[block] = std::ssize(loaded_->repeats());
     if (!levels_and_periods_.empty()) loaded_->rows.index_levels(levels_and_periods_);
   }
   return *loaded_;

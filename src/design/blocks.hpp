@@ -24,6 +24,11 @@ struct InputBlock : Block {
   InputBlock(Block block, const Shard& shard, const Formula& formula, const Past& past);
   InputBlock(Block block, std::vector<Column> columns) : Block(std::move(block)), inputs(std::move(columns)) {}
 
+  /// The rows that history takes for exact repeats. They are in no group.
+  [[nodiscard]] std::span<const Timeline::Repeat> repeats() const {
+    return history ? std::span(history->timeline().repeats()) : std::span<const Timeline::Repeat>();
+  }
+
   std::vector<Column> inputs;
   std::optional<History> history;
 };
@@ -62,6 +67,9 @@ class Blocks {
 
   const LoadedBlock& load(Index block);
 
+  /// Among those of the blocks that were loaded so far.
+  [[nodiscard]] Index repeated_rows() const { return std::reduce(repeated_rows_.begin(), repeated_rows_.end()); }
+
   /// Of the block that is loaded.
   const TimeOrder& time_order();
 
@@ -79,6 +87,7 @@ class Blocks {
   std::vector<LevelsAndPeriod> levels_and_periods_;
   std::unique_ptr<LoadedBlock> loaded_;
   Index loaded_number_ = -1;
+  std::vector<Index> repeated_rows_;  ///< by block
 };
 
 }  // namespace tamarack::internal

@@ -147,7 +147,8 @@ RowResults Backtest::take_results() {
 }
 
 Outcome Backtest::close() const {
-  const Unpredicted own = shard_.ranks().is_root() ? unpredicted_ : Unpredicted();
+  Unpredicted own = shard_.ranks().is_root() ? unpredicted_ : Unpredicted();
+  own.add(Unpredicted::repeated, trainer_ ? trainer_->blocks().repeated_rows() : 0);
   Outcome outcome{total_unpredicted(own, shard_, span()).describe(), counts_.failed_fits > 0};
   if (counts_.unfitted_origins > 0)
     outcome.notes.push_back(counted(counts_.unfitted_origins, "origin") + " had no usable row to fit");

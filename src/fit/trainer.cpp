@@ -129,6 +129,7 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
   const Shard::Strays strays = shard.strays(span);
   blank_.rows_without_key = strays.without_key;
   blank_.rows_without_time = strays.without_time;
+  blank_.repeated_rows = shard.ranks().sum(blocks_.repeated_rows());
 }
 
 void Trainer::read_statistics() {

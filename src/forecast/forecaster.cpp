@@ -77,6 +77,9 @@ Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, std::sha
 Table Forecaster::predict_table(Index block) {
   const auto outputs = std::make_shared<HostMatrix<double>>(predict(block));
   const auto rows = static_cast<Index>(outputs->extent(1));
+  for (const Timeline::Repeat& repeat : load(block).repeats()) {
+    for (Index i = 0; i < std::ssize(names_); ++i) (*outputs)(i, repeat.row) = (*outputs)(i, repeat.first);
+  }
   Table results(rows);
   for (Index i = 0; i < std::ssize(names_); ++i) results.add(names_[i], Column(row_of(*outputs, i), rows, outputs));
   results.set_origin(load(block).table.origin());

@@ -39,7 +39,11 @@ class Forecaster {
   /// In this rank's blocks so far.
   [[nodiscard]] const Unpredicted& own_unpredicted() const { return predictor_.unpredicted(); }
   /// On all ranks, which take part.
-  [[nodiscard]] Unpredicted unpredicted() const { return total_unpredicted(own_unpredicted(), shard(), selector_); }
+  [[nodiscard]] Unpredicted unpredicted() const {
+    Unpredicted own = own_unpredicted();
+    own.add(Unpredicted::repeated, blocks_->repeated_rows());
+    return total_unpredicted(own, shard(), selector_);
+  }
 
  private:
   Forecaster(const ExecutionSpace& space, const Model& model, std::shared_ptr<Blocks> blocks,

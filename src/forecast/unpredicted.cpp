@@ -49,7 +49,7 @@ std::vector<std::string> Unpredicted::describe() const {
       " predicted as NaN: a missing input or group key",         " predicted as NaN: a level never seen in training",
       " predicted as NaN: an input far past its training range", " predicted as NaN: an unknown group",
       " predicted as NaN: a group that is empty or failed",      " left out: a missing time",
-      " extrapolated: an input outside its training range"};
+      " extrapolated: an input outside its training range",      " counted once: an exact repeat of an earlier row"};
   std::vector<std::string> lines;
   for (std::size_t cause = 0; cause < causes; ++cause) {
     if (rows_.at(cause) > 0)

@@ -19,6 +19,7 @@ class Unpredicted {
     unfitted_group,  ///< `empty` or `failed`
     without_time,    ///< and so left out of a span of time
     outside,
+    repeated,  ///< which history and scores count once
     causes
   };
 

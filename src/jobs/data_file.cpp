@@ -1,14 +1,15 @@
 #include "jobs/data_file.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include <tamarack/error.hpp>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
-#include "data/labels.hpp"
-#include "io/csv/reader.hpp"
-#include "shard/spool.hpp"
+#include "jobs/csv_sources.hpp"
+#include "jobs/joined_sources.hpp"
+#include "time/date_format.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -30,128 +31,139 @@ std::size_t find_group_colon(const std::string& name) {
   return colon;
 }
 
-/// Whether a column of numbers as they were written loses nothing as numbers: no two texts are one number, and it is
-/// not all blanks, which may be a level.
-bool survives_as_numbers(const Source& source, const std::string& name, const Communicator& ranks) {
-  constexpr Index most_compared = 1 << 20;
-  const auto united = [](Labels a, Labels b) {
-    return a.size() > most_compared ? a : unite(std::move(a), std::move(b));
-  };
-  Labels texts;
-  ranks.collective_try([&] {
-    for (const Span& chunk : source.chunks)
-      texts = united(std::move(texts), {{}, source.read(chunk, {name})[name].texts()});
-  });
-  const auto unpacked = [](Bytes bytes) {
-    return Labels{{}, Unpacker(std::move(bytes)).get<std::vector<std::string>>()};
-  };
-  texts = unpacked(ranks.merge_all(pack(texts.texts), [&](Bytes earlier, Bytes later) {
-    return pack(united(unpacked(std::move(earlier)), unpacked(std::move(later))).texts);
-  }));
-  if (texts.size() > most_compared || (texts.size() == 1 && texts.has_blank())) return false;
-  std::erase(texts.texts, "");
-  // Numbers past 2^53 are no labels.
-  return read_numerals(texts, Numerals::any).is_text() ||
-         !read_numerals(texts, Numerals::any, Spellings::apart).is_text();
+void check_text_options(const TextOptions& text) {
+  check_date_format(text.date_format);
+  if (text.thousands.find_first_of("0123456789+-eE") != std::string::npos ||
+      (!text.decimal.empty() && text.thousands == text.decimal))
+    throw UsageError("--thousands takes a mark such as , . ' or a space, which is not the decimal mark");
 }
 
-void read_numerals_as_numbers(Source& source, const CsvContents& contents, const Communicator& ranks) {
-  std::vector<std::string> numerals = contents.numerals;
-  for (const std::string& name : contents.doubtful) {
-    if (survives_as_numbers(source, name, ranks)) numerals.push_back(name);
+/// Tamarack converts only times.
+void require_same_units(const hdf5::TableReader& first, const hdf5::TableReader& other) {
+  for (const std::string& name : other.names()) {
+    const std::string ours = first.units_of(name);
+    const std::string theirs = other.units_of(name);
+    if (ours.empty() || theirs.empty() || ours == theirs || other.units().contains(name)) continue;
+    throw Error(in_quotes(name) + " is in " + in_quotes(ours) + " in " + first.group().name() + ", but in " +
+                in_quotes(theirs) + " in " + other.group().name() + "; give it the same units in both");
   }
-  if (numerals.empty()) return;
-  source.change_columns([numerals](const std::string& name, const Column& column) {
-    return std::ranges::count(numerals, name) > 0 ? column.as_numbers(name) : column;
-  });
 }
 
 }  // namespace
 
-DataFile::DataFile(const std::string& name) {
-  const std::size_t colon = find_group_colon(name);
-  path_ = name.substr(0, colon);
-  if (colon != std::string::npos) group_ = name.substr(colon + 1);
-  is_hdf5_ = path_ != standard_stream && hdf5::is_hdf5(path_);
-}
-
-bool DataFile::is_stream() const { return path_ == standard_stream || fs::is_other(status_of(path_)); }
-
-Dataset DataFile::dataset(const TextOptions& text, bool all_columns) {
-  return [this, text, all_columns](const DataRequest& request, const Communicator& ranks) {
-    check_date_format(text.date_format);
-    // Refused before any rank reads, since a pipe may block.
-    ranks.collective_try([&] {
-      if (ranks.size() > 1 && is_stream())
-        throw UsageError("every rank reads the data, so it must be a file, not standard input or a pipe");
-      if (is_csv() && group_)
-        throw Error(describe_path(path_) + " is not an HDF5 file, so it has no group " + describe_path(*group_));
-    });
-    if (is_csv()) return open_csv(request, text, all_columns, ranks);
-    const RowBudget budget = request.budget(ranks);
-    return ranks.collective_make([&] { return open_hdf5(request, budget, text, ranks); });
+DataFile::DataFile(const std::string& name, const std::vector<std::string>& more) {
+  const auto add = [&](const std::string& own) {
+    const std::size_t colon = find_group_colon(own);
+    const std::string path = own.substr(0, colon);
+    parts_.push_back({path, colon == std::string::npos ? std::nullopt : std::optional(own.substr(colon + 1)),
+                      path == standard_stream || !hdf5::is_hdf5(path)});
   };
+  add(name);
+  std::ranges::for_each(more, add);
 }
 
-Source DataFile::open_csv(DataRequest request, const TextOptions& text, bool all_columns,
-                          const Communicator& ranks) const {
-  constexpr double unknown_columns = 200;
-  RowBudget budget = request.budget(ranks);
-  budget.row_bytes += all_columns ? unknown_columns : 0;
-  for (const ColumnRequest& column : request.columns)
-    budget.row_bytes += column.use >= ColumnRequest::Use::labels ? 60 : 8;
-  while (true) {
-    const auto spool = std::make_shared<Spool>(budget.spool_bytes());
-    std::vector<Span> chunks;
-    Index rows = 0;
-    const auto take = [&](const Table& table) {
-      chunks.push_back({rows, rows + table.rows()});
-      rows += table.rows();
-      spool->add(table);
-    };
-    const CsvContents contents =
-        read_csv(path_, request.columns, all_columns, text,
-                 {ranks.size() == 1 ? budget.block_rows() : budget.chunk_rows(), budget.chunk_rows(), take}, ranks,
-                 request.listed);
-    for (const ColumnRequest& again : contents.mistaken) {
-      if (is_stream())
-        throw Error("column " + in_quotes(again.name) + " starts with numbers and goes on with " +
-                    (again.use == ColumnRequest::Use::labels ? "text" : "some that are written in another way") +
-                    ", which takes a second reading; save the data to a file");
-      request.columns.push_back(again);
-    }
-    if (!contents.mistaken.empty()) continue;
-    const Index first = ranks.sum_before({rows})[0];
-    for (Span& chunk : chunks) chunk = {first + chunk.begin, first + chunk.end};
-    const auto read = [spool, chunks](Span wanted, const std::vector<std::string>& /*names*/) {
-      Table table = spool->read(std::ranges::lower_bound(chunks, wanted.begin, {}, &Span::begin) - chunks.begin());
-      table.set_origin({wanted.begin});
-      return table;
-    };
-    Source source{ranks.sum(rows), contents.columns, chunks, read, false, budget};
-    read_numerals_as_numbers(source, contents, ranks);
-    return source;
+std::vector<std::string> DataFile::paths(const std::vector<std::string>& others) const {
+  std::vector<std::string> all(parts_.size());
+  std::ranges::transform(parts_, all.begin(), [](const Part& part) { return part.path; });
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
+}
+
+bool DataFile::is_csv() const {
+  return std::ranges::any_of(parts_, [](const Part& part) { return part.is_csv; });
+}
+
+Outcome DataFile::with_notes(Outcome outcome) const {
+  constexpr Index most = 4;
+  std::vector<std::string> notes(notes_.begin(), notes_.begin() + std::min(most, std::ssize(notes_)));
+  if (std::ssize(notes_) > most)
+    notes.push_back("and " + std::to_string(notes_.size() - most) + " more such rows or footers in the other files");
+  outcome.notes.insert(outcome.notes.begin(), notes.begin(), notes.end());
+  return outcome;
+}
+
+void DataFile::check(bool all_columns, const Communicator& ranks) const {
+  std::set<std::string> seen;
+  for (const Part& part : parts_) {
+    const std::string name = describe_path(part.path);
+    if (ranks.size() > 1 && is_stream(part.path))
+      throw UsageError("every rank reads the data, so it must be a file, not standard input or a pipe");
+    if (part.is_csv && part.group)
+      throw Error(name + " is not an HDF5 file, so it has no group " + describe_path(*part.group));
+    if (!part.is_csv && all_columns) throw Error(name + " is HDF5 already, or netCDF");
+    std::error_code absent;
+    const std::string place = fs::canonical(part.path, absent);
+    if (!seen.insert((absent ? part.path : place) + ":" + part.group.value_or("")).second)
+      throw UsageError(name + " is named twice, so its rows would count twice");
   }
 }
 
-Source DataFile::open_hdf5(const DataRequest& request, RowBudget budget, const TextOptions& text,
+Dataset DataFile::dataset(const FileLayout& layout, bool all_columns) {
+  return [this, layout, all_columns](const DataRequest& request, const Communicator& ranks) {
+    check_text_options(layout.text);
+    // Refused before any rank reads, since a pipe may block.
+    ranks.collective_try([&] { check(all_columns, ranks); });
+    std::vector<Source> sources = open(layout.request_of_file(request), layout.text, all_columns, ranks);
+    if (is_csv() || !layout.text.wide.empty()) reader_ = nullptr;
+    return ranks.collective_make([&] {
+      for (Source& source : sources) layout.rearrange(source, request, ranks);
+      return join_sources(std::move(sources), request.columns, ranks);
+    });
+  };
+}
+
+std::vector<Source> DataFile::open(const DataRequest& request, const TextOptions& text, bool all_columns,
+                                   const Communicator& ranks) {
+  std::vector<std::string> csv_paths;
+  for (const Part& part : parts_) {
+    if (part.is_csv) csv_paths.push_back(part.path);
+  }
+  std::vector<Source> tables = open_csv(csv_paths, request, text, all_columns, ranks, notes_);
+  const RowBudget budget = request.budget(ranks);
+  reader_ = nullptr;
+  return ranks.collective_make([&] {
+    std::vector<Source> sources(parts_.size());
+    auto next = tables.begin();
+    std::ranges::transform(parts_, sources.begin(), [&](const Part& part) {
+      return part.is_csv ? std::move(*next++) : open_hdf5(part, request, budget, text, ranks);
+    });
+    return sources;
+  });
+}
+
+Source DataFile::open_hdf5(const Part& part, const DataRequest& request, RowBudget budget, const TextOptions& text,
                            const Communicator& ranks) {
-  const auto table =
-      std::make_shared<hdf5::TableReader>(path_, group_, request.columns, request.time, text.date_format);
-  reader_ = table;
-  budget.row_bytes += table->row_bytes();
-  const Span own = Span{0, table->rows()}.part(ranks.rank(), ranks.size());
-  const bool whole =
-      (ranks.size() == 1 && own.size() <= budget.whole_rows()) || (ranks.is_root() && table->rows() == 0);
-  const auto read = [table](Span rows, const std::vector<std::string>& names) { return table->read(rows, names); };
-  const std::vector<Span> chunks = whole ? std::vector{own} : cut_evenly(own, budget.chunk_rows());
-  Source source{table->rows(), table->names(), chunks, read, true, budget, {request.time, table->units()}};
+  // A process may have only so many files open, so the later ones are opened for each reading.
+  constexpr Index most_open = 128;
+  const auto open_part = [part, request, text] {
+    return std::make_shared<const hdf5::TableReader>(part.path, part.group, request.columns, request.time, text);
+  };
+  const auto table = open_part();
+  if (!reader_) reader_ = table;
+  if (reader_ != table) require_same_units(*reader_, *table);
+  budget.row_bytes += table->row_bytes() / (text.wide.empty() ? 1 : static_cast<double>(table->names().size()));
+  const auto read = [open_part, kept = &part - parts_.data() < most_open ? table : nullptr](
+                        Span rows, const std::vector<std::string>& names) {
+    return (kept ? kept : open_part())->read(rows, names);
+  };
+  Source source{table->rows(),
+                table->names(),
+                own_chunks(table->rows(), budget, ranks),
+                read,
+                true,
+                budget,
+                {request.time, table->units()}};
   source.name = table->group().name();
-  if (const std::optional<ArrayGrid>& grid = table->grid()) {
-    for (const int axis : grid->table_order()) {
-      const std::string name = hdf5::key_of_axis(table->group(), grid->axes[axis].name);
-      if (axis != grid->time_axis) source.cell_axes.push_back({name, grid->axes[axis].size, !table->is_index(name)});
-    }
+  const std::optional<ArrayGrid>& grid = table->grid();
+  if (!grid) return source;
+  if (!text.wide.empty()) throw Error(source.name + " is a grid, and --wide is for tables");
+  if (has_several_files() && table->is_index(request.time))
+    throw Error(source.name + " has no coordinate for the axis " + in_quotes(request.time) +
+                ", so it cannot be joined along it");
+  for (const int axis : grid->table_order()) {
+    const std::string name = hdf5::key_of_axis(table->group(), grid->axes[axis].name);
+    if (axis != grid->time_axis)
+      source.cell_axes.push_back({name, grid->axes[axis].size, !table->is_index(name), table->coordinates(name)});
   }
   return source;
 }

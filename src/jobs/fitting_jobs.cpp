@@ -1,6 +1,7 @@
 // The commands that fit models to a table.
 #include "checkpoint/checkpointing_monitor.hpp"
 #include "core/text.hpp"
+#include "data/wide.hpp"
 #include "evaluate/backtest.hpp"
 #include "evaluate/search.hpp"
 #include "jobs/jobs.hpp"
@@ -11,22 +12,31 @@
 namespace tamarack::internal {
 namespace {
 
-Outcome save_fit(Model model, const TextOptions& text, const RootOutput& output) {
-  model.date_format = text.date_format;
+/// Leaves the job's options with the columns that the layout gives.
+FileLayout take_layout(FitJob& job) {
+  std::vector<std::string>& keys = job.options.group;
+  if (!job.text.wide.empty() && std::ranges::count(keys, series_key) == 0) keys.insert(keys.begin(), series_key);
+  return {job.text, FileLayout::take_time_parts(job.options.time), parse_syntax(job.formula).target};
+}
+
+Outcome save_fit(Model model, const FileLayout& layout, const RootOutput& output) {
+  model.date_format = layout.text.date_format;
+  model.time_parts = layout.time_parts;
   save_model(model, output);
   return outcome_of(model, output.ranks());
 }
 
 }  // namespace
 
-Outcome run_job(const FitJob& job, const Communicator& ranks) {
+Outcome run_job(FitJob job, const Communicator& ranks) {
+  const FileLayout layout = take_layout(job);
   const Formula formula = Formula::parse(job.formula, job.options);
   CheckpointingMonitor monitor(Checkpoint(job), job.shows_progress && ranks.is_root());
-  DataFile data(job.data);
-  const RootOutput output(job.output, {data.path()}, ranks);
-  const Model model = fit(ExecutionSpace(), data.dataset(job.text), formula, job.options, ranks, monitor);
+  DataFile data(job.data, job.more_data);
+  const RootOutput output(job.output, data.paths(), ranks);
+  const Model model = fit(ExecutionSpace(), data.dataset(layout), formula, job.options, ranks, monitor);
   Outcome outcome;
-  monitor.checkpoint().make_room_for([&] { outcome = save_fit(model, job.text, output); }, ranks);
+  monitor.checkpoint().make_room_for([&] { outcome = save_fit(model, layout, output); }, ranks);
   if (ranks.is_root()) monitor.checkpoint().remove();
   if (job.resume) {
     const std::vector<Index> counts = ranks.sum({monitor.restored(), monitor.recalled()});
@@ -34,30 +44,33 @@ Outcome run_job(const FitJob& job, const Communicator& ranks) {
                             (counts[1] > 0 ? ", and " + counted(counts[1], "unfinished step") : ""));
   }
   monitor.checkpoint().report_trouble(ranks, outcome);
-  return outcome;
+  return data.with_notes(outcome);
 }
 
 Outcome run_job(const SearchJob& job, const Communicator& ranks) {
-  const FitJob& fit = job.fit;
-  DataFile data(fit.data);
+  FitJob fit = job.fit;
+  const FileLayout layout = take_layout(fit);
+  DataFile data(fit.data, fit.more_data);
   DataFile other(job.validate.empty() ? fit.data : job.validate);
-  const RootOutput output(fit.output, {data.path(), other.path()}, ranks);
+  const RootOutput output(fit.output, data.paths(other.paths()), ranks);
   const RootOutput log(job.prints_trials ? std::string(standard_stream) : "/dev/null", {}, ranks);
-  const Dataset apart = job.validate.empty() ? Dataset() : other.dataset(fit.text);
+  const Dataset apart = job.validate.empty() ? Dataset() : other.dataset(layout);
   const auto print = [&](const std::string& lines) { log.write_text(lines); };
   SearchRequest request{fit.formula, fit.options, job.lists, job.validate_from, apart, print, Checkpoint(fit)};
-  return search(ExecutionSpace(), data.dataset(fit.text), std::move(request), ranks,
-                [&](Model model) { return save_fit(std::move(model), fit.text, output); });
+  const auto save = [&](Model model) { return save_fit(std::move(model), layout, output); };
+  return data.with_notes(
+      other.with_notes(search(ExecutionSpace(), data.dataset(layout), std::move(request), ranks, save)));
 }
 
 Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
-  const FitJob& fit = job.fit;
+  FitJob fit = job.fit;
+  const FileLayout layout = take_layout(fit);
   const Formula formula = Formula::parse(fit.formula, fit.options);
   Checkpoint checkpoint(fit);
-  DataFile data(fit.data);
-  const RootOutput output(fit.output, {data.path()}, ranks);
-  Backtest backtest(ExecutionSpace(), data.dataset(fit.text), formula, fit.options,
-                    {job.every, job.window, job.one_step}, ranks);
+  DataFile data(fit.data, fit.more_data);
+  const RootOutput output(fit.output, data.paths(), ranks);
+  Backtest backtest(ExecutionSpace(), data.dataset(layout), formula, fit.options, {job.every, job.window, job.one_step},
+                    ranks);
   std::vector<std::string> copied = identifying_columns(backtest.shard(), {"origin", "actual", "prediction"});
   backtest.run(std::move(checkpoint), fit.shows_progress && ranks.is_root());
   const RowResults results = backtest.take_results();
@@ -68,8 +81,8 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
       source, copied, &results, {"actual", "prediction"}, backtest.span(), text_keys(backtest.shard().keys())};
   backtest.checkpoint().make_room_for([&] { file.write(output, fit.output, data, formula.target); }, ranks);
   if (!job.scores.empty())
-    write_scores(backtest.scores(), RootOutput(job.scores, {data.path(), fit.output}, ranks), job.as_json);
-  return backtest.close();
+    write_scores(backtest.scores(), RootOutput(job.scores, data.paths({fit.output}), ranks), job.as_json);
+  return data.with_notes(backtest.close());
 }
 
 }  // namespace tamarack::internal

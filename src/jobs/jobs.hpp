@@ -7,7 +7,7 @@
 
 namespace tamarack::internal {
 
-Outcome run_job(const FitJob& job, const Communicator& ranks);
+Outcome run_job(FitJob job, const Communicator& ranks);
 Outcome run_job(const SearchJob& job, const Communicator& ranks);
 Outcome run_job(const PredictJob& job, const Communicator& ranks);
 Outcome run_job(const BacktestJob& job, const Communicator& ranks);

@@ -1,5 +1,6 @@
 // The commands that read a stored model.
 #include "core/text.hpp"
+#include "data/wide.hpp"
 #include "explain/explain.hpp"
 #include "io/hdf5/output.hpp"
 #include "jobs/jobs.hpp"
@@ -10,18 +11,26 @@
 namespace tamarack::internal {
 namespace {
 
+/// With no date format of its own, a job reads by that of the fit.
+FileLayout layout_for(const Model& model, TextOptions text) {
+  if (text.date_format.empty()) text.date_format = model.date_format;
+  if (!text.wide.empty() && std::ranges::count(model.keys.columns, series_key) == 0)
+    throw UsageError("--wide needs a model whose groups have the key " + in_quotes(series_key));
+  return {text, model.time_parts, model.basis.formula().target};
+}
+
 /// A job's files. Where it has a table, that and the model are divided among the ranks by group.
 struct AppliedModel {
   /// With `judges`, blocks also hold the target and the time. An error on any rank is thrown on all.
   AppliedModel(const ModelUse& use, ForecastOptions wanted, bool judges, bool has_table, const Communicator& ranks)
-      : data(use.data), output(use.output, {use.model, data.path()}, ranks), options(std::move(wanted)) {
+      : data(use.data, use.more_data), output(use.output, data.paths({use.model}), ranks), options(std::move(wanted)) {
     ranks.collective_try([&] { file = std::make_unique<ModelFile>(use.model); });
     if (!has_table) return;
     const Model& outline = file->outline();
     ShardRequest request = shard_to_predict(outline, options, judges, use.from, use.until);
     request.data.memory = use.memory;
     request.data.listed.add(use.missing);
-    shard = std::make_unique<Shard>(data.dataset(text_for(outline, use.text)), request, ranks);
+    shard = std::make_unique<Shard>(data.dataset(layout_for(outline, use.text)), request, ranks);
     options.selector = rows_between(shard->time_encoding(), use.from, use.until);
     ranks.collective_try([&] {
       const Index groups = shard->groups().size();
@@ -63,7 +72,7 @@ Outcome run_job(const PredictJob& job, const Communicator& ranks) {
   const ResultFile file{applied.shard->source(),      copied, &results, names, applied.options.selector,
                         text_keys(applied.model.keys)};
   file.write(applied.output, job.output, applied.data, applied.model.basis.formula().target);
-  return {unpredicted.describe()};
+  return applied.data.with_notes({unpredicted.describe()});
 }
 
 Outcome run_job(const ScoreJob& job, const Communicator& ranks) {
@@ -71,7 +80,7 @@ Outcome run_job(const ScoreJob& job, const Communicator& ranks) {
   Scores scores(*applied.shard, applied.model.basis.formula().target);
   scores.add_all(*applied.forecaster);
   write_scores(scores, applied.output, job.as_json);
-  return {applied.forecaster->unpredicted().describe()};
+  return applied.data.with_notes({applied.forecaster->unpredicted().describe()});
 }
 
 Outcome run_job(const ReportJob& job, const Communicator& ranks) {
@@ -80,7 +89,7 @@ Outcome run_job(const ReportJob& job, const Communicator& ranks) {
   const AppliedModel applied(job, {}, true, !job.data.empty(), ranks);
   Outcome outcome;
   applied.output.write_text(report_page(*applied.file, applied.forecaster.get(), job.only, ranks, outcome));
-  return outcome;
+  return applied.data.with_notes(outcome);
 }
 
 Outcome run_job(const SummaryJob& job, const Communicator& ranks) {
@@ -94,19 +103,19 @@ Outcome run_job(const SummaryJob& job, const Communicator& ranks) {
 }
 
 Outcome run_job(const DesignJob& job, const Communicator& ranks) {
-  DataFile data(job.data);
-  hdf5::write_file(RootOutput(job.output, {job.model, data.path()}, ranks), [&](const hdf5::OutputGroup& root) {
+  DataFile data(job.data, job.more_data);
+  hdf5::write_file(RootOutput(job.output, data.paths({job.model}), ranks), [&](const hdf5::OutputGroup& root) {
     const ModelFile file(job.model);
     const Index group = job.only ? file.find_group(*job.only) : only_group(file.outline().keys);
     const Model& outline = file.outline();
     const bool joins = reads_across_groups(outline.basis.formula(), outline.options);
     const Model model = file.load((joins ? SeriesMap(outline.keys, outline.options.time) : SeriesMap()).around(group));
-    const Explanation explanation = explain(ExecutionSpace(), model, data.dataset(text_for(model, job.text)), group);
+    const Explanation explanation = explain(ExecutionSpace(), model, data.dataset(layout_for(model, job.text)), group);
     root.add("design", explanation.design);
     root.add("penalty", explanation.penalty);
     root.add("coefficients", explanation.coefficients);
   });
-  return {};
+  return data.with_notes({});
 }
 
 }  // namespace tamarack::internal

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <filesystem>
+#include <unordered_set>
 
 #include <tamarack/error.hpp>
 
@@ -78,17 +79,74 @@ Column telling_values(const Column& column) {
   return take_rows(column, {});
 }
 
-/// The telling values of a column, over all ranks.
-Column model_column(const Source& source, const std::string& name, const Communicator& ranks) {
-  Table own;
+/// The telling values of each column, over all ranks.
+std::vector<Column> model_columns(const Source& source, const std::vector<std::string>& names,
+                                  const Communicator& ranks) {
+  std::vector<std::vector<Column>> parts(names.size());
   ranks.collective_try([&] {
-    std::vector<Column> parts(source.chunks.size());
-    std::ranges::transform(source.chunks, parts.begin(),
-                           [&](Span chunk) { return telling_values(source.read(chunk, {name})[name]); });
-    if (!parts.empty()) own.add(name, concatenate(parts));
+    for (const Span& chunk : source.chunks) {
+      const Table table = source.read(chunk, names);
+      for (std::size_t i = 0; i < names.size(); ++i) parts[i].push_back(telling_values(table[names[i]]));
+    }
   });
-  return merge_tables(own, [](const Table& table) { return table; }, ranks)[name];
+  std::vector<Column> models;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    Table own;
+    if (!parts[i].empty()) own.add(names[i], concatenate(parts[i]));
+    models.push_back(merge_tables(own, [](const Table& table) { return table; }, ranks)[names[i]]);
+  }
+  return models;
 }
+
+/// The root takes the table that each run makes, in the order of the rows. An error is thrown on all ranks.
+void pass_through_root(const ResultFile& file, const Communicator& ranks, const std::function<Table(Index run)>& make,
+                       const std::function<void(const Table&)>& take) {
+  HeldError error;
+  for (const Stretch& stretch : gather_stretches(file.runs(), ranks)) {
+    const auto owner = static_cast<int>(stretch.rank);
+    if (ranks.is_root()) {
+      Bytes sent = owner == 0 ? Bytes() : ranks.receive(owner);
+      error.attempt([&] { take(owner == 0 ? make(stretch.number) : unpack_table(std::move(sent))); });
+    } else if (owner == ranks.rank()) {
+      Bytes rows;
+      error.attempt([&] { rows = pack_table(make(stretch.number)); });
+      ranks.send(rows, 0);
+    }
+  }
+  error.share(ranks);
+}
+
+/// Text of varying length has no place that is known beforehand, so the root keeps it until it lays out the file.
+class LongTexts {
+ public:
+  LongTexts(const ResultFile& file, const std::vector<Column>& models, const Communicator& ranks)
+      : spool_(file.source.budget.spool_bytes()) {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < models.size(); ++i) {
+      if (are_long(models[i])) names.push_back(file.copied[i]);
+    }
+    if (names.empty()) return;
+    pass_through_root(
+        file, ranks, [&](Index run) { return select_columns(join_run(file, run), names); },
+        [&](const Table& table) { tables_ = spool_.add(table) + 1; });
+  }
+
+  static bool are_long(const Column& model) { return model.is_text() && hdf5::are_too_long_to_pad(model.texts()); }
+
+  void write(const hdf5::OutputGroup& root) const {
+    Index first_row = 0;
+    for (Index number = 0; number < tables_; ++number) {
+      const Table table = spool_.read(number);
+      for (const auto& [name, column] : table.columns())
+        root.write_texts(hdf5::dataset_name(name), first_row, column.as_text());
+      first_row += table.rows();
+    }
+  }
+
+ private:
+  Spool spool_;
+  Index tables_ = 0;
+};
 
 }  // namespace
 
@@ -116,9 +174,13 @@ void ResultFile::write(const RootOutput& output, const std::string& path, const 
                        const std::string& target) const {
   if (!names_hdf5(path)) return write_csv(output);
   // CSV has no types, so its keys were read as text. HDF5 has, and its readers expect numbers as numbers.
-  if (data.is_csv()) return write_hdf5(output, true);
-  const std::optional<ArrayGrid>& grid = data.reader()->grid();
-  grid ? write_grid(output, *data.reader(), *grid, target) : write_series(output, *data.reader(), target);
+  const hdf5::TableReader* reader = data.reader();
+  if (reader == nullptr) return write_hdf5(output, data.is_csv());
+  if (const std::optional<ArrayGrid>& grid = reader->grid()) return write_grid(output, *reader, *grid, target);
+  // Only one file gives a coordinate that was not asked for.
+  const bool loses_coordinate =
+      data.has_several_files() && reader->has_coordinate() && !source.has(reader->dimension());
+  loses_coordinate ? write_hdf5(output, false) : write_series(output, *reader, target);
 }
 
 void ResultFile::write_series(const RootOutput& output, const hdf5::TableReader& reader,
@@ -139,8 +201,18 @@ void ResultFile::write_grid(const RootOutput& output, const hdf5::TableReader& r
                             const std::string& target) const {
   hdf5::GridOutput file{reader.group(), grid, source.time_encoding.time, target, {0, grid.axes[grid.time_axis].size}};
   output.ranks().collective_try([&] {
+    const bool varies =
+        reader.group().has_member(file.time) && hdf5::dimensions_of(reader.group().member(file.time)).size() > 1;
+    if (source.rows != grid.rows()) {
+      Index cells = 1;
+      for (const CellAxis& axis : source.cell_axes) cells *= axis.length;
+      file.times.end = file.grid.axes[grid.time_axis].size = source.rows / cells;
+      file.joined_times = varies ? Column() : source.read(file.times, {file.time})[file.time];
+      if (source.time_encoding.own.contains(file.time))
+        file.joined_units = source.time_encoding.own.at(file.time).units;
+    }
     // A time that differs from cell to cell has no one span.
-    if (!selector || source.rows == 0 || reader.group().is_non_coordinate(file.time)) return;
+    if (!selector || source.rows == 0 || varies) return;
     const std::vector<Index> steps = selected_rows(*this, file.times);
     file.times = steps.empty() ? Span{} : Span{steps.front(), steps.back() + 1};
   });
@@ -157,42 +229,33 @@ void ResultFile::write_grid(const RootOutput& output, const hdf5::TableReader& r
 
 void ResultFile::write_csv(const RootOutput& output) const {
   const Communicator& ranks = output.ranks();
-  const std::vector<Stretch> stretches = gather_stretches(runs(), ranks);
   output.write_stream([&](const Descriptor* stream) {
-    HeldError error;
     std::vector<std::string> header = copied;
     header.insert(header.end(), names.begin(), names.end());
-    if (stream != nullptr) error.attempt([&] { write_csv_header(header, *stream); });
-    for (const Stretch& stretch : stretches) {
-      const auto owner = static_cast<int>(stretch.rank);
-      if (stream != nullptr) {
-        Bytes sent = owner == 0 ? Bytes() : ranks.receive(owner);
-        error.attempt([&] {
-          write_csv_rows(owner == 0 ? csv_run(*this, stretch.number) : unpack_table(std::move(sent)), *stream);
-        });
-      } else if (owner == ranks.rank()) {
-        Bytes rows;
-        error.attempt([&] { rows = pack_table(csv_run(*this, stretch.number)); });
-        ranks.send(rows, 0);
-      }
-    }
-    error.share(ranks);
+    ranks.collective_try([&] {
+      if (stream != nullptr) write_csv_header(header, *stream);
+    });
+    pass_through_root(
+        *this, ranks, [&](Index run) { return csv_run(*this, run); },
+        [&](const Table& table) { write_csv_rows(table, *stream); });
   });
 }
 
 void ResultFile::write_hdf5(const RootOutput& output, bool infer_types, const hdf5::SeriesOutput* series) const {
-  std::vector<Column> models;
+  std::vector<Column> models = model_columns(source, copied, output.ranks());
+  const std::unordered_set<std::string> texts(kept_as_text.begin(), kept_as_text.end());
   std::vector<bool> inferred;
-  for (const std::string& name : copied) {
-    const Column model = model_column(source, name, output.ranks());
-    inferred.push_back(infer_types && std::ranges::count(kept_as_text, name) == 0 && model.is_text() &&
-                       std::ranges::all_of(model.texts(), is_plain_number));
-    models.push_back(inferred.back() ? model.as_numbers(name) : model);
+  for (std::size_t i = 0; i < copied.size(); ++i) {
+    inferred.push_back(infer_types && !texts.contains(copied[i]) && models[i].is_text() &&
+                       std::ranges::all_of(models[i].texts(), is_plain_number));
+    if (inferred[i]) models[i] = models[i].as_numbers(copied[i]);
   }
+  const LongTexts long_texts(*this, models, output.ranks());
   const std::vector<Index> firsts = first_rows(*this, output.ranks());
   const auto lay_out = [&](const hdf5::OutputGroup& root) {
     for (std::size_t i = 0; i < copied.size(); ++i) {
-      root.reserve_column(copied[i], models[i], firsts.back());
+      LongTexts::are_long(models[i]) ? root.add_varying_texts(hdf5::dataset_name(copied[i]), firsts.back())
+                                     : root.reserve_column(copied[i], models[i], firsts.back());
       if (has_text_fill && models[i].is_text())
         root.set("_FillValue", std::string(text_fill), hdf5::dataset_name(copied[i]));
       const auto units = source.time_encoding.own.find(copied[i]);
@@ -201,17 +264,20 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types, const hd
       if (!units->second.calendar.empty()) root.set("calendar", units->second.calendar, hdf5::dataset_name(copied[i]));
     }
     for (const std::string& name : names) root.reserve_column(name, Column(std::vector<double>()), firsts.back());
+    long_texts.write(root);
     if (series != nullptr) series->describe(root, copied, names, firsts.back());
   };
   hdf5::write_file(output, lay_out, [&](const hdf5::RowWriter& writer) {
     for (Index run = 0; run < std::ssize(runs()); ++run) {
       const Table table = join_run(*this, run);
+      Index array = 0;
       for (Index i = 0; i < std::ssize(table.columns()); ++i) {
+        if (i < std::ssize(copied) && LongTexts::are_long(models[i])) continue;
         Column column = table.columns()[i].second;
         if (i < std::ssize(copied) && inferred[i]) column = column.as_numbers(copied[i]);
         if (i < std::ssize(copied) && !stored_alike(models[i], column))
           column = concatenate({take_rows(models[i], {}), column});
-        writer.write(i, firsts[run], column);
+        writer.write(array++, firsts[run], column);
       }
     }
   });

@@ -21,6 +21,8 @@ struct Model {
   std::string date_format{};
   Index rows_without_time = 0;  ///< that a span of time left out; it is not stored
   OffsetsByColumn offsets{};    ///< of the columns whose own wall clock it reads
+  std::string time_parts{};     ///< such as "day+clock", if a file has the time in several columns
+  Index repeated_rows = 0;      ///< that counted once; it is not stored
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 };

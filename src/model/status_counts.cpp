@@ -90,6 +90,8 @@ std::vector<std::string> StatusCounts::describe_omissions(const Model& model) co
   if (model.rows_without_time > 0)
     lines.push_back(counted(model.rows_without_time, "row") + " dropped: a missing time" +
                     in_columns({model.options.time}));
+  if (model.repeated_rows > 0)
+    lines.push_back(counted(model.repeated_rows, "row") + " dropped: an exact repeat of an earlier row");
   for (std::size_t code = 0; code < statuses; ++code) {
     const auto status = static_cast<Status>(code);
     if (status == Status::ok || with(status) == 0) continue;

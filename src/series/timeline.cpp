@@ -66,25 +66,54 @@ Timeline::Timeline(Times times, const Block& block, const Shard& shard, const Pa
   if (shard.series().joins_groups()) owners_ = owners_of(block.grouping, rows());
   if (const double* steps = past.usual_steps.data(); past.usual_steps.size() > 0)
     usual_steps_.assign(steps + block.groups.begin, steps + block.groups.end);
-  order(shard.keys());
+  if (!order()) set_repeats_aside(block.table, shard);
   if (past.stored.rows() + past.handed.rows() > 0) join_tails(past);
   if (!owners_.empty()) sort_into_groups();
 }
 
-void Timeline::order(const GroupKeys& keys) {
-  const RowOrigin& origin = times_.instants.origin();
+bool Timeline::order() {
+  std::vector<char> has_twins(groups());
   for_host_items("order_by_time", groups(), [&](Index series) {
     const std::span own(by_series_.moments.data() + by_series_.spans[series].begin, by_series_.spans[series].size());
     if (!std::ranges::is_sorted(own, {}, &Moment::time)) std::ranges::stable_sort(own, {}, &Moment::time);
-    const auto twin = std::ranges::adjacent_find(own, {}, &Moment::time);
-    if (twin == own.end()) return;
-    throw Error("rows " + origin.describe(twin[0].row) + " and " + origin.describe(twin[1].row) + " of group " +
-                in_quotes(keys.name(first_group_ + group_of(series, twin->row))) + " have the same time in column " +
-                in_quotes(times_.name) + ", so their history has no order" +
-                (times_.form == Time::Form::wall_clock
-                     ? "; where clocks go back, times need an offset such as +02:00, or --time-zone"
-                     : ""));
+    has_twins[series] = std::ranges::adjacent_find(own, {}, &Moment::time) == own.end() ? 0 : 1;
   });
+  return std::ranges::count(has_twins, 1) == 0;
+}
+
+void Timeline::set_repeats_aside(const Table& table, const Shard& shard) {
+  std::vector<std::string> names = shard.columns();
+  std::erase(names, times_.name);
+  const Table values = select_columns(table, names);
+  const auto require_alike = [&](Index series, Index first, Index row) {
+    const RowOrigin& origin = times_.instants.origin();
+    for (const auto& [name, column] : values.columns()) {
+      const double earlier = column.value(first);
+      if (earlier == column.value(row) || (std::isnan(earlier) && std::isnan(column.value(row)))) continue;
+      throw Error("rows " + origin.describe(first) + " and " + origin.describe(row) + " of group " +
+                  in_quotes(shard.keys().name(first_group_ + group_of(series, first))) +
+                  " have the same time in column " + in_quotes(times_.name) + " and differ in " + in_quotes(name) +
+                  ", so their history has no order" +
+                  (times_.form == Time::Form::wall_clock
+                       ? "; where clocks go back, times need an offset such as +02:00, or --time-zone"
+                       : ""));
+    }
+  };
+  std::vector<Moment>& moments = by_series_.moments;
+  Index kept = 0;
+  for (Index series = 0; series < groups(); ++series) {
+    const Index first = kept;
+    for (const Moment& now : of_series(series)) {
+      if (kept == first || moments[kept - 1].time != now.time) {
+        moments[kept++] = now;
+        continue;
+      }
+      require_alike(series, moments[kept - 1].row, now.row);
+      repeats_.push_back({now.row, moments[kept - 1].row});
+    }
+    by_series_.spans[series] = {first, kept};
+  }
+  moments.resize(kept);
 }
 
 double Timeline::rounding_at(double time) const {

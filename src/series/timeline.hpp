@@ -19,8 +19,14 @@ class Timeline {
   };
   using Moments = std::span<const Moment>;
 
-  /// Throws if two rows of a series have one time. A row takes the place of a stored one with its time. Under `rules`
-  /// 1, a group goes on from the stored tail only if all its rows come after its training.
+  /// A row of the table that has the time and the values of an earlier one, which stands for both.
+  struct Repeat {
+    Index row;
+    Index first;
+  };
+
+  /// Throws if two rows of a series have one time and differ. A row takes the place of a stored one with its time.
+  /// Under `rules` 1, a group goes on from the stored tail only if all its rows come after its training.
   Timeline(Times times, const Block& block, const Shard& shard, const Past& past, int rules);
 
   [[nodiscard]] const Times& times() const { return times_; }
@@ -38,6 +44,9 @@ class Timeline {
   void for_members(Index series, const Visitor& visit) const {
     for (Index at = members_.groups[series].begin; at < members_.groups[series].end; ++at) visit(members_.row(at));
   }
+
+  /// They have no moments.
+  [[nodiscard]] const std::vector<Repeat>& repeats() const { return repeats_; }
 
   /// The rows that are taken from the tails.
   [[nodiscard]] const Table& tail() const { return tail_; }
@@ -69,7 +78,9 @@ class Timeline {
     }
   };
 
-  void order(const GroupKeys& keys);
+  /// False if some rows of a series have one time.
+  bool order();
+  void set_repeats_aside(const Table& table, const Shard& shard);
   void join_tails(const Past& past);
   /// Appends the rows of a tail that a series has in an open interval of time, in order, and numbers them.
   void recall(const Table& tail, Index series, double after, double before, std::vector<Moment>& moments,
@@ -89,6 +100,7 @@ class Timeline {
   Runs by_group_;              ///< if series join groups
   std::vector<Index> owners_;  ///< and then each row's group
   std::vector<double> usual_steps_;
+  std::vector<Repeat> repeats_;
   Table tail_;
   std::vector<Index> replaced_;  ///< by row of the table, if any takes a stored one's place
   std::vector<bool> settled_;    ///< by row of `tail_`

@@ -38,6 +38,7 @@ struct CellAxis {
   std::string name;
   Index length;
   bool has_coordinates;
+  Column coordinates{};  ///< or else its indices
 };
 
 /// An open Dataset: a table whose rows the ranks read in chunks, each its own.

@@ -3,6 +3,7 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "data/coordinates.hpp"
 #include "shard/absences.hpp"
 #include "shard/repeated_times.hpp"
 #include "shard/shuffle.hpp"
@@ -15,6 +16,18 @@ namespace {
 /// No file can name a column so.
 const std::string origin_column("\0origin", 7);
 const std::string owner_column("\0owner", 6);
+
+/// Gives the cells along an axis the coordinates of training, where the two differ only by rounding.
+void match_coordinates(Source& source, const CellAxis& axis, const Labels& trained) {
+  const KnownCoordinates known(trained.numbers);
+  bool differs = false;
+  for (Index i = 0; !axis.coordinates.is_text() && i < axis.coordinates.size(); ++i)
+    differs = differs || known.match(axis.coordinates.value(i)) != axis.coordinates.value(i);
+  if (!differs) return;
+  source.change_columns([known, key = axis.name](const std::string& name, const Column& column) {
+    return name == key ? map_values(column, [&](double value) { return known.match(value); }) : column;
+  });
+}
 
 }  // namespace
 
@@ -83,7 +96,11 @@ void Shard::choose_keys(const ShardRequest& request) {
     const auto key = std::ranges::find(keys_.columns, axis.name) - keys_.columns.begin();
     const bool is_key = key < std::ssize(keys_.columns);
     if (request.keys == nullptr && !is_key) keys_.columns.insert(keys_.columns.begin() + added++, axis.name);
-    if (request.keys == nullptr || !is_key || axis.has_coordinates) continue;
+    if (request.keys == nullptr || !is_key) continue;
+    if (axis.has_coordinates) {
+      match_coordinates(source_, axis, keys_.labels[key]);
+      continue;
+    }
     const std::vector<double>& trained = keys_.labels[key].numbers;
     if (!trained.empty() && trained.back() + 1 == static_cast<double>(axis.length)) continue;
     throw Error("the axis " + in_quotes(axis.name) + " of " + source_.name +
@@ -96,6 +113,7 @@ void Shard::settle_times(const ShardRequest& request) {
   TimeEncoding& encoding = source_.time_encoding;
   const std::string& time = encoding.time;
   encoding.zone = request.time_rules.zone;
+  encoding.knows_rarer_dates = request.time_rules.knows_rarer_dates;
   const auto is_part_of_time = [&](const std::string& key) {
     return key != time && Variable::named(key).column == time;
   };
@@ -105,8 +123,7 @@ void Shard::settle_times(const ShardRequest& request) {
     const bool were_counts =
         encoding.trained &&
         (encoding.trained->contains(time) ? !encoding.trained->at(time).is_text() : request.time_rules.time_is_input);
-    encoding.has_eight_digits =
-        request.time_rules.takes_eight_digits && !were_counts && has_eight_digit_dates(source_, ranks_);
+    encoding.has_eight_digits = encoding.knows_rarer_dates && !were_counts && has_eight_digit_dates(source_, ranks_);
     if (encoding.zone.is_stated() && !encoding.has_eight_digits)
       encoding.second_showings =
           std::make_shared<const std::vector<Index>>(find_second_showings(source_, keys_.columns, ranks_));

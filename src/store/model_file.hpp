@@ -13,12 +13,6 @@ namespace tamarack::internal {
 /// Every rank writes the groups that it holds.
 void save_model(const Model& model, const RootOutput& output);
 
-/// How a job reads a table for a model: with no date format of its own, by that of the fit.
-inline TextOptions text_for(const Model& model, TextOptions text) {
-  if (text.date_format.empty()) text.date_format = model.date_format;
-  return text;
-}
-
 /// Trusts nothing in the file: a damaged or foreign one is an Error.
 class ModelFile {
  public:

@@ -103,6 +103,7 @@ ModelFile::ModelFile(const std::string& path)
   const Object& root = file_.root();
   outline_.options = load_options(root.member("options"), version_);
   outline_.date_format = root.member("options").attribute("date_format").text();
+  outline_.time_parts = root.member("options").text_attribute("time_parts");
   outline_.units = load_units(root.member("times"));
   outline_.offsets = load_offsets(root.member("times"));
   try {

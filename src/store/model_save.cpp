@@ -115,6 +115,7 @@ void save_model(const Model& model, const RootOutput& output) {
     root.set("rows_without_key", model.rows_without_key);
     save_options(root.add_group("options"), model.options, false);
     root.set("date_format", model.date_format, "options");
+    if (!model.time_parts.empty()) root.set("time_parts", model.time_parts, "options");
     save_times(root.add_group("times"), model.units, model.offsets);
     save_inputs(root.add_group("inputs"), model.basis);
     save_terms(root.add_group("terms"), model.basis);

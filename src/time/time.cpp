@@ -7,6 +7,8 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
+#include "time/counting.hpp"
+#include "time/date_format.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -25,46 +27,6 @@ const TimeUnits* units_in_force(const TimeEncoding& time_encoding, const std::st
   const TimeUnits* own = find_units(time_encoding.own, name);
   return own != nullptr ? own : trained_units(time_encoding, name);
 }
-
-/// NaN for months and years where they have no one length.
-double seconds_in(std::string word, Calendar calendar) {
-  if (word.size() > 2 && word.back() == 's') word.pop_back();
-  const bool even = calendar == Calendar::days_360;
-  const std::array<std::pair<std::string_view, double>, 10> lengths{
-      {{"nanosecond ns", 1e-9},
-       {"microsecond us", 1e-6},
-       {"millisecond msec ms", 1e-3},
-       {"second sec s", 1},
-       {"minute min", 60},
-       {"hour hr h", 3600},
-       {"day d", day_seconds},
-       {"week", 7 * day_seconds},
-       {"month", even ? 30 * day_seconds : missing},
-       {"year common_year", even || calendar == Calendar::no_leap ? mean_year_days(calendar) * day_seconds : missing}}};
-  for (const auto& [names, seconds] : lengths) {
-    if (std::ranges::count(split(names, ' '), word) > 0) return seconds;
-  }
-  return missing;
-}
-
-/// The meaning of a column's numbers. They stay plain numbers where the units tell no dates.
-struct Counting {
-  explicit Counting(const TimeUnits* units) {
-    const std::size_t since = units == nullptr ? std::string::npos : lower_case(units->units).find(" since ");
-    const std::optional<Calendar> known = since == std::string::npos ? std::nullopt : calendar_named(units->calendar);
-    if (!known) return;
-    const double seconds = seconds_in(lower_case(trim(units->units.substr(0, since))), *known);
-    const Time start = parse_epoch(units->units.substr(since + 7), *known);
-    if (std::isnan(seconds + start.value)) return;
-    unit = seconds;
-    epoch = start;
-    calendar = *known;
-  }
-
-  double unit = 1;
-  Time epoch{Time::Form::number, 0, 0};
-  Calendar calendar = Calendar::proleptic_gregorian;
-};
 
 /// A 24th of a day is no exact double, so coarse units are rounded to the millisecond.
 double seconds_since(double count, double unit) {
@@ -135,12 +97,13 @@ bool reads_eight_digits(const TimeEncoding& time_encoding, const Column& column,
          (column.is_text() || !time_encoding.own.contains(name));
 }
 
-Times read_as_written(const Column& column, const std::string& name, const TimeUnits* units, bool eight_digits) {
-  const Counting counting(units);
+Times read_as_written(const TimeEncoding& time_encoding, const Column& column, const std::string& name) {
+  const TimeUnits* units = units_in_force(time_encoding, name);
+  const Counting counting(units, time_encoding.knows_rarer_dates);
   Times times{name, column, column, Time::Form::number, counting.calendar, missing, 0, ""};
   if (column.is_text()) read_texts(column, times);
   if (times.form != Time::Form::number) return times;
-  if (eight_digits) {
+  if (reads_eight_digits(time_encoding, column, name)) {
     times.form = Time::Form::wall_clock;
     times.instants = times.wall = map_values(times.instants, eight_digit_date);
     return times;
@@ -149,9 +112,10 @@ Times read_as_written(const Column& column, const std::string& name, const TimeU
   times.epoch = counting.epoch.value;
   if (units != nullptr && !units->is_text())
     times.units = units->units + (units->calendar.empty() ? "" : ", " + units->calendar);
-  if (counting.epoch.form == Time::Form::number) return times;
+  if (!counting.tells_dates()) return times;
   const auto count_from = [&, counts = times.instants](double start) {
-    return times_after(start, counts, counting.unit);
+    if (counting.months == 0) return times_after(start, counts, counting.unit);
+    return map_values(counts, [&](double count) { return counting.wall_after(count) + start - counting.epoch.wall; });
   };
   // CF's times are UTC unless they say otherwise.
   times.form = Time::Form::with_offset;
@@ -191,8 +155,7 @@ Column instants_in_zone(const Times& times, const std::vector<Index>* second_sho
 }
 
 Times read_times(const TimeEncoding& time_encoding, const Column& column, const std::string& name) {
-  Times times = read_as_written(column, name, units_in_force(time_encoding, name),
-                                reads_eight_digits(time_encoding, column, name));
+  Times times = read_as_written(time_encoding, column, name);
   if (!time_encoding.zone.is_stated() || !times.are_dates()) return times;
   if (!count_days_alike(times.calendar, Calendar::standard))
     throw Error("column " + in_quotes(name) +
@@ -283,7 +246,7 @@ RowSelection Times::between(const std::optional<Bound>& from, const std::optiona
 }
 
 Calendar TimeEncoding::calendar_of(const std::string& name) const {
-  return Counting(units_in_force(*this, name)).calendar;
+  return Counting(units_in_force(*this, name), knows_rarer_dates).calendar;
 }
 
 TimeEncoding TimeEncoding::as_trained() const {
@@ -316,9 +279,9 @@ Times TimeEncoding::times_as_trained(const Column& column, const std::string& na
   Times times = this->times(column, name);
   if (!trained || times.form == Time::Form::invalid) return times;
   const TimeUnits* units = trained_units(*this, name);
-  const Counting then(units);
+  const Counting then(units, knows_rarer_dates);
   const bool were_text = units != nullptr && units->is_text();
-  const bool were_dates = were_text || then.epoch.form != Time::Form::number;
+  const bool were_dates = were_text || then.tells_dates();
   const bool same_units = units == nullptr || *units == *units_in_force(*this, name);
   if (were_dates != times.are_dates() ||
       (were_dates ? !count_days_alike(then.calendar, times.calendar) : !same_units)) {
@@ -326,7 +289,7 @@ Times TimeEncoding::times_as_trained(const Column& column, const std::string& na
                 (times.units.empty() ? describe(times) : in_quotes(times.units)) + ", but the model was fitted on " +
                 (units == nullptr ? "plain numbers" : in_quotes(units->units + ", " + units->calendar)));
   }
-  if (were_text && std::isnan(times.unit) && !zone.is_stated() &&
+  if (were_text && std::isnan(times.unit) && times.units.empty() && !zone.is_stated() &&
       *units != TimeUnits::of_text(times.form == Time::Form::with_offset)) {
     throw Error("the times in column " + in_quotes(name) +
                 " must have offsets such as +02:00 if, and only if, those of the fit had, unless it had --time-zone");
@@ -350,8 +313,19 @@ Column TimeEncoding::numbers(const Column& column, const std::string& name) cons
   const bool is_spelt = column.is_text() ? name == time || units != nullptr : reads_eight_digits(*this, column, name);
   if (!restated && !is_spelt) return column.as_numbers(name);
   const Times times = times_as_trained(column, name);
-  if (std::isnan(times.unit)) return times.instants;
-  return map_values(times.instants, [&](double instant) { return (instant - times.epoch) / times.unit; });
+  const Counting then(units != nullptr ? units : find_units(own, name), knows_rarer_dates);
+  if (!then.tells_dates()) return times.instants;
+  return map_values(times.instants, [&](double instant) { return then.count_at(instant); });
+}
+
+Column TimeEncoding::recounted(const Column& column, const std::string& name, const TimeUnits& units) const {
+  const Times own_times = times(column, name);
+  const Counting wanted(&units, knows_rarer_dates);
+  if (!own_times.are_dates() || !wanted.tells_dates() || !count_days_alike(own_times.calendar, wanted.calendar)) {
+    throw Error("column " + in_quotes(name) + " has " + in_quotes(own_times.units) + ", which cannot be counted in " +
+                in_quotes(units.units + (units.calendar.empty() ? "" : ", " + units.calendar)));
+  }
+  return map_values(own_times.instants, [&](double instant) { return wanted.count_at(instant); });
 }
 
 void require_time(const std::string& bound, std::optional<Calendar> calendar) {

@@ -63,7 +63,7 @@ struct Times {
   Column wall;
   Time::Form form = Time::Form::invalid;  ///< so it stays for text with no values
   Calendar calendar = Calendar::proleptic_gregorian;
-  double unit = missing;  ///< what 1 in the column's own numbers stands for; NaN for dates in text
+  double unit = missing;  ///< what 1 in the column's own numbers stands for; NaN for dates in text or in months
   double epoch = 0;
   std::string units;
   TimeZone zone{};  ///< whose wall clock it is, if one is stated
@@ -72,8 +72,8 @@ struct Times {
 /// What a formula and its options say of how times are read.
 struct TimeRules {
   TimeZone zone{};
-  bool takes_eight_digits = false;  ///< as dates
-  bool time_is_input = false;       ///< so that training recorded whether it had dates
+  bool knows_rarer_dates = false;  ///< eight digits, calendar months and packed epochs, which rules 1 takes for numbers
+  bool time_is_input = false;      ///< so that training recorded whether it had dates
 };
 
 /// The columns of one block that have been read as times, each with the units that it was read in.
@@ -95,6 +95,9 @@ struct TimeEncoding {
   /// A numeric input. Times come in the units of training.
   [[nodiscard]] Column numbers(const Column& column, const std::string& name) const;
 
+  /// A column's counts in other units. Throws unless both tell dates, in calendars that count days alike.
+  [[nodiscard]] Column recounted(const Column& column, const std::string& name, const TimeUnits& units) const;
+
   [[nodiscard]] Calendar calendar_of(const std::string& name) const;
 
   /// For columns that `numbers` has put in the units of training.
@@ -108,6 +111,7 @@ struct TimeEncoding {
 
   /// The rows, by their origin and in order, that are in the second showing of a time which the zone's clocks repeat.
   std::shared_ptr<const std::vector<Index>> second_showings{};
+  bool knows_rarer_dates = true;  ///< as in TimeRules
 };
 
 /// Throws a UsageError unless a bound is a number or ISO 8601.

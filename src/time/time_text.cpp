@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <ctime>
 
 #include <fmt/format.h>
-#include <tamarack/error.hpp>
 
 #include "core/text.hpp"
 
@@ -26,7 +23,7 @@ class IsoReader {
     date.day = accept("-/") ? digits(2, 31) : 1;
     if (!valid_ || date.month == 0 || date.day == 0 || (calendar && !exists(date, *calendar))) return {};
     double seconds = day_seconds * static_cast<double>(day_number(date, calendar.value_or(Calendar::days_360)));
-    if (accept("T ") && at_digit()) seconds += time_of_day();
+    if (accept("Tt ") && at_digit()) seconds += time_of_day();
     const bool has_offset = !rest_.empty();
     const double ahead = has_offset ? offset() : 0;
     if (!valid_ || !rest_.empty()) return {};
@@ -79,7 +76,7 @@ class IsoReader {
 
   double offset() {
     accept(" ");
-    if (rest_ == "Z" || rest_ == "UTC" || rest_ == "GMT") {
+    if (rest_ == "Z" || rest_ == "z" || rest_ == "UTC" || rest_ == "GMT") {
       rest_ = {};
       return 0;
     }
@@ -93,27 +90,6 @@ class IsoReader {
   bool padded_;
   bool valid_ = true;
 };
-
-std::optional<std::string> read_by_format(const std::string& text, const std::string& format) {
-  std::tm fields{};
-  fields.tm_mday = 1;
-  fields.tm_year = 70;
-  // strptime has no fraction of a second.
-  const std::size_t at = format.find("%f");
-  const char* end = strptime(text.c_str(), format.substr(0, at).c_str(), &fields);
-  std::string fraction;
-  if (end != nullptr && at != std::string::npos) {
-    fraction = "." + std::string(end, std::strspn(end, "0123456789"));
-    end = strptime(end + fraction.size() - 1, format.substr(at + 2).c_str(), &fields);
-  }
-  const bool short_year = format.find("%Y") != std::string::npos && fields.tm_year + 1900 < 100;
-  if (end == nullptr || *end != '\0' || short_year) return std::nullopt;
-  std::string iso = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", fields.tm_year + 1900, fields.tm_mon + 1,
-                                fields.tm_mday, fields.tm_hour, fields.tm_min, fields.tm_sec) +
-                    fraction;
-  if (format.find("%z") == std::string::npos) return iso;
-  return iso + format_offset(static_cast<double>(fields.tm_gmtoff));
-}
 
 }  // namespace
 
@@ -146,61 +122,6 @@ std::string format_time(double wall, Calendar calendar) {
   std::string text = fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
   if (rest > 0) text += fmt::format("T{:02}:{:02}:{:02}", rest / 3'600'000, rest / 60'000 % 60, rest / 1000 % 60);
   return rest % 1000 > 0 ? text + fmt::format(".{:03}", rest % 1000) : text;
-}
-
-void check_date_format(const std::string& format) {
-  constexpr std::string_view understood = "YymdebBhjaAHIpMSfzFTRD%";
-  for (std::size_t at = format.find('%'); at != std::string::npos; at = format.find('%', at + 2)) {
-    if (understood.find(format[at + 1]) != std::string_view::npos) continue;
-    throw UsageError("a date format cannot have " + in_quotes(format.substr(at, 2)) +
-                     "; the letters that may follow % are " + std::string(understood));
-  }
-  const auto has = [&](const char* field) { return format.find(field) != std::string::npos; };
-  if (has("%I") != has("%p") || (has("%f") && has("%p"))) {
-    throw UsageError("in a date format, AM and PM (%p) go with the hours 1 to 12 (%I), and with no %f");
-  }
-}
-
-std::optional<std::string> restate_time(const std::string& text, const std::string& format) {
-  if (auto iso = format.empty() ? std::nullopt : read_by_format(text, format)) return iso;
-  const Time::Form form = parse_time(text, std::nullopt).form;
-  return form == Time::Form::invalid || (form == Time::Form::number && !format.empty()) ? std::nullopt
-                                                                                        : std::optional(text);
-}
-
-Column restate_times(const Column& column, const std::string& name, const std::string& format,
-                     const std::string& source) {
-  if (!column.is_text() && format.empty()) return column;
-  const Column written = column.as_text();
-  const auto* codes = static_cast<const std::int32_t*>(written.view().data);
-  TextColumnBuilder restated;
-  for (const std::string& text : written.texts()) {
-    const std::optional<std::string> time = restate_time(text, format);
-    if (!time) {
-      const Index row = std::find(codes, codes + written.size(), &text - written.texts().data()) - codes;
-      throw Error(source + ", row " + column.origin().describe(row) + ": column " + in_quotes(name) + " has " +
-                  in_quotes(text) + why_no_time(text, format));
-    }
-    if (!format.empty()) restated.add(*time);
-  }
-  if (format.empty()) return column;
-  const Column distinct = std::move(restated).finish();
-  std::vector<std::int32_t> recoded(written.size());
-  std::transform(codes, codes + written.size(), recoded.begin(),
-                 [&](std::int32_t code) { return code < 0 ? -1 : static_cast<std::int32_t>(distinct.value(code)); });
-  return {std::move(recoded), distinct.texts()};
-}
-
-std::string why_no_time(const std::string& text, const std::string& format) {
-  if (!format.empty()) return ", which does not fit the date format " + in_quotes(format);
-  const std::size_t mark = text.find_first_not_of("0123456789");
-  if (mark > 0 && mark <= 2 && std::string_view("/.-").find(text[mark]) != std::string_view::npos &&
-      std::ranges::count(text, text[mark]) >= 2) {
-    return fmt::format(
-        ", where the order of day and month is ambiguous; state it, as in --date-format '%d{0}%m{0}%Y{1}'", text[mark],
-        text.find(':') == std::string::npos ? "" : " %H:%M");
-  }
-  return ", which is neither a number nor an ISO 8601 time such as 2024-01-31T13:30; --date-format reads others";
 }
 
 }  // namespace tamarack::internal

@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "data/column.hpp"
 #include "time/calendar.hpp"
 
 namespace tamarack::internal {
@@ -30,18 +29,5 @@ std::string format_offset(double offset);
 
 /// ISO 8601, as short as the time allows.
 std::string format_time(double wall, Calendar calendar);
-
-/// Throws a UsageError for a field that strptime would read and then ignore, such as a week or the name of a zone.
-void check_date_format(const std::string& format);
-
-/// A text as a number or ISO 8601: read by strptime's `format` where there is one that fits, else as it is.
-std::optional<std::string> restate_time(const std::string& text, const std::string& format);
-
-/// The same for a whole column. An error names `source` and the row of a value that is no time.
-Column restate_times(const Column& column, const std::string& name, const std::string& format,
-                     const std::string& source);
-
-/// Ends a message about a text that is no time.
-std::string why_no_time(const std::string& text, const std::string& format);
 
 }  // namespace tamarack::internal

@@ -55,7 +55,14 @@ TEST(CalendarParts, FollowCfUnits) {
   EXPECT_EQ(part_of("month(t)", Column(Values{59, 60, -1}), {"days since 2000-01-01", "360_day"}), (Values{2, 3, 12}));
   EXPECT_EQ(part_of("hour(t)", Column(Values{45000 + 7.0 / 24}), {"days since 1900-1-1 0:00 +2:00", "noleap"}),
             (Values{7}));
-  EXPECT_THAT([] { part_of("month(t)", Column(Values{1}), {"months since 1960-01-01", ""}); },
+  EXPECT_EQ(part_of("yearday(t)", Column(Values{1, 1.5, 1202, -1}), {"months since 1960-01-01", ""}),
+            (Values{32, 46, 61, 335}));
+  EXPECT_EQ(part_of("month(t)", Column(std::vector{1979.0F + 1.0F / 12}), {"years since 0-1-1", ""}), (Values{2}));
+  for (const char* units :
+       {"hours since 19700101T0600", "Hours after 1970-01-01t06:00:00z", "h @ 1970-1-1  6:0:0.0  utc",
+        "hours from 197001 060000", "hr ref 1970 6", "hours since 1970-01-01 06:00 -600"})
+    EXPECT_EQ(part_of("hour(t)", Column(Values{1}), {units, ""}), (Values{7})) << units;
+  EXPECT_THAT([] { part_of("month(t)", Column(Values{1}), {"moons since 1960-01-01", ""}); },
               fails_with("name no exact date"));
   EXPECT_THAT([] { part_of("hour(t)", Column(Values{1})); }, fails_with("hour(t) needs dates"));
 }

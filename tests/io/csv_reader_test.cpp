@@ -68,7 +68,7 @@ TEST_F(CsvReader, NeverGuessesWhetherAMarkGroupsThousands) {
   expect_rejected("g;x\na;980\nb;1.050\n", "line 3: in a file like this, the point");
   EXPECT_THAT(cells(test::read_csv(file_with("points.csv", "g;x\nb;1.050\n"), {{"x"}}, {"", "."})["x"]),
               ElementsAre("1.05"));
-  expect_rejected("g;x\na;1.234,5\n", "thousands separators are not read");
+  expect_rejected("g;x\na;1.234,5\n", "--thousands names the mark");
   const std::string path = file_with("data.csv", "g\tx\na\t1,234\n");
   EXPECT_THAT(cells(test::read_csv(path, {{"x"}}, {"", ","})["x"]), ElementsAre("1.234"));
 }

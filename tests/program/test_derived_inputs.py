@@ -90,7 +90,7 @@ def test_a_model_remembers_its_date_format():
         ("y ~ l(lag(y, 1))", [], 1, "needs a unit"),
         ("y ~ l(log(lag(z, '1h')))", [], 1, "log() needs values above 0"),
         ("y ~ l(x)", ["--group", "site,lag(sky, '1d')"], 2, "cannot be that group's key"),
-        ("y ~ l(x)", ["--date-format", "%G-W%V"], 2, "cannot have '%G'"),
+        ("y ~ l(x)", ["--date-format", "%Y-%q"], 2, "cannot have '%q'"),
         ("y ~ l(x)", ["--date-format", "%F %H:%M %p"], 2, "hours 1 to 12"),
         ("y ~ l(x)", ["--from", "yesterday"], 2, "ISO 8601"),
         ("y ~ l(x)", ["--from", "2024"], 1, "cannot be compared"),

@@ -41,7 +41,17 @@ def test_every_option_is_stored_and_shown(sample):
     fit("data.csv", *words(CHANGED), "--memory", "1G", group=None)
     assert summary()["options"] == CHANGED | {"group": ["day"], "missing": ["-7"]}
     listed = set(re.findall(r"^  --([a-z-]+)", run("fit", "--help").stdout, re.MULTILINE))
-    of_the_job = {"formula", "date-format", "decimal", "resume", "checkpoint-every", "memory"}
+    of_the_job = {
+        "formula",
+        "date-format",
+        "decimal",
+        "thousands",
+        "encoding",
+        "wide",
+        "resume",
+        "checkpoint-every",
+        "memory",
+    }
     assert listed - of_the_job == {name.replace("_", "-") for name in CHANGED}
 
 

@@ -34,6 +34,36 @@ std::optional<std::string> with_decimal_point(std::string_view text) {
   return parse_number(number) ? std::optional(number) : std::nullopt;
 }
 
+std::optional<std::string> without_thousands(std::string_view text, std::string_view mark) {
+  const auto skip_mark = [&] {
+    for (const std::string_view own : {mark, std::string_view("\xc2\xa0"), std::string_view("\xe2\x80\xaf")}) {
+      if (!text.starts_with(own) || (own != mark && mark != " ")) continue;
+      text.remove_prefix(own.size());
+      return true;
+    }
+    return false;
+  };
+  std::string number;
+  const auto take = [&](const char* letters) {
+    const std::size_t count = std::min(text.find_first_not_of(letters), text.size());
+    number += text.substr(0, count);
+    text.remove_prefix(count);
+    return count;
+  };
+  take("+-");
+  if (text.starts_with('0')) return std::nullopt;
+  const std::size_t first = take("0123456789");
+  std::size_t last = 0;
+  while (skip_mark()) {
+    // India groups by two, but for the last three.
+    if (last == 1 || last > 3) return std::nullopt;
+    last = std::max<std::size_t>(1, take("0123456789"));
+  }
+  if (first == 0 || first > 3 || last != 3 || text.find(mark) != std::string_view::npos) return std::nullopt;
+  number += text;
+  return parse_number(number) || with_decimal_point(number) ? std::optional(number) : std::nullopt;
+}
+
 bool survives_as_number(std::string_view text, std::optional<double> value) {
   const bool padded = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
   return value && !padded &&
@@ -85,23 +115,25 @@ void DecimalMarks::add(const DecimalMarks& other) {
   commas = {std::min(commas.any, other.commas.any), std::min(commas.surely_decimal, other.commas.surely_decimal)};
 }
 
-void DecimalMarks::check(const std::string& source, bool expects_commas) const {
+void DecimalMarks::check(const std::string& source, bool expects_commas, bool has_thousands) const {
   constexpr Index never = Lines().any;
   if (points.any != never && commas.any != never) {
     reject_line(source, std::max(points.any, commas.any),
                 fmt::format("numbers have both points (line {}) and commas (line {}), so one of the two may group "
-                            "thousands; save them with no such separator",
+                            "thousands; say which with --thousands",
                             points.any, commas.any));
   }
+  if (has_thousands) return;
   if (points.any != never && points.surely_decimal == never && expects_commas) {
-    reject_line(source, points.any,
-                "in a file like this, the point in a number such as 1.234 is ambiguous; add --decimal . or save "
-                "numbers with no thousands separator");
+    reject_line(
+        source, points.any,
+        "in a file like this, the point in a number such as 1.234 is ambiguous; add --thousands . if that is 1234, "
+        "or --decimal . if it is between 1 and 2");
   }
   if (commas.any != never && commas.surely_decimal == never && !expects_commas) {
     reject_line(source, commas.any,
-                "the comma in a number such as 1,234 is ambiguous; add --decimal , or save numbers with no "
-                "thousands separator");
+                "the comma in a number such as 1,234 is ambiguous; add --thousands , if that is 1234, or "
+                "--decimal , if it is between 1 and 2");
   }
 }
 

@@ -17,6 +17,9 @@ bool is_missing_number(std::string_view text);
 /// "1,5" as "1.5", if it is a number with a decimal comma.
 std::optional<std::string> with_decimal_point(std::string_view text);
 
+/// "1,234.5" as "1234.5", if it is a number whose digits `mark` groups. A space stands for any kind of space.
+std::optional<std::string> without_thousands(std::string_view text, std::string_view mark);
+
 /// Whether a text with this value is a number and no more. A code such as 007 is not, nor an integer past 2^53.
 bool survives_as_number(std::string_view text, std::optional<double> value);
 
@@ -47,8 +50,8 @@ struct DecimalMarks {
   void see(std::string_view number, Index line);
   void add(const DecimalMarks& other);
 
-  /// Throws an Error where a mark may have grouped thousands.
-  void check(const std::string& source, bool expects_commas) const;
+  /// Throws an Error where a mark may have grouped thousands. None can have if another is stated to.
+  void check(const std::string& source, bool expects_commas, bool has_thousands) const;
 
   Lines points;
   Lines commas;

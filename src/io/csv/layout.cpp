@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <unordered_set>
 
 #include <iconv.h>
 
@@ -89,8 +90,9 @@ std::string loosely(const std::string& name) {
 
 /// A name that something asks for exactly stands for nothing else.
 Fields spelt_as_requested(Fields names, const std::vector<ColumnRequest>& requests) {
+  const std::unordered_set<std::string> written(names.begin(), names.end());
   for (const ColumnRequest& request : requests) {
-    if (std::ranges::count(names, request.name) > 0 || request.name.empty()) continue;
+    if (written.contains(request.name) || request.name.empty()) continue;
     const std::string wanted = loosely(request.name);
     const auto is_rival = [&](const ColumnRequest& other) {
       return other.name != request.name && loosely(other.name) == wanted && std::ranges::count(names, other.name) == 0;
@@ -105,9 +107,9 @@ Fields spelt_as_requested(Fields names, const std::vector<ColumnRequest>& reques
 
 bool names_all(const Fields& fields, const std::vector<ColumnRequest>& requests) {
   const Fields names = spelt_as_requested(fields, requests);
-  return std::ranges::all_of(requests, [&](const ColumnRequest& request) {
-    return request.optional || std::ranges::count(names, request.name) > 0;
-  });
+  const std::unordered_set<std::string> known(names.begin(), names.end());
+  return std::ranges::all_of(
+      requests, [&](const ColumnRequest& request) { return request.optional || known.contains(request.name); });
 }
 
 }  // namespace
@@ -135,24 +137,36 @@ CsvLayout::CsvLayout(const std::string& source, std::string_view start, const st
   const auto named = std::ranges::find_if(samples, find_named_header);
   const Sample& best = named == samples.end() ? samples[0] : *named;
   separator = best.separator;
-  header_end = best.rows[best.header].end;
-  header_end += start.substr(header_end - 1).starts_with("\r\n") ? 1 : 0;
+  const auto end_of = [&](const SampleRow& row) {
+    return row.end + (start.substr(row.end - 1).starts_with("\r\n") ? 1 : 0);
+  };
+  header_end = end_of(best.rows[best.header]);
   require_utf8(source, start.substr(0, header_end), line_end, 1);
   names = spelt_as_requested(best.rows[best.header].fields, requests);
-  for (std::size_t row = best.header + 1; row < best.rows.size(); ++row) first_rows.push_back(best.rows[row].fields);
+  for (std::size_t row = best.header + 1; row < best.rows.size(); ++row) {
+    first_rows.push_back(best.rows[row].fields);
+    row_ends.push_back(end_of(best.rows[row]));
+  }
+}
+
+Fields CsvLayout::fields_of(std::string_view line) const {
+  const Sample sample("", line, separator);
+  return sample.rows.empty() ? Fields() : sample.rows[0].fields;
 }
 
 void require_text(const std::string& source, std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signatures{
-      {{"\x89HDF", " holds HDF5, which can be read only from a regular file"},
+  constexpr std::string_view needs_file =
+      " holds netCDF or HDF5, which can be read only from a regular file that is not gzipped";
+  constexpr std::string_view wide_letters = ", line 1: the text is UTF-16, not UTF-8; add --encoding UTF-16";
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> signatures{
+      {{"\x89HDF", needs_file},
        {"CDF\x01", " is netCDF-3; convert it with `nccopy -k nc4`"},
        {"CDF\x02", " is netCDF-3; convert it with `nccopy -k nc4`"},
        {"CDF\x05", " is netCDF-3; convert it with `nccopy -k nc4`"},
-       {"\x1f\x8b", " is compressed; pipe it through zcat, and name the data -"},
        {"PK\x03\x04", " is a workbook or a zip archive; save the table as CSV"},
        {"PAR1\x15", " is Parquet; save the table as CSV or HDF5"},
-       {"\xff\xfe", ", line 1: the text is UTF-16, not UTF-8; convert it with `iconv -f UTF-16 -t UTF-8`"},
-       {"\xfe\xff", ", line 1: the text is UTF-16, not UTF-8; convert it with `iconv -f UTF-16 -t UTF-8`"}}};
+       {"\xff\xfe", wide_letters},
+       {"\xfe\xff", wide_letters}}};
   for (const auto& [signature, remark] : signatures) {
     if (start.starts_with(signature)) throw Error(source + std::string(remark));
   }
@@ -165,7 +179,9 @@ void require_utf8(const std::string& source, std::string_view lines, char line_e
     reject_line(source, first_line + std::ranges::count(lines.substr(0, at), line_end), cause);
   };
   if (const std::size_t nul = lines.find('\0'); nul != std::string_view::npos) {
-    reject(nul, "a NUL byte, so this is not UTF-8 text; is the file UTF-16, binary or damaged?");
+    reject(
+        nul,
+        "a NUL byte, so this is not UTF-8 text; is the file binary or damaged, or does it need --encoding UTF-16LE?");
   }
   unsigned char bits = 0;
   for (const unsigned char byte : lines) bits |= byte;
@@ -179,8 +195,7 @@ void require_utf8(const std::string& source, std::string_view lines, char line_e
   iconv(decoder.get(), &in, &left, &out, &room);
   if (left > 0) {
     reject(lines.size() - left,
-           fmt::format("byte 0x{:02X} is not UTF-8; save the file in that encoding, or convert it, as with "
-                       "`iconv -f WINDOWS-1252 -t UTF-8`",
+           fmt::format("byte 0x{:02X} is not UTF-8; state the file's encoding, as in --encoding windows-1252",
                        static_cast<unsigned char>(*in)));
   }
 }

@@ -3,6 +3,7 @@
 #include "core/read_number.hpp"
 #include "core/text.hpp"
 #include "io/csv/parser.hpp"
+#include "time/date_format.hpp"
 #include "time/time_text.hpp"
 
 namespace tamarack::internal {
@@ -13,7 +14,10 @@ using Use = ColumnRequest::Use;
 class RowSink {
  public:
   RowSink(const CsvColumns& columns, Index rows, CsvPiece& piece)
-      : columns_(columns), piece_(piece), cells_(columns.uses.size()) {
+      : columns_(columns),
+        piece_(piece),
+        cells_(columns.uses.size()),
+        has_thousands_(!columns.options.thousands.empty()) {
     for (std::size_t place = 0; place < cells_.size(); ++place) {
       cells_[place].use = columns.uses[place];
       if (cells_[place].holds_numbers()) cells_[place].numbers.reserve(rows);
@@ -29,6 +33,7 @@ class RowSink {
     add_missing_before(place);
     ++stored_;
     Cells& cells = cells_[place];
+    if (has_thousands_ && cells.use != Use::presence) text = ungrouped(text, place, line);
     if (cells.use == Use::numbers) {
       cells.numbers.push_back(number(text, place, line));
     } else if (cells.use == Use::as_found || cells.use == Use::spellings) {
@@ -69,6 +74,18 @@ class RowSink {
     std::vector<double> numbers;
     TextColumnBuilder labels;
   };
+
+  std::string_view ungrouped(std::string_view text, std::size_t place, Index line) {
+    const std::string& mark = columns_.options.thousands;
+    if (std::optional<std::string> number = without_thousands(trim(text), mark)) return ungrouped_ = std::move(*number);
+    // Such a mark would now be read as a decimal one.
+    if (cells_[place].use <= Use::spellings && text.find(mark) != std::string_view::npos &&
+        (mark == "." ? parse_number(trim(text)).has_value() : mark == "," && with_decimal_point(trim(text))) &&
+        !columns_.listed.has(text))
+      reject(place, line,
+             " has " + in_quotes(text) + ", whose digits are not grouped as --thousands " + mark + " says");
+    return text;
+  }
 
   void add_missing_before(std::size_t place) {
     for (; stored_ < place; ++stored_) {
@@ -117,11 +134,12 @@ class RowSink {
       return missing;
     }
     if (const auto flag = parse_boolean(text)) return *flag ? 1 : 0;
-    const bool grouped = text.find_first_not_of("+-0123456789.,' ") == std::string_view::npos &&
-                         text.find('-', 1) == std::string_view::npos;
+    const bool grouped = text.find_first_not_of("+-0123456789.,' \xc2\xa0\xe2\x80\xaf\x99") == std::string_view::npos &&
+                         text.find('-', 1) == std::string_view::npos && !has_thousands_;
     const bool dated = parse_time(text, {}).form != Time::Form::invalid;
     reject(place, line,
-           " must hold numbers, but has " + in_quotes(text) + (grouped ? "; thousands separators are not read" : "") +
+           " must hold numbers, but has " + in_quotes(text) +
+               (grouped ? "; --thousands names the mark that groups digits" : "") +
                (dated ? "; only the --time column's dates count as numbers" : ""));
   }
 
@@ -135,14 +153,16 @@ class RowSink {
     if (number) text = *number;
     const Index known = labels.distinct();
     labels.add(text);
-    if (is_time && labels.distinct() > known && !restate_time(std::string(text), columns_.date_format)) {
-      reject(place, line, " has " + in_quotes(text) + why_no_time(std::string(text), columns_.date_format));
+    if (is_time && labels.distinct() > known && !restate_time(std::string(text), columns_.options.date_format)) {
+      reject(place, line, " has " + in_quotes(text) + why_no_time(std::string(text), columns_.options.date_format));
     }
   }
 
   const CsvColumns& columns_;
   CsvPiece& piece_;
   std::vector<Cells> cells_;
+  bool has_thousands_;
+  std::string ungrouped_;
   std::size_t fields_ = 0;  ///< of this row
   std::size_t stored_ = 0;
   Index rows_ = 0;

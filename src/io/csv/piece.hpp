@@ -11,7 +11,7 @@ struct CsvColumns {
   std::string source;  ///< for messages
   CsvLayout layout;
   std::vector<ColumnRequest::Use> uses;  ///< by field
-  std::string date_format;
+  TextOptions options;
   bool has_decimal_commas = false;   ///< so that a label such as 13,5 is a number too
   std::vector<bool> keeps_blanks{};  ///< by field
   MissingValues listed{};

@@ -1,10 +1,14 @@
 #include "io/csv/reader.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/kokkos.hpp"
 #include "core/text.hpp"
+#include "data/wide.hpp"
 #include "io/csv/piece.hpp"
+#include "io/csv/remarks.hpp"
 #include "io/csv/text.hpp"
-#include "time/time_text.hpp"
+#include "time/date_format.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -24,40 +28,62 @@ Use use_as_found(const CsvColumns& columns, std::size_t place) {
   bool text = false;
   bool compact = false;
   NumberStyles styles;
-  bool dates = !columns.date_format.empty();
+  // Any large number would pass for Unix seconds.
+  const std::string& format = columns.options.date_format;
+  bool dates = !format.empty() && format.find("%s") == std::string::npos;
   for (const std::vector<std::string>& fields : columns.layout.first_rows) {
     if (place >= fields.size() || is_missing_number(fields[place]) || columns.listed.has(fields[place])) continue;
-    const std::string number = with_decimal_point(fields[place]).value_or(fields[place]);
+    const std::string& mark = columns.options.thousands;
+    std::string number = mark.empty() ? fields[place] : without_thousands(fields[place], mark).value_or(fields[place]);
+    number = with_decimal_point(number).value_or(number);
     constexpr std::size_t date_digits = 8;
     text = text || !survives_as_number(number, parse_number(number));
     styles.see(number);
     compact = compact || number.size() >= date_digits;
-    dates = dates && restate_time(fields[place], columns.date_format);
+    dates = dates && restate_time(fields[place], format);
   }
   if (!text && !(dates && compact)) return styles.has_numbers() && !styles.are_mixed() ? Use::as_found : Use::spellings;
   return dates ? Use::times : Use::labels;
 }
 
-CsvColumns plan_columns(const CsvText& text, std::vector<ColumnRequest> requests, bool all_columns,
-                        const TextOptions& options, const MissingValues& listed) {
-  CsvColumns columns{text.name(), CsvLayout(text.name(), text.start(), requests), {}, options.date_format};
-  columns.listed = listed;
+bool expects_decimal_commas(const CsvColumns& columns) {
+  const TextOptions& options = columns.options;
+  if (!options.decimal.empty()) return options.decimal == ",";
+  if (options.thousands == "." || options.thousands == ",") return options.thousands == ".";
+  return columns.layout.separator == ';' || shows_decimal_commas(columns.layout);
+}
+
+/// Returns a note for each.
+std::vector<std::string> skip_rows_of_units(CsvColumns& columns) {
+  CsvLayout& layout = columns.layout;
+  std::vector<std::string> notes(count_rows_of_units(columns));
+  for (std::size_t row = 0; row < notes.size(); ++row) {
+    const std::string text = fmt::format("{}", fmt::join(layout.first_rows[row], std::string(1, layout.separator)));
+    notes[row] = "a row of units in " + columns.source + " was passed over: " + in_quotes(text);
+    layout.header_end = layout.row_ends[row];
+  }
+  layout.first_rows.erase(layout.first_rows.begin(), layout.first_rows.begin() + std::ssize(notes));
+  return notes;
+}
+
+void plan_uses(CsvColumns& columns, std::vector<ColumnRequest> requests, bool all_columns) {
   std::vector<std::string>& names = columns.layout.names;
-  columns.has_decimal_commas = options.decimal.empty()
-                                   ? columns.layout.separator == ';' || shows_decimal_commas(columns.layout)
-                                   : options.decimal == ",";
-  for (std::size_t place = 0; all_columns && place < names.size(); ++place) {
-    if (names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
-    requests.push_back({names[place], use_as_found(columns, place), false, ColumnRequest::Blanks::level});
+  columns.has_decimal_commas = expects_decimal_commas(columns);
+  request_wide_columns(requests, names, columns.options.wide, columns.source);
+  std::unordered_map<std::string, std::size_t> places;
+  for (std::size_t place = 0; place < names.size(); ++place) {
+    if (all_columns && names[place].empty()) names[place] = "column_" + std::to_string(place + 1);
+    if (all_columns)
+      requests.push_back({names[place], use_as_found(columns, place), false, ColumnRequest::Blanks::level});
+    places[names[place]] = place;
   }
   columns.uses.resize(names.size(), Use::presence);
   columns.keeps_blanks.resize(names.size());
-  for (const ColumnRequest& request : resolve_requests(requests, names, text.name())) {
-    const auto place = std::ranges::find(names, request.name) - names.begin();
+  for (const ColumnRequest& request : resolve_requests(requests, names, columns.source)) {
+    const std::size_t place = places[request.name];
     columns.uses[place] = request.use;
     columns.keeps_blanks[place] = request.blanks != ColumnRequest::Blanks::absent && request.use != Use::times;
   }
-  return columns;
 }
 
 /// Joins pieces into chunks.
@@ -105,8 +131,8 @@ class Chunker {
       if (use == Use::presence) continue;
       const Column column =
           use < Use::spellings ? Column(std::exchange(numbers_[place], {})) : std::exchange(texts_[place], {}).finish();
-      const bool restated = use == Use::times && !columns_.date_format.empty();
-      chunk.add(name, restated ? restate_times(column, name, columns_.date_format, columns_.source) : column);
+      const bool restated = use == Use::times && !columns_.options.date_format.empty();
+      chunk.add(name, restated ? restate_times(column, name, columns_.options.date_format, columns_.source) : column);
     }
     chunks_.take(chunk);
     taken_ = rows;
@@ -160,17 +186,8 @@ CsvContents contents_of(const CsvColumns& columns, const Chunker& chunker, bool 
   for (std::size_t i = text_cells.size(); i < styles.size(); ++i) styles[i % text_cells.size()].add(styles[i]);
   CsvContents contents;
   for (std::size_t place = 0; place < text_cells.size(); ++place) {
-    const std::string& name = columns.layout.names[place];
-    const Use use = columns.uses[place];
-    if (use != Use::presence) contents.columns.push_back(name);
-    if (text_cells[place] > 0) {
-      contents.mistaken.push_back({name, Use::labels});
-    } else if (use == Use::as_found && styles[place].are_mixed()) {
-      contents.mistaken.push_back({name, Use::spellings});
-    } else if (use == Use::spellings) {
-      (styles[place].are_mixed() || !styles[place].has_numbers() ? contents.doubtful : contents.numerals)
-          .push_back(name);
-    }
+    if (columns.uses[place] != Use::presence)
+      contents.columns.push_back({columns.layout.names[place], columns.uses[place], text_cells[place], styles[place]});
   }
   return contents;
 }
@@ -182,22 +199,41 @@ CsvContents read_csv(const std::string& path, const std::vector<ColumnRequest>& 
                      const MissingValues& listed) {
   std::unique_ptr<CsvText> text;
   std::unique_ptr<CsvColumns> columns;
+  std::vector<std::string> notes;
   ranks.collective_try([&] {
-    text = std::make_unique<CsvText>(path);
-    columns = std::make_unique<CsvColumns>(plan_columns(*text, requests, all_columns, options, listed));
-    text->skip_header(columns->layout.header_end, columns->layout.line_end);
+    text = std::make_unique<CsvText>(path, options.encoding);
+    columns = std::make_unique<CsvColumns>(
+        CsvColumns{text->name(), CsvLayout(text->name(), text->start(), requests), {}, options});
+    columns->listed = listed;
+    notes = skip_rows_of_units(*columns);
+    plan_uses(*columns, requests, all_columns);
+    text->find_rows(columns->layout.header_end, columns->layout.line_end,
+                    [&](std::string_view lines) { return find_footer(*columns, lines); });
   });
   text->share(ranks);
 
-  Chunker chunker(*columns, chunks, text->size() / ranks.size());
-  const auto piece_bytes = static_cast<std::size_t>(std::clamp<Index>(chunks.later_rows / host_parts(), 1, 1 << 17));
+  constexpr Index usual_columns = 25;
+  const Index read = std::ssize(columns->uses) - std::ranges::count(columns->uses, Use::presence);
+  Index crowding = all_columns ? divide_up(read, usual_columns) : 1;
+  if (!options.wide.empty()) crowding = read;
+  const CsvChunks fewer{divide_up(chunks.first_rows, crowding), divide_up(chunks.later_rows, crowding), chunks.take};
+  Chunker chunker(*columns, fewer, text->size() / ranks.size());
+  // Each piece costs as much for every column as a few rows do.
+  const Index longest_piece = std::max<Index>(1 << 17, 512 * read);
+  const auto piece_bytes =
+      static_cast<std::size_t>(std::clamp<Index>(chunks.later_rows / host_parts(), 1, longest_piece));
   ranks.collective_try([&] { read_pieces(*text, *columns, piece_bytes, chunker); });
   if (ranks.sum(chunker.rows) == 0 && ranks.is_root()) chunker.flush();
 
   CsvContents contents = contents_of(*columns, chunker, all_columns, ranks);
   DecimalMarks marks;
   for (const DecimalMarks& own : ranks.gather_all(std::vector{chunker.marks})) marks.add(own);
-  if (contents.mistaken.empty()) marks.check(text->name(), columns->has_decimal_commas);
+  if (std::ranges::none_of(contents.columns,
+                           [](const CsvContents::Found& found) { return found.better_use().has_value(); }))
+    marks.check(text->name(), columns->has_decimal_commas, !options.thousands.empty());
+  contents.notes = std::move(notes);
+  if (!text->footer().empty())
+    contents.notes.push_back("the footer of " + text->name() + " was passed over: " + in_quotes(trim(text->footer())));
   return contents;
 }
 

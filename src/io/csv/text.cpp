@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include <sys/stat.h>
-
 #include "io/csv/layout.hpp"
+#include "io/csv/parser.hpp"
 
 namespace tamarack::internal {
 namespace {
 
 constexpr std::size_t read_bytes = std::size_t{1} << 18U;
 
-/// Past this, a row is cut, and the parser tells what is wrong with it.
 constexpr std::size_t longest_row = std::size_t{1} << 26U;
+constexpr std::size_t longest_footer = 4096;
 
 /// Byte-wide counts vectorise far better than std::count's.
 Index count_of(std::string_view text, char wanted) {
@@ -28,28 +27,48 @@ Index count_of(std::string_view text, char wanted) {
 
 }  // namespace
 
-CsvText::CsvText(const std::string& path) : file_(Descriptor::to_read(path)) {
+CsvText::CsvText(const std::string& path, const std::string& encoding) : file_(path, encoding) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   constexpr Index fewest_lines = 8;
   hold(read_bytes);
   require_text(name(), held());
-  while (!at_end_ && end_ < longest_row && count_of(held(), '\n') + count_of(held(), '\r') < fewest_lines)
+  while (!at_end_ && end_ <= longest_row && count_of(held(), '\n') + count_of(held(), '\r') < fewest_lines)
     hold(2 * end_);
+  if (held().find_first_of("\r\n") == std::string_view::npos) require_short_rows({held(), 1, 0});
   if (held().starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
-}
-
-Index CsvText::size() const {
-  struct stat status{};
-  if (fstat(file_.number(), &status) != 0) throw_system_error("read", name());
-  return status.st_size;
 }
 
 std::string_view CsvText::start() const { return at_end_ ? held() : held().substr(0, held().find_last_of("\r\n") + 1); }
 
-void CsvText::skip_header(std::size_t bytes, char line_end) {
+void CsvText::find_rows(std::size_t bytes, char line_end, FooterFinder find_footer) {
   line_end_ = line_end;
   line_ += count_of(held().substr(0, bytes), line_end);
   begin_ += bytes;
+  find_footer_ = std::move(find_footer);
+  if (at_end_) end_ -= take_footer(held());
+}
+
+std::size_t CsvText::take_footer(std::string_view rows) {
+  const std::string_view last = rows.substr(rows.size() - std::min(rows.size(), longest_footer));
+  footer_ = last.substr(find_footer_(last));
+  return footer_.size();
+}
+
+void CsvText::require_short_rows(Lines lines) const {
+  Index row_line = lines.first_line;
+  for (std::size_t start = 0, at = 0, quotes = 0; lines.text.size() - start > longest_row; ++lines.first_line) {
+    const std::size_t end = std::min(lines.text.find(line_end_, at), lines.text.size() - 1) + 1;
+    quotes += count_of(lines.text.substr(at, end - at), '"');
+    if (end - start > longest_row) {
+      reject_line(name(), row_line,
+                  fmt::format("the row is longer than the limit of {} MiB{}", longest_row >> 20U,
+                              row_line < lines.first_line ? "; is a quote in it misplaced or never closed?" : ""));
+    }
+    at = end;
+    if (quotes % 2 == 1) continue;
+    start = end;
+    row_line = lines.first_line + 1;
+  }
 }
 
 void CsvText::hold(std::size_t bytes) {
@@ -60,13 +79,14 @@ void CsvText::hold(std::size_t bytes) {
   std::size_t count = bytes - end_;
   if (unread_) {
     count = std::min<std::size_t>(count, unread_->size());
-    file_.read_at(unread_->begin, buffer_.data() + end_, static_cast<Index>(count));
+    file_.file().read_at(unread_->begin, buffer_.data() + end_, static_cast<Index>(count));
     unread_->begin += static_cast<Index>(count);
   } else {
     count = file_.read(buffer_.data() + end_, count);
   }
   end_ += count;
   at_end_ = end_ < bytes;
+  if (at_end_ && find_footer_ && !unread_) end_ -= take_footer(held());
 }
 
 void CsvText::restart(Span bytes) {
@@ -75,12 +95,14 @@ void CsvText::restart(Span bytes) {
   at_end_ = false;
 }
 
-/// The end of the first row that reaches `least` bytes past `from`, among the held bytes.
+/// The end of the first row that reaches `least` bytes past `from`, among the held bytes. One that is too long is
+/// cut.
 std::size_t CsvText::row_end(std::size_t from, std::size_t least, bool in_quotes) {
   for (std::size_t at = from, seek = from + least;;) {
     const std::size_t found = held().find(line_end_, seek);
-    if (found == std::string_view::npos) {
-      if (at_end_ || held().size() > from + least + longest_row) return held().size();
+    // Lines that may yet prove to be the footer wait for the end.
+    if (found == std::string_view::npos || (!at_end_ && held().size() - found <= longest_footer)) {
+      if (at_end_ || held().size() > from + least + 2 * longest_row) return held().size();
       hold(std::max(held().size(), seek) + std::max(read_bytes, held().size() - from));
       continue;
     }
@@ -92,11 +114,17 @@ std::size_t CsvText::row_end(std::size_t from, std::size_t least, bool in_quotes
 
 void CsvText::share(const Communicator& ranks) {
   if (ranks.size() == 1) return;
+  if (!file_.is_plain()) {
+    if (!ranks.is_root()) restart({});
+    return;
+  }
   Span all{static_cast<Index>(begin_), 0};
   Span own;
   std::vector<Index> counts(2);
   ranks.collective_try([&] {
-    all.end = size();
+    std::string last(std::min<std::size_t>(size() - all.begin, longest_footer), ' ');
+    file_.file().read_at(size() - std::ssize(last), last.data(), std::ssize(last));
+    all.end = size() - static_cast<Index>(take_footer(last));
     own = all.part(ranks.rank(), ranks.size());
     for (restart(own); !at_end_; begin_ = end_) {
       hold(read_bytes);
@@ -130,6 +158,7 @@ std::vector<CsvText::Lines> CsvText::next(int count, std::size_t bytes) {
   for (std::size_t i = 1; i < ends.size(); ++i) {
     const std::string_view text = held().substr(ends[i - 1], ends[i] - ends[i - 1]);
     pieces.push_back({text, line_, count_of(text, line_end_)});
+    require_short_rows(pieces.back());
     line_ += pieces.back().count;
   }
   begin_ += ends.back();

@@ -50,7 +50,8 @@ double as_written(double value, bool narrow) {
 std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
   Column coordinates = read_column(file, dataset, {});
   const Storage storage = coordinates.storage();
-  const TimeEncoding time_encoding{"", {{"", {dataset.text_attribute("units"), dataset.text_attribute("calendar")}}}};
+  TimeEncoding time_encoding{"", {{"", {dataset.text_attribute("units"), dataset.text_attribute("calendar")}}}};
+  time_encoding.knows_rarer_dates = false;  // stored models have such keys as numbers
   if (!coordinates.is_text() && time_encoding.times(coordinates, "").are_dates()) {
     coordinates = time_encoding.times(coordinates, "").as_text();
   } else if (storage <= Storage::float32) {

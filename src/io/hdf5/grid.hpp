@@ -32,6 +32,9 @@ class GridColumn {
 
   [[nodiscard]] Column read(const InputFile& file, const ArrayGrid& grid, Span rows) const;
 
+  /// Of an axis other than the time.
+  [[nodiscard]] const Column& coordinates() const { return coordinates_; }
+
   /// Whether it only counts along its axis, for lack of coordinates.
   [[nodiscard]] bool is_index() const { return is_index_; }
 

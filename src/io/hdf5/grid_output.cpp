@@ -4,7 +4,11 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/text.hpp"
+#include "data/reshape.hpp"
 #include "io/hdf5/column.hpp"
 #include "io/hdf5/grid.hpp"
 
@@ -13,6 +17,12 @@ namespace {
 
 /// The attributes of CF that name other variables.
 constexpr std::array links{"coordinates", "grid_mapping", "bounds", "climatology"};
+
+/// A grid mapping's long form, "crs: x y", has colons among its names.
+std::vector<std::string> names_linked(std::string text) {
+  std::ranges::replace(text, ':', ' ');
+  return split(text, ' ');
+}
 
 bool holds_numbers(const Object& object) {
   const H5T_class_t kind = H5Tget_class(object.type().id());
@@ -45,7 +55,7 @@ class Copier {
       copy(variable, stored, axes);
       for (const ArrayGrid::Axis& axis : axes) names.push_back(axis.name);
       for (const char* link : links)
-        std::ranges::copy(split(variable.text_attribute(link), ' '), std::back_inserter(names));
+        std::ranges::copy(names_linked(variable.text_attribute(link)), std::back_inserter(names));
       attach_later(stored, axes);
     }
   }
@@ -70,11 +80,18 @@ class Copier {
     return axis.name == output_.grid.axes[output_.grid.time_axis].name ? output_.times : Span{0, axis.size};
   }
 
- private:
   [[nodiscard]] bool can_copy(const std::string& name) const {
     if (!output_.source.has_member(name)) return false;
     const Object variable = output_.source.member(name);
-    return !variable.is_group() && !is_bare_dimension(variable) && (holds_numbers(variable) || variable.is_text());
+    if (variable.is_group() || is_bare_dimension(variable) || !(holds_numbers(variable) || variable.is_text()))
+      return false;
+    if (!output_.joined_times) return true;
+    return name == output_.time ? output_.joined_times->size() > 0 : !has_time_axis(dimensions_of(variable));
+  }
+
+ private:
+  [[nodiscard]] bool has_time_axis(const std::vector<ArrayGrid::Axis>& axes) const {
+    return std::ranges::count(axes, output_.grid.axes[output_.grid.time_axis].name, &ArrayGrid::Axis::name) > 0;
   }
 
   void copy(const Object& variable, const std::string& name, const std::vector<ArrayGrid::Axis>& axes) const {
@@ -82,14 +99,20 @@ class Copier {
     std::vector<hsize_t> shape;
     shape.reserve(axes.size());
     for (const ArrayGrid::Axis& axis : axes) shape.push_back(box.ranges.emplace_back(range_of(axis)).size());
-    if (variable.is_text()) {
-      // netCDF's strings are those of varying length.
-      const Column texts = read_texts(variable, box);
-      std::vector<const char*> values(texts.size(), "");
-      for (Index i = 0; i < texts.size(); ++i) {
-        if (!std::isnan(texts.value(i))) values[i] = texts.texts()[static_cast<std::size_t>(texts.value(i))].c_str();
+    const bool is_joined = output_.joined_times && has_time_axis(axes);
+    if (is_joined) {
+      const Column times = take_rows(output_.joined_times.value_or(Column()), list_of(output_.times));
+      times.is_text()
+          ? root_.add_strings(name, times, shape)
+          : root_.add_dataset(name, native_type<double>(), map_values(times, std::identity()).view().data, shape);
+      if (!output_.joined_units.empty()) root_.set("units", output_.joined_units, name);
+      for (const char* label : {"calendar", "standard_name", "long_name", "axis"}) {
+        if (const std::string text = variable.text_attribute(label); !text.empty()) root_.set(label, text, name);
       }
-      root_.add_dataset(name, root_.text_type(H5T_VARIABLE).id(), static_cast<const void*>(values.data()), shape);
+      return;
+    }
+    if (variable.is_text()) {
+      root_.add_strings(name, read_texts(variable, box), shape);
     } else {
       root_.add_dataset(name, Handle(H5Tcopy(variable.type().id()), root_.failure()).id(),
                         stored_bytes(variable, box).data(), shape);
@@ -137,7 +160,12 @@ void GridOutput::lay_out(const OutputGroup& root, const std::vector<std::string>
       std::ranges::count(split(coordinates, ' '), time) == 0) {
     coordinates += (coordinates.empty() ? "" : " ") + time;
   }
-  std::ranges::copy(split(coordinates + " " + attributes["grid_mapping"], ' '), std::back_inserter(wanted));
+  if (joined_times) {
+    std::vector<std::string> kept = split(coordinates, ' ');
+    std::erase_if(kept, [&](const std::string& name) { return !copier.can_copy(name); });
+    coordinates = fmt::format("{}", fmt::join(kept, " "));
+  }
+  std::ranges::copy(names_linked(coordinates + " " + attributes["grid_mapping"]), std::back_inserter(wanted));
   for (const std::string& result : results) {
     const std::string name = dataset_name(result);
     root.reserve(name, native_type<double>(), shape, false);

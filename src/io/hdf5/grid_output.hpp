@@ -19,6 +19,11 @@ struct GridOutput {
   std::string time;
   std::string like;  ///< the array whose units and coordinates the results get, if the source has it
   Span times;        ///< the part of the time axis that is written
+
+  /// Where the grid goes on in other files: all its times, and their units. The source's other variables along the time
+  /// axis are then left out.
+  std::optional<Column> joined_times{};
+  std::string joined_units{};
 };
 
 }  // namespace tamarack::internal::hdf5

@@ -10,10 +10,14 @@
 namespace tamarack::internal::hdf5 {
 namespace {
 
-/// With no time stamps, the same results give the same bytes.
+/// With no time stamps, the same results give the same bytes. netCDF adds only to a file that keeps the order of its
+/// members and attributes.
 Handle timeless_creation(hid_t kind, const std::string& failure) {
   Handle properties(H5Pcreate(kind), failure);
   check(H5Pset_obj_track_times(properties.id(), false), failure);
+  constexpr unsigned ordered = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+  check(H5Pset_attr_creation_order(properties.id(), ordered), failure);
+  if (kind != H5P_DATASET_CREATE) check(H5Pset_link_creation_order(properties.id(), ordered), failure);
   return properties;
 }
 
@@ -23,7 +27,17 @@ std::size_t width_of(const std::vector<std::string>& texts) {
   return width;
 }
 
+std::vector<const char*> pointers_to(const Column& texts) {
+  std::vector<const char*> pointers(texts.size(), "");
+  for (Index i = 0; i < texts.size(); ++i) {
+    if (!std::isnan(texts.value(i))) pointers[i] = texts.texts()[static_cast<std::size_t>(texts.value(i))].c_str();
+  }
+  return pointers;
+}
+
 }  // namespace
+
+bool are_too_long_to_pad(const std::vector<std::string>& texts) { return width_of(texts) > 64; }
 
 std::string dataset_name(const std::string& column) {
   if (column == ".") return "%2E";
@@ -38,10 +52,37 @@ OutputGroup OutputGroup::add_group(const std::string& name) const {
 }
 
 void OutputGroup::add(const std::string& name, const std::vector<std::string>& texts) const {
+  if (are_too_long_to_pad(texts)) {
+    std::vector<std::int32_t> codes(texts.size());
+    std::iota(codes.begin(), codes.end(), 0);
+    return add_strings(name, {std::move(codes), texts}, {texts.size()});
+  }
   const std::size_t width = width_of(texts);
   std::vector<char> padded(texts.size() * width);
   for (std::size_t row = 0; row < texts.size(); ++row) std::ranges::copy(texts[row], &padded[row * width]);
   add_dataset(name, text_type(width).id(), padded.data(), {texts.size()});
+}
+
+void OutputGroup::add_strings(const std::string& name, const Column& texts, const std::vector<hsize_t>& shape) const {
+  add_dataset(name, text_type(H5T_VARIABLE).id(), static_cast<const void*>(pointers_to(texts).data()), shape);
+}
+
+void OutputGroup::add_varying_texts(const std::string& name, Index rows) const {
+  create(name, text_type(H5T_VARIABLE).id(), {static_cast<hsize_t>(rows)}).close(failure_);
+}
+
+void OutputGroup::write_texts(const std::string& name, Index first_row, const Column& texts) const {
+  if (texts.size() == 0) return;
+  const auto first = static_cast<hsize_t>(first_row);
+  const auto count = static_cast<hsize_t>(texts.size());
+  Handle dataset = open(name);
+  const Handle stored(H5Dget_space(dataset.id()), failure_);
+  const Handle memory(H5Screate_simple(1, &count, nullptr), failure_);
+  check(H5Sselect_hyperslab(stored.id(), H5S_SELECT_SET, &first, nullptr, &count, nullptr), failure_);
+  check(H5Dwrite(dataset.id(), text_type(H5T_VARIABLE).id(), memory.id(), stored.id(), H5P_DEFAULT,
+                 static_cast<const void*>(pointers_to(texts).data())),
+        failure_);
+  dataset.close(failure_);
 }
 
 void OutputGroup::reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape,

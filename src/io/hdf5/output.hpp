@@ -16,7 +16,10 @@ namespace tamarack::internal::hdf5 {
 /// A column's name as a dataset's: a '/' becomes "%2F".
 std::string dataset_name(const std::string& column);
 
-/// A group of a file that is being written. Text is stored as UTF-8 of a fixed width.
+/// Whether a column of such texts takes less room at varying lengths, or little more.
+bool are_too_long_to_pad(const std::vector<std::string>& texts);
+
+/// A group of a file that is being written. Text is stored as UTF-8.
 class OutputGroup {
  public:
   /// `reserved` gets the offset and the bytes per row of each array that is reserved.
@@ -37,6 +40,10 @@ class OutputGroup {
 
   void add(const std::string& name, const std::vector<std::string>& texts) const;
 
+  /// A dataset that the root fills with `write_texts`. A missing text is empty there.
+  void add_varying_texts(const std::string& name, Index rows) const;
+  void write_texts(const std::string& name, Index first_row, const Column& texts) const;
+
   /// Room for an array that a RowWriter fills. A row is one value unless the array is a matrix of `whole_rows`.
   void reserve(const std::string& name, hid_t type, const std::vector<hsize_t>& shape, bool whole_rows = true) const;
 
@@ -55,6 +62,9 @@ class OutputGroup {
   void add_dataset(const std::string& name, hid_t type, const void* values, const std::vector<hsize_t>& shape) const;
   void add_attribute(const std::string& owner, const std::string& name, hid_t type, const void* values,
                      hsize_t count = 1) const;
+
+  /// As netCDF's strings, which vary in length.
+  void add_strings(const std::string& name, const Column& texts, const std::vector<hsize_t>& shape) const;
 
   /// netCDF's dimensions: that of a coordinate which is written already, and one with no coordinate.
   void make_dimension(const std::string& name) const;

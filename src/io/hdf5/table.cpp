@@ -1,13 +1,17 @@
 #include "io/hdf5/table.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include <fmt/format.h>
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
 #include "data/missing_values.hpp"
+#include "data/wide.hpp"
 #include "io/hdf5/column.hpp"
+#include "time/counting.hpp"
+#include "time/date_format.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
@@ -52,11 +56,12 @@ Index length_of(const Object& dataset) {
 }  // namespace
 
 TableReader::TableReader(const std::string& path, const std::optional<std::string>& group_path,
-                         std::vector<ColumnRequest> requests, const std::string& time, std::string date_format)
-    : file_(path), date_format_(std::move(date_format)) {
+                         std::vector<ColumnRequest> requests, const std::string& time, const TextOptions& text)
+    : file_(path), date_format_(text.date_format) {
   if (group_path) inner_.emplace(file_.root().member(*group_path));
   if (!group().is_group()) throw Error(group().name() + " is not a group of columns");
   std::vector<std::string> names = names_in(group(), requests);
+  request_wide_columns(requests, names, text.wide, group().name());
   std::vector<std::string> requested(requests.size());
   std::ranges::transform(requests, requested.begin(), &ColumnRequest::name);
   requested.push_back(time);
@@ -122,13 +127,20 @@ void TableReader::describe(const Object& dataset, const std::string& name) {
   constexpr double per_text = 52;
   if (dataset.is_text()) row_bytes_ += per_text + static_cast<double>(H5Tget_size(dataset.type().id()));
   const std::string units = dataset.text_attribute("units");
-  if (!dataset.is_text() && lower_case(units).find(" since ") != std::string::npos)
-    units_[name] = {units, dataset.text_attribute("calendar")};
+  if (!dataset.is_text() && counts_from_a_time(units)) units_[name] = {units, dataset.text_attribute("calendar")};
 }
 
 bool TableReader::is_index(const std::string& name) const {
   const auto place = std::ranges::find(names_, name) - names_.begin();
   return place < std::ssize(grid_columns_) && grid_columns_[place].is_index();
+}
+
+const Column& TableReader::coordinates(const std::string& key) const {
+  return grid_columns_.at(std::ranges::find(names_, key) - names_.begin()).coordinates();
+}
+
+std::string TableReader::units_of(const std::string& name) const {
+  return group().has_member(name) ? group().member(name).text_attribute("units") : "";
 }
 
 Column TableReader::read_column_at(std::size_t place, Span rows) const {
@@ -138,16 +150,17 @@ Column TableReader::read_column_at(std::size_t place, Span rows) const {
 
 Table TableReader::read(Span rows, const std::vector<std::string>& names) const {
   const QuietErrors quiet;
+  const std::unordered_set<std::string> wanted(names.begin(), names.end());
   Table table(rows.size());
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    if (std::ranges::count(names, names_[i]) == 0) continue;
+    if (!wanted.contains(names_[i])) continue;
     Column column = read_column_at(i, rows);
     column.set_origin({rows.begin});
     const bool restated = are_times_[i] && !date_format_.empty() && !units_.contains(names_[i]);
     table.add(names_[i],
               restated ? restate_times(without_blanks(column), names_[i], date_format_, group().name()) : column);
   }
-  if (std::ranges::count(names, dimension_) > 0 && !table.has(dimension_) && has_coordinate())
+  if (wanted.contains(dimension_) && !table.has(dimension_) && has_coordinate())
     table.add(dimension_, read_own_rows(file_, group().member(dimension_), rows));
   table.set_origin({rows.begin});
   return table;

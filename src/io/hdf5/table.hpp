@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <tamarack/options.hpp>
+
 #include "io/hdf5/grid.hpp"
 #include "io/hdf5/ragged.hpp"
 #include "time/time.hpp"
@@ -17,7 +19,7 @@ class TableReader {
 
   /// With no `group_path`, the table is the file's root. A grid needs `time`, and gives its other axes unasked.
   TableReader(const std::string& path, const std::optional<std::string>& group_path,
-              std::vector<ColumnRequest> requests, const std::string& time = "", std::string date_format = "");
+              std::vector<ColumnRequest> requests, const std::string& time = "", const TextOptions& text = {});
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
@@ -33,6 +35,12 @@ class TableReader {
 
   /// Whether a column only counts along an axis of the grid.
   [[nodiscard]] bool is_index(const std::string& name) const;
+
+  /// The keys of the cells along an axis of the grid.
+  [[nodiscard]] const Column& coordinates(const std::string& key) const;
+
+  /// Empty if it states none.
+  [[nodiscard]] std::string units_of(const std::string& name) const;
 
   /// About what a row takes in memory.
   [[nodiscard]] double row_bytes() const { return row_bytes_; }

@@ -28,7 +28,7 @@ class Tamarack(CMakePackage, CudaPackage, ROCmPackage):
         depends_on(headers, type="build")
     for headers in ("cli11", "nlohmann-json"):
         depends_on(headers, type="build", when="+hdf5")
-    for library in ("abseil-cpp", "blas", "lapack", "fmt@9:", "libcsv", "kokkos@4.6:4", "kokkos-kernels"):
+    for library in ("abseil-cpp", "blas", "lapack", "fmt@9:", "libcsv", "kokkos@4.6:4", "kokkos-kernels", "zlib-api"):
         depends_on(library)
     depends_on("mpi", when="+mpi")
     depends_on("hdf5@1.10.7:+hl", when="+hdf5")
