@@ -6,11 +6,11 @@ install_build_packages() {
   install_packages g++ gfortran cmake ninja-build ccache dpkg-dev xz-utils \
     libopenblas-openmp-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libcli11-dev libfmt-dev \
     nlohmann-json3-dev libcsv-dev libfast-float-dev librandom123-dev libboost-math-dev libabsl-dev tzdata \
-    zlib1g-dev "$@"
+    zlib1g-dev libnetcdf-mpi-dev "$@"
 }
 
 install_test_packages() {
-  install_build_packages libgtest-dev libgmock-dev python3-pytest python3-numpy python3-h5py
+  install_build_packages libgtest-dev libgmock-dev python3-pytest python3-numpy python3-h5py python3-netcdf4
 }
 
 # kokkos_prefix FLAVOUR

@@ -56,7 +56,7 @@ DataFile::DataFile(const std::string& name, const std::vector<std::string>& more
     const std::size_t colon = find_group_colon(own);
     const std::string path = own.substr(0, colon);
     parts_.push_back({path, colon == std::string::npos ? std::nullopt : std::optional(own.substr(colon + 1)),
-                      path == standard_stream || !hdf5::is_hdf5(path)});
+                      path == standard_stream || !(hdf5::is_hdf5(path) || hdf5::is_netcdf3(path))});
   };
   add(name);
   std::ranges::for_each(more, add);

@@ -145,7 +145,7 @@ TEST_F(CsvReader, NamesWhatIsNotCommaSeparatedText) {
   expect_rejected("\n\n", "is empty");
   expect_rejected("g,x\na,1\ncaf\xe9,2\n", "line 3: byte 0xE9 is not UTF-8");
   expect_rejected("\xff\xfeg\0,\0x\0"s, "UTF-16");
-  expect_rejected("CDF\x01\0\0"s, "netCDF-3");
+  expect_rejected("CDF\x01\0\0"s, "holds netCDF");
 }
 
 TEST_F(CsvReader, NamesAMissingOrRepeatedColumn) {

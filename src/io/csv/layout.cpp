@@ -160,9 +160,9 @@ void require_text(const std::string& source, std::string_view start) {
   constexpr std::string_view wide_letters = ", line 1: the text is UTF-16, not UTF-8; add --encoding UTF-16";
   constexpr std::array<std::pair<std::string_view, std::string_view>, 8> signatures{
       {{"\x89HDF", needs_file},
-       {"CDF\x01", " is netCDF-3; convert it with `nccopy -k nc4`"},
-       {"CDF\x02", " is netCDF-3; convert it with `nccopy -k nc4`"},
-       {"CDF\x05", " is netCDF-3; convert it with `nccopy -k nc4`"},
+       {"CDF\x01", needs_file},
+       {"CDF\x02", needs_file},
+       {"CDF\x05", needs_file},
        {"PK\x03\x04", " is a workbook or a zip archive; save the table as CSV"},
        {"PAR1\x15", " is Parquet; save the table as CSV or HDF5"},
        {"\xff\xfe", wide_letters},

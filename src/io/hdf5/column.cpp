@@ -48,13 +48,25 @@ void read_valid_range(const Object& dataset, bool is_float, Packing& packing) {
   }
 }
 
+/// Such as "-999", "-9999.f" or "-99, -88". No number is stored as a word such as "NA".
+void add_written_fills(std::string text, Packing& packing) {
+  std::ranges::replace(text, ',', ' ');
+  for (std::string word : split(text, ' ')) {
+    if (!parse_number(word)) word.erase(word.find_last_not_of("fFdsbL") + 1);
+    if (const std::optional<double> number = parse_number(word)) packing.fills.push_back(*number);
+  }
+}
+
 Packing packing_of(const Object& dataset, bool is_float) {
   Packing packing;
   for (const char* name : {"_FillValue", "missing_value"}) {
     if (!dataset.has_attribute(name)) continue;
     const Object fills = dataset.attribute(name);
-    if (fills.is_text()) throw Error(fills.name() + " must hold numbers");
-    std::ranges::copy(fills.numbers<long double>(), std::back_inserter(packing.fills));
+    if (fills.is_text()) {
+      std::ranges::for_each(fills.texts(), [&](const std::string& text) { add_written_fills(text, packing); });
+    } else {
+      std::ranges::copy(fills.numbers<long double>(), std::back_inserter(packing.fills));
+    }
   }
   if (is_float && !dataset.has_attribute("_FillValue")) packing.fills.push_back(default_float_fill);
   if (dataset.has_attribute("scale_factor")) packing.scale = dataset.attribute("scale_factor").number<double>();
@@ -105,7 +117,7 @@ std::string describe_class(H5T_class_t kind) {
 
 /// Where a box lies among all the values; empty unless it is in one piece.
 Span adjacent_values(const Object& dataset, const Object::Rows& rows) {
-  const std::vector<Index> shape = dataset.shape();
+  const std::vector<Index>& shape = dataset.shape();
   Span values{0, 1};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const Span range = axis < rows.ranges.size() ? rows.ranges[axis] : Span{0, shape[axis]};
@@ -163,6 +175,7 @@ Column read_texts(const Object& dataset, const Object::Rows& rows) {
   const Index parts = dataset.is_spelt_out() ? dataset.shape().back() : 1;
   const bool has_fill = dataset.has_attribute("_FillValue") && dataset.attribute("_FillValue").is_text();
   const std::string fill = dataset.text_attribute("_FillValue");
+  const std::string code = dataset.text_attribute("missing_value");
   std::string joined;
   Index seen = 0;
   dataset.for_each_text(
@@ -173,7 +186,8 @@ Column read_texts(const Object& dataset, const Object::Rows& rows) {
           text = trim(joined);
         }
         const bool is_null = parts == 1 && text.data() == nullptr;
-        is_null || (has_fill && text == fill) ? texts.add_missing() : texts.add(text);
+        is_null || (has_fill && text == fill) || (!code.empty() && text == code) ? texts.add_missing()
+                                                                                 : texts.add(text);
         joined.clear();
       },
       rows);

@@ -63,6 +63,25 @@ std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
   return sorted_distinct({values, {}}).size() == labels.size() ? std::optional(coordinates) : std::nullopt;
 }
 
+/// Of the axes of CF's time(station, obs), the one that is not the stations': they have the variable with a `cf_role`,
+/// or else are alone in having variables of their own. -1 if nothing tells.
+int axis_of_observations(const Object& group, const Axes& axes, const std::vector<int>& candidates) {
+  std::vector<int> without_role = candidates;
+  std::vector<int> without_variables = candidates;
+  for (const std::string& name : group.members()) {
+    const Object member = group.member(name);
+    if (H5Iget_type(member.id()) != H5I_DATASET || is_bare_dimension(member)) continue;
+    const Axes own = dimensions_of(member);
+    if (own.size() != 1) continue;
+    if (member.has_attribute("cf_role")) std::erase(without_role, place_of(axes, own[0].name));
+    // A coordinate may merely count the observations.
+    if (name != own[0].name || member.is_text()) std::erase(without_variables, place_of(axes, own[0].name));
+  }
+  if (candidates.size() != 2) return -1;
+  if (without_role.size() == 1) return without_role[0];
+  return without_variables.size() == 1 ? without_variables[0] : -1;
+}
+
 }  // namespace
 
 Axes dimensions_of(const Object& dataset) {
@@ -139,8 +158,14 @@ std::optional<ArrayGrid> find_grid(const Object& group, const std::vector<std::s
   grid.time_axis = place_of(grid.axes, time);
   if (grid.time_axis < 0 && group.has_member(time) && !group.member(time).is_group()) {
     const std::vector<int> own = axes_of(grid, group.member(time), time);
-    if (own.size() == 1) grid.time_axis = own[0];
+    grid.time_axis = own.size() == 1 ? own[0] : axis_of_observations(group, grid.axes, own);
     if (grid.time_axis >= 0 && unnamed[grid.time_axis]) grid.axes[grid.time_axis].name = time;
+  }
+  if (grid.time_axis < 0 && group.has_member(time) && !group.member(time).is_group() &&
+      dimensions_of(group.member(time)).size() == 2) {
+    throw Error(group.member(time).name() +
+                " has two dimensions, and nothing tells which is that of the stations; give their names' variable the "
+                "attribute cf_role");
   }
   if (grid.time_axis < 0) {
     throw Error(fmt::format("{} has {} dimensions, so it is a grid, and --time must name its time axis{}",

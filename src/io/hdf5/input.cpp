@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 
 #include <fcntl.h>
@@ -15,6 +16,8 @@
 #include "core/memory.hpp"
 #include "core/text.hpp"
 #include "data/labels.hpp"
+#include "io/hdf5/netcdf3.hpp"
+#include "io/hdf5/unlimited.hpp"
 
 namespace tamarack::internal::hdf5 {
 namespace {
@@ -124,32 +127,36 @@ std::vector<std::string> Object::members() const {
 }
 
 Object Object::member(const std::string& path) const {
-  return {H5Oopen(id(), path_of(path).c_str(), H5P_DEFAULT), in_quotes(path) + " in " + name_};
+  return {H5Oopen(id(), path_of(path).c_str(), H5P_DEFAULT), in_quotes(path) + " in " + name_, netcdf3_};
 }
 
 Handle Object::type() const { return {is_attribute() ? H5Aget_type(id()) : H5Dget_type(id()), failure()}; }
 
-Handle Object::space(const Rows& rows) const {
-  Handle space(is_attribute() ? H5Aget_space(id()) : H5Dget_space(id()), failure());
-  if (rows.ranges.empty()) return space;
-  std::array<hsize_t, H5S_MAX_RANK> first{};
+Handle Object::space() const { return {is_attribute() ? H5Aget_space(id()) : H5Dget_space(id()), failure()}; }
+
+const std::vector<Index>& Object::shape() const {
+  if (shape_) return *shape_;
   std::array<hsize_t, H5S_MAX_RANK> extents{};
-  check(H5Sget_simple_extent_dims(space.id(), extents.data(), nullptr), failure());
-  std::ranges::transform(rows.ranges, first.begin(), &Span::begin);
-  std::ranges::transform(rows.ranges, extents.begin(), &Span::size);
-  check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, first.data(), nullptr, extents.data(), nullptr), failure());
-  return space;
+  std::array<hsize_t, H5S_MAX_RANK> limits{};
+  const int rank = check(H5Sget_simple_extent_dims(space().id(), extents.data(), limits.data()), failure());
+  for (int axis = 0; axis < rank; ++axis) {
+    if (limits.at(axis) == H5S_UNLIMITED) extents.at(axis) = std::max(extents.at(axis), unlimited_length(*this, axis));
+  }
+  return shape_.emplace(extents.begin(), extents.begin() + rank);
 }
 
-std::vector<Index> Object::shape() const {
-  std::array<hsize_t, H5S_MAX_RANK> extents{};
-  const int rank = check(H5Sget_simple_extent_dims(space().id(), extents.data(), nullptr), failure());
-  return {extents.begin(), extents.begin() + rank};
+std::vector<Span> Object::box_of(const Rows& rows) const {
+  std::vector<Span> box = rows.ranges;
+  for (std::size_t axis = box.size(); axis < shape().size(); ++axis) box.push_back({0, shape()[axis]});
+  return box;
 }
 
 Index Object::count(std::size_t bytes_each, const Rows& rows) const {
   constexpr double surely_fits = 1e7;
-  const Index count = check(H5Sget_select_npoints(space(rows).id()), failure());
+  double product = H5Sget_simple_extent_type(space().id()) == H5S_NULL ? 0 : 1;
+  for (const Span& range : box_of(rows)) product *= static_cast<double>(static_cast<hsize_t>(range.size()));
+  if (product >= exact_integers) throw Error(name_ + " has more values than any memory holds");
+  const auto count = static_cast<Index>(product);
   const double bytes = static_cast<double>(count) * static_cast<double>(bytes_each);
   if (bytes > surely_fits && bytes > usable_memory()) {
     throw Error(name_ + " needs " + describe_bytes(bytes) + " of memory, and there is " +
@@ -162,15 +169,44 @@ void Object::read(hid_t memory_type, void* values, const Rows& rows) const {
   if (count(0, rows) == 0) return;
   if (is_attribute()) {
     check(H5Aread(id(), memory_type, values), failure());
-  } else {
-    require_filters(*this);
-    // Memory of the selection's own shape lets HDF5 copy chunks whole, not value by value.
-    const std::vector<Index> whole = shape();
-    std::vector<hsize_t> extents(whole.begin(), whole.end());
-    std::ranges::transform(rows.ranges, extents.begin(), &Span::size);
-    const Handle memory(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr), failure());
-    check(H5Dread(id(), memory_type, memory.id(), space(rows).id(), H5P_DEFAULT, values), failure());
+    return;
   }
+  const std::vector<Span> box = box_of(rows);
+  if (netcdf3_ != nullptr) return read_netcdf3(memory_type, values, box);
+  require_filters(*this);
+  const Handle stored = space();
+  std::array<hsize_t, H5S_MAX_RANK> first{};
+  std::array<hsize_t, H5S_MAX_RANK> wanted{};
+  std::array<hsize_t, H5S_MAX_RANK> written{};
+  check(H5Sget_simple_extent_dims(stored.id(), written.data(), nullptr), failure());
+  for (std::size_t axis = 0; axis < box.size(); ++axis) {
+    first.at(axis) = box[axis].begin;
+    wanted.at(axis) = box[axis].size();
+    written.at(axis) = std::clamp(written.at(axis), first.at(axis), first.at(axis) + wanted.at(axis)) - first.at(axis);
+  }
+  // Memory of the selection's own shape lets HDF5 copy chunks whole, not value by value.
+  const Handle memory(H5Screate_simple(static_cast<int>(box.size()), wanted.data(), nullptr), failure());
+  if (written != wanted) {
+    if (!is_text()) fill_unwritten(*this, memory_type, values, memory);
+    const std::array<hsize_t, H5S_MAX_RANK> corner{};
+    check(H5Sselect_hyperslab(memory.id(), H5S_SELECT_SET, corner.data(), nullptr, written.data(), nullptr), failure());
+  }
+  if (!box.empty())
+    check(H5Sselect_hyperslab(stored.id(), H5S_SELECT_SET, first.data(), nullptr, written.data(), nullptr), failure());
+  check(H5Dread(id(), memory_type, memory.id(), stored.id(), H5P_DEFAULT, values), failure());
+}
+
+void Object::read_netcdf3(hid_t memory_type, void* values, const std::vector<Span>& box) const {
+  std::string variable = path_in_file(id()).substr(1);
+  if (variable.starts_with(non_coordinate_prefix)) variable.erase(0, non_coordinate_prefix.size());
+  const Handle stored = type();
+  if (is_text() || H5Tequal(stored.id(), memory_type) > 0) return netcdf3_->read(variable, box, values);
+  const std::size_t widest = std::max(H5Tget_size(stored.id()), H5Tget_size(memory_type));
+  const Index values_read = count(widest, Rows(box));
+  std::vector<char> buffer(values_read * widest);
+  netcdf3_->read(variable, box, buffer.data());
+  check(H5Tconvert(stored.id(), memory_type, values_read, buffer.data(), nullptr, H5P_DEFAULT), failure());
+  std::copy_n(buffer.data(), values_read * H5Tget_size(memory_type), static_cast<char*>(values));
 }
 
 void Object::for_each_text(const std::function<void(std::string_view)>& visit, const Rows& rows) const {
@@ -211,9 +247,12 @@ std::string Object::text() const {
 }
 
 InputFile::InputFile(const std::string& path)
-    : file_(open_file(path)), root_(H5Gopen2(file_.id(), "/", H5P_DEFAULT), describe_path(path)) {}
+    : netcdf3_(is_netcdf3(path) ? std::make_shared<const Netcdf3File>(path) : nullptr),
+      file_(netcdf3_ ? netcdf3_->outline() : open_file(path)),
+      root_(H5Gopen2(file_.id(), "/", H5P_DEFAULT), describe_path(path), netcdf3_.get()) {}
 
 std::optional<int> InputFile::descriptor_holding(const Object& object) const {
+  if (netcdf3_) return std::nullopt;
   const auto descriptor_of = [&](hid_t file) {
     void* descriptor = nullptr;
     check(H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor), object.failure());
@@ -228,6 +267,13 @@ bool is_hdf5(const std::string& path) {
   const QuietErrors quiet;
   std::error_code absent;
   return std::filesystem::is_regular_file(path, absent) && H5Fis_hdf5(path.c_str()) > 0;
+}
+
+bool is_netcdf3(const std::string& path) {
+  std::error_code absent;
+  std::array<char, 4> start{};
+  if (std::filesystem::is_regular_file(path, absent)) std::ifstream(path).read(start.data(), start.size());
+  return std::string_view(start.data(), 3) == "CDF" && (start[3] == 1 || start[3] == 2 || start[3] == 5);
 }
 
 }  // namespace tamarack::internal::hdf5

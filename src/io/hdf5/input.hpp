@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,10 +12,14 @@
 
 namespace tamarack::internal::hdf5 {
 
+class Netcdf3File;
+
 /// A group, a dataset or an attribute of a file that is being read. Every error names it.
 class Object {
  public:
-  Object(hid_t id, std::string name) : name_(std::move(name)), handle_(id, failure()) {}
+  /// One in the outline of a netCDF-3 file takes its values from that.
+  Object(hid_t id, std::string name, const Netcdf3File* netcdf3 = nullptr)
+      : name_(std::move(name)), handle_(id, failure()), netcdf3_(netcdf3) {}
 
   [[nodiscard]] hid_t id() const { return handle_.id(); }
   /// For messages, such as "'x' in 'data.h5'".
@@ -41,7 +46,8 @@ class Object {
   // Of a dataset or an attribute.
   [[nodiscard]] Handle type() const;
   [[nodiscard]] bool is_text() const { return H5Tget_class(type().id()) == H5T_STRING; }
-  [[nodiscard]] std::vector<Index> shape() const;
+  /// As netCDF has it, an unlimited dimension is as long as its longest variable, and the others end in their fill.
+  [[nodiscard]] const std::vector<Index>& shape() const;
 
   /// Whether it is netCDF's array of letters, whose last dimension runs along each text.
   [[nodiscard]] bool is_spelt_out() const {
@@ -85,11 +91,15 @@ class Object {
 
  private:
   [[nodiscard]] bool is_attribute() const { return H5Iget_type(id()) == H5I_ATTR; }
-  [[nodiscard]] Handle space(const Rows& rows = {}) const;
+  [[nodiscard]] Handle space() const;
+  [[nodiscard]] std::vector<Span> box_of(const Rows& rows) const;
+  void read_netcdf3(hid_t memory_type, void* values, const std::vector<Span>& box) const;
   void require_one_value() const;
 
   std::string name_;
   Handle handle_;
+  const Netcdf3File* netcdf3_;
+  mutable std::optional<std::vector<Index>> shape_;
 };
 
 class InputFile {
@@ -103,13 +113,15 @@ class InputFile {
 
  private:
   QuietErrors quiet_;
+  std::shared_ptr<const Netcdf3File> netcdf3_;
   Handle file_;
   Object root_;
 };
 
 std::string path_in_file(hid_t object);
 
-/// Whether `path` is a regular file with HDF5's signature.
+/// Whether `path` is a regular file with that format's signature.
 bool is_hdf5(const std::string& path);
+bool is_netcdf3(const std::string& path);
 
 }  // namespace tamarack::internal::hdf5

@@ -46,7 +46,7 @@ std::vector<std::string> names_in(const Object& group, const std::vector<ColumnR
 
 Index length_of(const Object& dataset) {
   if (dataset.is_group()) throw Error(dataset.name() + " is a group, not a column");
-  const std::vector<Index> shape = dataset.shape();
+  const std::vector<Index>& shape = dataset.shape();
   if (shape.size() != (dataset.is_spelt_out() ? 2 : 1)) {
     throw Error(fmt::format("{} has {}, and a column has 1", dataset.name(), counted(std::ssize(shape), "dimension")));
   }

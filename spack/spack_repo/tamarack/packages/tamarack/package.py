@@ -32,6 +32,7 @@ class Tamarack(CMakePackage, CudaPackage, ROCmPackage):
         depends_on(library)
     depends_on("mpi", when="+mpi")
     depends_on("hdf5@1.10.7:+hl", when="+hdf5")
+    depends_on("netcdf-c@4.6.2:+shared", when="+hdf5")
 
     depends_on("kokkos+openmp", when="+openmp")
     depends_on("kokkos+serial~openmp", when="~openmp")
