@@ -7,6 +7,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "data/look_alikes.hpp"
 #include "passes/levels_and_periods.hpp"
 #include "passes/missing_codes.hpp"
 #include "shard/time_survey.hpp"
@@ -126,6 +127,10 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
   blank_.units = trained_units(shard, formula);
   blank_.offsets = trained_offsets(shard, formula, options);
   read_statistics();
+  for (std::size_t key = 0; options.rules > 1 && key < shard.keys().labels.size(); ++key)
+    refuse_look_alikes(shard.keys().labels[key], shard.keys().columns[key]);
+  for (std::size_t input = 0; options.rules > 1 && input < formula.inputs.size(); ++input)
+    refuse_look_alikes(levels_and_periods_[input].levels, formula.inputs[input].name());
   const Shard::Strays strays = shard.strays(span);
   blank_.rows_without_key = strays.without_key;
   blank_.rows_without_time = strays.without_time;

@@ -15,6 +15,13 @@ std::shared_ptr<Blocks> blocks_for(const ExecutionSpace& space, const Model& mod
   return blocks;
 }
 
+/// A row that repeats another is in no group, and gets the other's results.
+void copy_to_repeats(const InputBlock& block, const HostMatrix<double>& outputs) {
+  for (const Timeline::Repeat& repeat : block.repeats()) {
+    for (std::size_t i = 0; i < outputs.extent(0); ++i) outputs(i, repeat.row) = outputs(i, repeat.first);
+  }
+}
+
 }  // namespace
 
 ShardRequest shard_to_predict(const Model& model, const ForecastOptions& options, bool judges, const std::string& from,
@@ -77,13 +84,20 @@ Forecaster::Forecaster(const ExecutionSpace& space, const Model& model, std::sha
 Table Forecaster::predict_table(Index block) {
   const auto outputs = std::make_shared<HostMatrix<double>>(predict(block));
   const auto rows = static_cast<Index>(outputs->extent(1));
-  for (const Timeline::Repeat& repeat : load(block).repeats()) {
-    for (Index i = 0; i < std::ssize(names_); ++i) (*outputs)(i, repeat.row) = (*outputs)(i, repeat.first);
-  }
+  copy_to_repeats(load(block), *outputs);
   Table results(rows);
   for (Index i = 0; i < std::ssize(names_); ++i) results.add(names_[i], Column(row_of(*outputs, i), rows, outputs));
   results.set_origin(load(block).table.origin());
   return results;
+}
+
+void Forecaster::predict_into(Index block, const Matrix<double>& outputs) {
+  predictor_.predict_into(load(block), outputs);
+  if (load(block).repeats().empty()) return;
+  Kokkos::fence();
+  const HostMatrix<double> results = on_host(ExecutionSpace(), outputs);
+  copy_to_repeats(load(block), results);
+  Kokkos::deep_copy(outputs, results);
 }
 
 void Forecaster::for_blocks(const std::function<void(Index, const Block&, const double*)>& visit) {

@@ -31,7 +31,7 @@ class Forecaster {
   /// The same, as named columns.
   Table predict_table(Index block);
   /// The same, in the caller's memory on the device. It does not hide targets.
-  void predict_into(Index block, const Matrix<double>& outputs) { predictor_.predict_into(load(block), outputs); }
+  void predict_into(Index block, const Matrix<double>& outputs);
 
   /// Shows each of this rank's blocks with the prediction for each row of its table.
   void for_blocks(const std::function<void(Index number, const Block& block, const double* predictions)>& visit);

@@ -16,6 +16,9 @@ class DataFile {
  public:
   explicit DataFile(const std::string& name, const std::vector<std::string>& more = {});
 
+  /// Of its first file.
+  [[nodiscard]] const std::string& path() const { return parts_[0].path; }
+
   /// Its files, and then the `others`.
   [[nodiscard]] std::vector<std::string> paths(const std::vector<std::string>& others = {}) const;
 

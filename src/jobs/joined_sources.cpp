@@ -20,28 +20,33 @@ void require_same_cells(const Source& first, const Source& other) {
   }
 }
 
-/// Puts a part's dates in the units that `joined` has from the parts before it.
-void count_alike(Source& part, Source& joined) {
-  UnitsByColumn& wanted = joined.time_encoding.own;
-  UnitsByColumn changed;
+/// Takes the units of the columns that a part is the first to have.
+void join_units(const Source& part, Source& joined) {
+  UnitsByColumn& known = joined.time_encoding.own;
   for (const std::string& name : part.columns) {
     const bool has_units = part.time_encoding.own.contains(name);
-    if (!has_units && !wanted.contains(name)) continue;
-    if (has_units && !joined.has(name)) wanted[name] = part.time_encoding.own[name];
-    if (has_units != wanted.contains(name))
+    if (has_units && !joined.has(name)) known[name] = part.time_encoding.own.at(name);
+    if (has_units != known.contains(name))
       throw Error("column " + in_quotes(name) + " has CF's units of time in only one of " + joined.name + " and " +
                   part.name);
-    if (part.time_encoding.own[name] != wanted[name]) changed[name] = wanted[name];
   }
-  if (changed.empty()) return;
-  part.change_columns(
-      [changed, encoding = part.time_encoding, file = part.name](const std::string& name, const Column& column) {
-        try {
-          return changed.contains(name) ? encoding.recounted(column, name, changed.at(name)) : column;
-        } catch (const Error& error) {
-          throw Error("in " + file + ", " + error.what());
-        }
-      });
+}
+
+void count_in(Source& part, const UnitsByColumn& wanted) {
+  if (part.time_encoding.own.empty()) return;
+  part.change_columns([wanted, encoding = part.time_encoding, file = part.name](const std::string& name,
+                                                                                const Column& column) {
+    if (!encoding.own.contains(name)) return column;
+    // A 32-bit count stands for the roundest time near it, which would be lost beside wider ones.
+    const bool is_narrow =
+        column.storage() == Storage::float32 && encoding.times(Column(std::vector{0.0}), name).are_dates();
+    try {
+      return is_narrow || encoding.own.at(name) != wanted.at(name) ? encoding.recounted(column, name, wanted.at(name))
+                                                                   : column;
+    } catch (const Error& error) {
+      throw Error("in " + file + ", " + error.what());
+    }
+  });
 }
 
 class JoinedRows {
@@ -136,7 +141,7 @@ Source join_sources(std::vector<Source> parts, const std::vector<ColumnRequest>&
   std::vector<std::string> numeric;
   for (std::size_t i = 1; i < parts.size(); ++i) {
     require_same_cells(joined, parts[i]);
-    count_alike(parts[i], joined);
+    join_units(parts[i], joined);
     // Only what is optional can be absent.
     for (const ColumnRequest& request : requests) {
       if (parts[i].has(request.name) && !joined.has(request.name)) joined.columns.push_back(request.name);
@@ -145,6 +150,7 @@ Source join_sources(std::vector<Source> parts, const std::vector<ColumnRequest>&
     joined.reads_any_rows = joined.reads_any_rows && parts[i].reads_any_rows;
     joined.budget.row_bytes = std::max(joined.budget.row_bytes, parts[i].budget.row_bytes);
   }
+  for (Source& part : parts) count_in(part, joined.time_encoding.own);
   for (const ColumnRequest& request : requests) {
     if (request.use == ColumnRequest::Use::numbers || joined.time_encoding.own.contains(request.name))
       numeric.push_back(request.name);

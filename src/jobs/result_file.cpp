@@ -212,7 +212,7 @@ void ResultFile::write_grid(const RootOutput& output, const hdf5::TableReader& r
         file.joined_units = source.time_encoding.own.at(file.time).units;
     }
     // A time that differs from cell to cell has no one span.
-    if (!selector || source.rows == 0 || varies) return;
+    if (!selector || source.rows == 0 || varies || reader.group().is_non_coordinate(file.time)) return;
     const std::vector<Index> steps = selected_rows(*this, file.times);
     file.times = steps.empty() ? Span{} : Span{steps.front(), steps.back() + 1};
   });

@@ -83,7 +83,8 @@ class FormatReader {
       } else if (is_field) {
         read_other(format[at], at + 1 == format.size());
       } else if (format[at] == ' ') {
-        rest_ += std::strspn(rest_, " \t");
+        // Or "%y %H" would read 2023 as 23:00 in 2020.
+        rest_ = follows_digits && *rest_ >= '0' && *rest_ <= '9' ? nullptr : rest_ + std::strspn(rest_, " \t");
       } else {
         rest_ = *rest_ == format[at] ? rest_ + 1 : nullptr;
       }

@@ -25,6 +25,10 @@ std::string first_cell(const CsvColumns& columns, std::size_t place, std::size_t
   return "";
 }
 
+bool is_date(const CsvColumns& columns, const std::string& text) {
+  return !parse_number(text) && restate_time(text, columns.options.date_format);
+}
+
 Index times_among_first_rows(const CsvColumns& columns, std::size_t place, const std::string& text) {
   return std::ranges::count_if(columns.layout.first_rows, [&](const std::vector<std::string>& fields) {
     return place < fields.size() && fields[place] == text;
@@ -60,15 +64,19 @@ bool is_footer(const CsvColumns& columns, const std::vector<std::string>& fields
   const bool is_marked =
       first.find_first_of("#*(") == 0 || first.ends_with(':') || first.find(": ") != std::string::npos;
   const Index spaces = std::ranges::count(first, ' ');
-  if (const std::string above = first_cell(columns, 0); kind_of(columns, above) == CellKind::value) {
-    // Among keys that are numbers, a total may be a group of its own.
-    const ColumnRequest::Use use = columns.uses[0];
-    const bool may_be_key =
-        parse_number(above) && use > ColumnRequest::Use::numbers && use != ColumnRequest::Use::times;
-    if (fields.size() == width && !is_alone) return names_a_total(first) && !may_be_key;
+  const std::string above = first_cell(columns, 0);
+  const ColumnRequest::Use use = columns.uses[0];
+  // Among keys, a word may name a group of its own.
+  const bool may_be_key =
+      !is_date(columns, above) && use > ColumnRequest::Use::numbers && use != ColumnRequest::Use::times;
+  if (kind_of(columns, above) == CellKind::value && !(may_be_key && fields.size() == width)) {
+    if (fields.size() == width && !is_alone) return names_a_total(first);
     return fields.size() < width || is_marked || spaces > 0;
   }
-  // Under a column of text, it must look like no key, and like no row that is cut short.
+  for (std::size_t place = 1; names_a_total(first) && place < fields.size(); ++place) {
+    if (fields[place].empty() && is_date(columns, first_cell(columns, place))) return true;
+  }
+  // Otherwise it must look like no key, and like no row that is cut short.
   const std::vector<std::string>& top = columns.layout.first_rows.at(0);
   const bool has_values = std::ranges::count(top, "") + 1 < std::ssize(top);
   return is_alone && has_values && (is_marked || spaces > 2) && times_among_first_rows(columns, 0, first) <= 1;

@@ -1,6 +1,7 @@
 #include "io/csv/text.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "io/csv/layout.hpp"
 #include "io/csv/parser.hpp"
@@ -25,6 +26,15 @@ Index count_of(std::string_view text, char wanted) {
   return total + std::ranges::count(text, wanted);
 }
 
+std::string_view whole_lines(std::string_view text) {
+  std::size_t end = 0;
+  for (const char line_end : {'\n', '\r'}) {
+    if (const void* last = text.empty() ? nullptr : memrchr(text.data(), line_end, text.size()))
+      end = std::max<std::size_t>(end, static_cast<const char*>(last) - text.data() + 1);
+  }
+  return text.substr(0, end);
+}
+
 }  // namespace
 
 CsvText::CsvText(const std::string& path, const std::string& encoding) : file_(path, encoding) {
@@ -34,11 +44,11 @@ CsvText::CsvText(const std::string& path, const std::string& encoding) : file_(p
   require_text(name(), held());
   while (!at_end_ && end_ <= longest_row && count_of(held(), '\n') + count_of(held(), '\r') < fewest_lines)
     hold(2 * end_);
-  if (held().find_first_of("\r\n") == std::string_view::npos) require_short_rows({held(), 1, 0});
+  if (whole_lines(held()).empty()) require_short_rows({held(), 1, 0});
   if (held().starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
 }
 
-std::string_view CsvText::start() const { return at_end_ ? held() : held().substr(0, held().find_last_of("\r\n") + 1); }
+std::string_view CsvText::start() const { return at_end_ ? held() : whole_lines(held()); }
 
 void CsvText::find_rows(std::size_t bytes, char line_end, FooterFinder find_footer) {
   line_end_ = line_end;
