@@ -20,8 +20,24 @@ namespace tamarack::internal {
   throw Error(fmt::format("{}, line {}: {}", source, line, cause));
 }
 
+/// Looks at eight bytes at a time. The bytes end in a line end.
+inline std::size_t field_end(std::string_view bytes, std::size_t at, char separator) {
+  constexpr std::uint64_t ones = 0x0101010101010101U;
+  for (std::uint64_t word = 0; std::endian::native == std::endian::little && at + sizeof word <= bytes.size();) {
+    std::memcpy(&word, bytes.data() + at, sizeof word);
+    const std::uint64_t same = word ^ (ones * static_cast<unsigned char>(separator));
+    // The lowest flag marks the first separator or control character.
+    const std::uint64_t flags = (((same - ones) & ~same) | ((word - ones * ('\r' + 1)) & ~word)) & (ones << 7U);
+    at += std::countr_zero(flags) / 8;
+    if (flags != 0) break;
+  }
+  while (bytes[at] != separator && bytes[at] != '\n' && bytes[at] != '\r') ++at;
+  return at;
+}
+
 /// Splits bytes with libcsv, and calls `sink.field(text, quoted_na, line)` and `sink.end_row(line)`.
-/// Blank lines are skipped.
+/// Blank lines are skipped. Where there are no quotes, a sink with `usual_fields(bytes, line)` first takes what fields
+/// of the row it can, each with the byte that ends it.
 template <class Sink>
 class CsvParser {
  public:
@@ -61,8 +77,18 @@ class CsvParser {
   void split_plain(std::string_view bytes) {
     const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
     for (std::size_t begin = 0; begin < bytes.size();) {
-      const std::size_t end = field_end(bytes, begin);
-      std::string_view text = bytes.substr(begin, end - begin);
+      if constexpr (requires { sink_.usual_fields(bytes, line_); }) {
+        const std::size_t taken = sink_.usual_fields({bytes.data() + begin, bytes.size() - begin}, line_);
+        begin += taken;
+        in_row_ = in_row_ || taken > 0;
+        if (taken > 0 && bytes[begin - 1] != separator_) {
+          sink_.end_row(line_);
+          end_line(bytes[begin - 1]);
+          continue;
+        }
+      }
+      const std::size_t end = field_end(bytes, begin, separator_);
+      std::string_view text(bytes.data() + begin, end - begin);
       while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
       while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
       const bool ends_row = bytes[end] != separator_;
@@ -74,21 +100,6 @@ class CsvParser {
       if (ends_row) end_line(bytes[end]);
       begin = end + 1;
     }
-  }
-
-  /// Looks at eight bytes at a time. The bytes end in a line end.
-  [[nodiscard]] std::size_t field_end(std::string_view bytes, std::size_t at) const {
-    constexpr std::uint64_t ones = 0x0101010101010101U;
-    for (std::uint64_t word = 0; std::endian::native == std::endian::little && at + sizeof word <= bytes.size();) {
-      std::memcpy(&word, bytes.data() + at, sizeof word);
-      const std::uint64_t same = word ^ (ones * static_cast<unsigned char>(separator_));
-      // The lowest flag marks the first separator or control character.
-      const std::uint64_t flags = (((same - ones) & ~same) | ((word - ones * ('\r' + 1)) & ~word)) & (ones << 7U);
-      at += std::countr_zero(flags) / 8;
-      if (flags != 0) break;
-    }
-    while (bytes[at] != separator_ && bytes[at] != '\n' && bytes[at] != '\r') ++at;
-    return at;
   }
 
   void end_line(int terminator) {

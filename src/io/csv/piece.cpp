@@ -43,6 +43,33 @@ class RowSink {
     }
   }
 
+  /// Most cells are unread, or a plain number, whose reading finds its end too.
+  [[gnu::flatten]] std::size_t usual_fields(std::string_view bytes, Index line) {
+    const char separator = columns_.layout.separator;
+    const bool knows_points = line > piece_.marks.points.surely_decimal;
+    std::size_t taken = 0;
+    while (fields_ == stored_ && fields_ < cells_.size() && bytes[taken] > ' ' && bytes[taken] != separator &&
+           !has_thousands_) {
+      Cells& cells = cells_[fields_];
+      const std::string_view rest(bytes.data() + taken, bytes.size() - taken);
+      std::size_t length = 0;
+      double value = 0;
+      if (cells.use == Use::presence) {
+        length = field_end(rest, 0, separator);
+      } else if (cells.use == Use::numbers) {
+        length = fast_float::from_chars(rest.data(), std::to_address(rest.end()), value).ptr - rest.data();
+        if (!knows_points && rest.substr(0, length).find('.') != std::string_view::npos) break;
+      }
+      const char after = rest[length];
+      if (length == 0 || (after != separator && after != '\n' && after != '\r')) break;
+      if (cells.use == Use::numbers) cells.numbers.push_back(value);
+      stored_ = ++fields_;
+      taken += length + 1;
+      if (after != separator) break;
+    }
+    return taken;
+  }
+
   void end_row(Index line) {
     const bool blank = stored_ == 0 && fields_ <= cells_.size();
     if (!blank && fields_ != cells_.size()) {
