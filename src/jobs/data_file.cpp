@@ -4,6 +4,7 @@
 #include <set>
 
 #include <tamarack/error.hpp>
+#include <unistd.h>
 
 #include "core/descriptor.hpp"
 #include "core/text.hpp"
@@ -134,7 +135,7 @@ std::vector<Source> DataFile::open(const DataRequest& request, const TextOptions
 Source DataFile::open_hdf5(const Part& part, const DataRequest& request, RowBudget budget, const TextOptions& text,
                            const Communicator& ranks) {
   // A process may have only so many files open, so the later ones are opened for each reading.
-  constexpr Index most_open = 128;
+  const Index most_open = std::min<Index>(1000, sysconf(_SC_OPEN_MAX) / 2);
   const auto open_part = [part, request, text] {
     return std::make_shared<const hdf5::TableReader>(part.path, part.group, request.columns, request.time, text);
   };

@@ -99,7 +99,9 @@ class JoinedRows {
   }
 
   [[nodiscard]] Table read_part(std::size_t part, Span rows, const std::vector<std::string>& names) const {
-    const Table stored = parts_[part].read(rows, names);
+    std::vector<std::string> others = names;
+    for (const CellAxis& axis : parts_[0].cell_axes) std::erase(others, axis.name);
+    const Table stored = others.empty() ? Table() : parts_[part].read(rows, others);
     Table table(rows.size());
     for (const std::string& name : names) {
       if (table.has(name)) continue;

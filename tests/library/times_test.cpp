@@ -25,6 +25,15 @@ TEST(TimesInMemory, NotATimeIsMissing) {
   EXPECT_NEAR(predicted(model, table)[4], 4, 1e-6);
 }
 
+TEST(TimesInMemory, ARowThatRepeatsCountsOnceAndIsPredictedAlike) {
+  const Values t{0, 1, 2, 3, 2, 4};
+  const Values y{0, 1, 2, 3, 2, 4};
+  const Table table = Table().add("t", t.data(), 6).add("y", y.data(), 6);
+  const Model model = fit(ExecutionSpace(), table, Formula("y ~ l(lag(y, 1))"), {.time = "t", .ap = -12});
+  EXPECT_EQ(model.summary(0).rows, 4);
+  EXPECT_NEAR(predicted(model, table)[4], 2, 1e-6);
+}
+
 /// Where y is the hour of Paris in winter.
 Accumulator hours_in(const std::string& zone) {
   const Values y{6, 12, 18};

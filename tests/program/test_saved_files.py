@@ -69,6 +69,20 @@ def test_what_may_be_damaged_data_is_an_error(text, cause):
     assert cause in refusal(text)
 
 
+def test_a_total_is_a_footer_only_where_it_is_no_group():
+    assert converted("g,t,y\na,2024-01-01,1\nTotal,,1\n")[0]["g"] == [b"a"]
+    assert converted("g,t,y\n7,2024-01-01,1\nTotal,2024-01-01,1\n")[0]["g"] == [b"7", b"Total"]
+    assert converted("g\n1st Avenue\nMain Street\n")[0]["g"] == [b"1st Avenue", b"Main Street"]
+
+
+@pytest.mark.parametrize(("formula", "group"), [("y ~ 1", "site"), ("y ~ c(site)", None)])
+def test_labels_that_only_look_the_same_are_refused(formula, group):
+    write_csv("data.csv", {"site": ["Le Mans", "Le\u00a0Mans", "St\u00a0Malo"], "y": [1, 2, 3]})
+    assert "'Le Mans' both with and without a no-break" in fit(formula=formula, group=group, status=1).stderr
+    write_csv("data.csv", {"site": ["Le Mans", "St\u00a0Malo"], "y": [1, 2]})
+    fit(formula=formula, group=group)
+
+
 def test_an_encoding_is_checked():
     assert "line 3: byte 0x81 is not windows-1252" in refusal(b"y,g\n1,a\n2,\x81\n", "--encoding", "windows-1252")
     assert "is unknown" in refusal("y\n1\n", "--encoding", "latin-99", status=2)
@@ -120,6 +134,7 @@ def test_formats_read_what_strftime_writes(layout):
         ("%s", "1700000000000", None),
         ("%F %H%M", "2023-07-01 130", None),
         ("%F %R %Z", "2023-07-01 12:00 IST", None),
+        ("%d/%m/%y %H", "1/7/2023", None),
         ("%G-W%V", "2023-W53", None),
     ],
 )

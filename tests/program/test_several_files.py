@@ -112,6 +112,22 @@ def test_grids_that_do_not_fit_together(change, cause):
     assert cause in fit("a.nc", "b.nc", *EXACT, formula="y ~ l(t)", group=None, status=1).stderr
 
 
+def test_more_files_than_may_be_open():
+    names = [f"{day}.nc" for day in range(40)]
+    y = [write_part(name, np.array([float(day)]), "hours since 2000-01-01") for day, name in enumerate(names)]
+    fit(*names, *EXACT, formula="y ~ l(t)", group=None, wrapper=["prlimit", "--nofile=32"])
+    assert_allclose(predict(names[-1])["prediction"], y[-1], atol=1e-9)
+
+
+def test_times_of_32_bits_keep_their_hours_beside_wider_ones():
+    hours = np.arange(96)
+    for name, own, kind in ("a.nc", hours[:48], "f4"), ("b.nc", hours[48:], "f8"):
+        t = (["t"], (45_000 + own / 24).astype(kind), {"units": "days since 1900-01-01"})
+        write_netcdf(name, {"t": t, "y": (["t"], own % 24)})
+    fit("a.nc", "b.nc", *EXACT, formula="y ~ l(hour(t))", group=None)
+    assert_allclose(predict("a.nc", "b.nc")["prediction"], hours % 24, atol=1e-9)
+
+
 def test_a_cell_is_found_despite_rounding_alone():
     y = write_part("a.nc", np.arange(3.0), "hours since 2000-01-01")
     fit("a.nc", *EXACT, formula="y ~ l(t)", group=None)
