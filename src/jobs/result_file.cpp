@@ -148,6 +148,17 @@ class LongTexts {
   Index tables_ = 0;
 };
 
+void lay_out_copied(const ResultFile& file, const hdf5::OutputGroup& root, const std::string& name, const Column& model,
+                    Index rows) {
+  const std::string stored = hdf5::dataset_name(name);
+  LongTexts::are_long(model) ? root.add_varying_texts(stored, rows) : root.reserve_column(name, model, rows);
+  if (file.has_text_fill && model.is_text()) root.set("_FillValue", std::string(text_fill), stored);
+  const auto units = file.source.time_encoding.own.find(name);
+  if (units == file.source.time_encoding.own.end()) return;
+  root.set("units", units->second.units, stored);
+  if (!units->second.calendar.empty()) root.set("calendar", units->second.calendar, stored);
+}
+
 }  // namespace
 
 std::vector<std::string> identifying_columns(const Shard& shard, const std::vector<std::string>& results) {
@@ -253,16 +264,7 @@ void ResultFile::write_hdf5(const RootOutput& output, bool infer_types, const hd
   const LongTexts long_texts(*this, models, output.ranks());
   const std::vector<Index> firsts = first_rows(*this, output.ranks());
   const auto lay_out = [&](const hdf5::OutputGroup& root) {
-    for (std::size_t i = 0; i < copied.size(); ++i) {
-      LongTexts::are_long(models[i]) ? root.add_varying_texts(hdf5::dataset_name(copied[i]), firsts.back())
-                                     : root.reserve_column(copied[i], models[i], firsts.back());
-      if (has_text_fill && models[i].is_text())
-        root.set("_FillValue", std::string(text_fill), hdf5::dataset_name(copied[i]));
-      const auto units = source.time_encoding.own.find(copied[i]);
-      if (units == source.time_encoding.own.end()) continue;
-      root.set("units", units->second.units, hdf5::dataset_name(copied[i]));
-      if (!units->second.calendar.empty()) root.set("calendar", units->second.calendar, hdf5::dataset_name(copied[i]));
-    }
+    for (std::size_t i = 0; i < copied.size(); ++i) lay_out_copied(*this, root, copied[i], models[i], firsts.back());
     for (const std::string& name : names) root.reserve_column(name, Column(std::vector<double>()), firsts.back());
     long_texts.write(root);
     if (series != nullptr) series->describe(root, copied, names, firsts.back());

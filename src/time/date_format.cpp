@@ -76,7 +76,8 @@ class FormatReader {
   std::optional<std::string> read(const std::string& format) {
     bool follows_digits = false;
     for (std::size_t at = 0; rest_ != nullptr && at < format.size(); ++at) {
-      const bool is_field = format[at] == '%' && format[++at] != '%';
+      const bool is_field = format[at] == '%' && format[at + 1] != '%';
+      at += format[at] == '%' ? 1 : 0;
       const bool is_number = is_field && numeric_fields.find(format[at]) != std::string_view::npos;
       if (is_number) {
         read_digits(format[at], follows_digits);
@@ -239,7 +240,7 @@ std::string day_and_clock(const std::string& day, const std::string& clock) {
   const double midnight = start.form == Time::Form::number ? eight_digit_date(start.value) : start.wall;
   if (std::fmod(midnight, day_seconds) != 0 || start.form == Time::Form::with_offset) return day + " " + clock;
   const bool is_short = std::min(clock.find_first_not_of("0123456789"), clock.size()) == 1;
-  const std::string joined = format_time(midnight, gregorian) + (is_short ? "T0" : "T") + clock;
+  std::string joined = format_time(midnight, gregorian) + (is_short ? "T0" : "T") + clock;
   const Time time = parse_time(joined, gregorian);
   // A spreadsheet's 0.5 is noon, and ISO 8601's is half past midnight.
   if (time.form == Time::Form::invalid || clock.find('.') < clock.find(':')) return day + " at " + clock;
@@ -334,7 +335,7 @@ std::string why_no_time(const std::string& text, const std::string& format) {
     return ", which is neither a number nor an ISO 8601 time such as 2024-01-31T13:30; --date-format reads others";
   return fmt::format("{} --date-format '{}'",
                      formats.size() > 1 ? ", where the order of day and month is ambiguous; state it, as in"
-                                        : ", which is not ISO 8601; state its format, as in",
+                                        : ", which is neither a number nor ISO 8601; state its format, as in",
                      fmt::join(formats, "' or '"));
 }
 

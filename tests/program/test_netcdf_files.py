@@ -128,6 +128,14 @@ def test_a_missing_value_that_is_written_as_text(text):
     assert_allclose(predict("data.nc")["prediction"], 2)
 
 
+@pytest.mark.parametrize("fill", [np.float64(-9.9), "-9.9"])
+def test_an_old_file_with_a_fill_of_another_type(fill):
+    write("data.nc", {"t": 3}, {"y": (["t"], np.float32([1, -9.9, 3]), {"XFillValue": fill})}, CLASSIC[0])
+    Path("data.nc").write_bytes(Path("data.nc").read_bytes().replace(b"XFill", b"_Fill"))
+    fit("data.nc", formula="y ~ 1", group=None)
+    assert_allclose(predict("data.nc")["prediction"], 2)
+
+
 def test_months_are_those_of_the_calendar():
     t = np.arange(48.0)
     write(

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "core/text.hpp"
 #include "io/csv/parser.hpp"

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/descriptor.hpp"
+#include <zlib.h>
 
-struct gzFile_s;
+#include "core/descriptor.hpp"
 
 namespace tamarack::internal {
 

@@ -57,7 +57,8 @@ class RowSink {
       if (cells.use == Use::presence) {
         length = field_end(rest, 0, separator);
       } else if (cells.use == Use::numbers) {
-        length = fast_float::from_chars(rest.data(), std::to_address(rest.end()), value).ptr - rest.data();
+        length =
+            fast_float::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), value).ptr - rest.data();
         if (!knows_points && rest.substr(0, length).find('.') != std::string_view::npos) break;
       }
       const char after = rest[length];

@@ -43,8 +43,9 @@ CsvText::CsvText(const std::string& path, const std::string& encoding) : file_(p
   hold(read_bytes);
   require_text(name(), held());
   while (!at_end_ && end_ <= longest_row && count_of(held(), '\n') + count_of(held(), '\r') < fewest_lines)
-    hold(2 * end_);
-  if (whole_lines(held()).empty()) require_short_rows({held(), 1, 0});
+    hold(std::min(2 * end_, longest_row + read_bytes));
+  if (held().find('\n') == std::string_view::npos) line_end_ = '\r';
+  require_short_rows({held(), 1, 0});
   if (held().starts_with(byte_order_mark)) begin_ = byte_order_mark.size();
 }
 

@@ -140,7 +140,8 @@ const std::vector<Index>& Object::shape() const {
   std::array<hsize_t, H5S_MAX_RANK> limits{};
   const int rank = check(H5Sget_simple_extent_dims(space().id(), extents.data(), limits.data()), failure());
   for (int axis = 0; axis < rank; ++axis) {
-    if (limits.at(axis) == H5S_UNLIMITED) extents.at(axis) = std::max(extents.at(axis), unlimited_length(*this, axis));
+    if (limits.at(axis) == H5S_UNLIMITED)
+      extents.at(axis) = std::max(extents.at(axis), unlimited_length(id(), axis, failure()));
   }
   return shape_.emplace(extents.begin(), extents.begin() + rank);
 }
@@ -187,7 +188,7 @@ void Object::read(hid_t memory_type, void* values, const Rows& rows) const {
   // Memory of the selection's own shape lets HDF5 copy chunks whole, not value by value.
   const Handle memory(H5Screate_simple(static_cast<int>(box.size()), wanted.data(), nullptr), failure());
   if (written != wanted) {
-    if (!is_text()) fill_unwritten(*this, memory_type, values, memory);
+    if (!is_text()) fill_unwritten(id(), memory_type, values, memory.id(), failure());
     const std::array<hsize_t, H5S_MAX_RANK> corner{};
     check(H5Sselect_hyperslab(memory.id(), H5S_SELECT_SET, corner.data(), nullptr, written.data(), nullptr), failure());
   }

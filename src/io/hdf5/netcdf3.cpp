@@ -66,7 +66,7 @@ void Netcdf3File::copy_variable(int variable, int outline) const {
     std::size_t length = 0;
     check(TAMARACK_NETCDF(nc_inq_att)(id_, variable, name.data(), &own, &length));
     // netCDF-4 refuses the fills of another type that old files have, and keeps some names for itself.
-    if (std::string_view(name.data()) == _FillValue && own != type && length > 0) {
+    if (std::string_view(name.data()) == "_FillValue" && own != type && length > 0) {
       std::vector<double> fills(length);
       std::string text(length, ' ');
       if (own == NC_CHAR) check(TAMARACK_NETCDF(nc_get_att_text)(id_, variable, name.data(), text.data()));
