@@ -23,13 +23,15 @@ target_include_directories(tamarack SYSTEM PRIVATE
 # An installed copy names these libraries by their paths, so that its users link the very ones that it was built with.
 target_link_libraries(tamarack PUBLIC Kokkos::kokkos PRIVATE
   $<BUILD_INTERFACE:tamarack_options> $<BUILD_INTERFACE:FastFloat::fast_float>
-  Kokkos::kokkoskernels fmt::fmt absl::time ${LAPACK_LIBRARIES} ${TAMARACK_CSV_LIBRARY})
+  Kokkos::kokkoskernels fmt::fmt absl::time ZLIB::ZLIB ${LAPACK_LIBRARIES} ${TAMARACK_CSV_LIBRARY})
 if(TARGET MPI::MPI_CXX)
   target_link_libraries(tamarack PUBLIC MPI::MPI_CXX)
 endif()
 if(TAMARACK_ENABLE_HDF5)
   target_link_libraries(tamarack PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> 
-    ${HDF5_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
+    ${HDF5_HL_LIBRARIES} ${HDF5_C_LIBRARIES} ${CMAKE_DL_LIBS})
+  file(REAL_PATH ${TAMARACK_NETCDF_LIBRARY} netcdf_library)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/netcdf_library.h.in ${PROJECT_BINARY_DIR}/include/netcdf_library.h)
 endif()
 if(TARGET CUDA::cusolver AND TARGET CUDA::cublas)
   target_compile_definitions(tamarack PRIVATE TAMARACK_ENABLE_CUBLAS)

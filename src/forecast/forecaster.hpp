@@ -31,7 +31,7 @@ class Forecaster {
   /// The same, as named columns.
   Table predict_table(Index block);
   /// The same, in the caller's memory on the device. It does not hide targets.
-  void predict_into(Index block, const Matrix<double>& outputs) { predictor_.predict_into(load(block), outputs); }
+  void predict_into(Index block, const Matrix<double>& outputs);
 
   /// Shows each of this rank's blocks with the prediction for each row of its table.
   void for_blocks(const std::function<void(Index number, const Block& block, const double* predictions)>& visit);
@@ -39,7 +39,11 @@ class Forecaster {
   /// In this rank's blocks so far.
   [[nodiscard]] const Unpredicted& own_unpredicted() const { return predictor_.unpredicted(); }
   /// On all ranks, which take part.
-  [[nodiscard]] Unpredicted unpredicted() const { return total_unpredicted(own_unpredicted(), shard(), selector_); }
+  [[nodiscard]] Unpredicted unpredicted() const {
+    Unpredicted own = own_unpredicted();
+    own.add(Unpredicted::repeated, blocks_->repeated_rows());
+    return total_unpredicted(own, shard(), selector_);
+  }
 
  private:
   Forecaster(const ExecutionSpace& space, const Model& model, std::shared_ptr<Blocks> blocks,

@@ -53,7 +53,8 @@ std::vector<std::string> Unpredicted::describe() const {
                                                   " left out: a missing time",
                                                   " extrapolated: an input outside its training range",
                                                   " predicted below 0, as no training target is; --family poisson or "
-                                                  "negbin suits counts, and 'tweedie(1.5)' amounts"};
+                                                  "negbin suits counts, and 'tweedie(1.5)' amounts",
+                                                  " counted once: an exact repeat of an earlier row"};
   std::vector<std::string> lines;
   for (std::size_t cause = 0; cause < causes; ++cause) {
     if (rows_.at(cause) > 0)

@@ -20,6 +20,7 @@ class Unpredicted {
     without_time,    ///< and so left out of a span of time
     outside,
     below_zero,  ///< where no training target was
+    repeated,    ///< which history and scores count once
     causes
   };
 

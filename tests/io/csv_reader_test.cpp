@@ -68,7 +68,7 @@ TEST_F(CsvReader, NeverGuessesWhetherAMarkGroupsThousands) {
   expect_rejected("g;x\na;980\nb;1.050\n", "line 3: in a file like this, the point");
   EXPECT_THAT(cells(test::read_csv(file_with("points.csv", "g;x\nb;1.050\n"), {{"x"}}, {"", "."})["x"]),
               ElementsAre("1.05"));
-  expect_rejected("g;x\na;1.234,5\n", "thousands separators are not read");
+  expect_rejected("g;x\na;1.234,5\n", "--thousands names the mark");
   const std::string path = file_with("data.csv", "g\tx\na\t1,234\n");
   EXPECT_THAT(cells(test::read_csv(path, {{"x"}}, {"", ","})["x"]), ElementsAre("1.234"));
 }
@@ -145,7 +145,7 @@ TEST_F(CsvReader, NamesWhatIsNotCommaSeparatedText) {
   expect_rejected("\n\n", "is empty");
   expect_rejected("g,x\na,1\ncaf\xe9,2\n", "line 3: byte 0xE9 is not UTF-8");
   expect_rejected("\xff\xfeg\0,\0x\0"s, "UTF-16");
-  expect_rejected("CDF\x01\0\0"s, "netCDF-3");
+  expect_rejected("CDF\x01\0\0"s, "holds netCDF");
 }
 
 TEST_F(CsvReader, NamesAMissingOrRepeatedColumn) {
