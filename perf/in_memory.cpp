@@ -1,16 +1,20 @@
-// Times fit and predict on tables in memory, with the sizes and formulas of workloads.py. It needs neither MPI nor
-// HDF5, so it runs on any backend.
+// Times fit and predict on Views in the device's memory, with the sizes and formulas of workloads.py. It needs neither
+// MPI nor HDF5, so it runs on any backend. A factor multiplies a workload's groups, or the rows of its only one.
 //
-//   tamarack_perf [NAME...]
+//   tamarack_perf [NAME[:FACTOR]...]
 #include <chrono>
 #include <cmath>
 #include <cstdio>
 
 #include <fmt/format.h>
 #include <tamarack/tamarack.hpp>
+#include <tamarack/text.hpp>
 
-#include "core/lapack.hpp"
+#include "core/dense.hpp"
+#include "core/device_blas.hpp"
 #include "core/random.hpp"
+#include "kernel_shares.hpp"
+#include "solve/dense/steps.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -38,13 +42,12 @@ std::vector<Workload> workloads() {
           {"forest", 1, 100'000, "t(" + others + ", n_trees=300, max_depth=6)", -5}};
 }
 
-Table table_for(const Workload& workload) {
-  Table table;
+tamarack::Table table_for(const Workload& workload) {
+  tamarack::Table table;
   const auto add = [&](const std::string& name, const auto& value) {
     std::vector<double> values(workload.groups * workload.rows);
     for (Index row = 0; row < std::ssize(values); ++row) values[row] = static_cast<double>(value(row));
-    const auto kept = std::make_shared<const std::vector<double>>(std::move(values));
-    table.add(name, kept->data(), std::ssize(*kept), kept);
+    table.add(name, upload(ExecutionSpace(), name, values));
   };
   add("g", [&](Index row) { return row / workload.rows; });
   add("day", [](Index row) { return row % 7; });
@@ -65,23 +68,75 @@ double best_seconds(const Step& step) {
   for (int run = 0; run < 3; ++run) {
     const auto start = std::chrono::steady_clock::now();
     step();
+    Kokkos::fence();
     best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
 }
 
-void time_workload(const Workload& workload) {
-  const Table table = table_for(workload);
+#ifndef TAMARACK_TEAM_WORKERS
+struct SquarePanels : WithoutScratch {
+  int size;
+  int length;
+  device_blas::Stack panels;
+  device_blas::Stack results;
+
+  void operator()(const Worker& worker, Scratch /*scratch*/, Index i) const {
+    add_products(worker, size, length, &panels(i, 0, 0), panels.stride, &results(i, 0, 0), results.stride);
+  }
+};
+#endif
+
+/// ΦᵀΦ of a dense Φ that is in memory, and the inverse of its Cholesky factor. It times as many panels and matrices as
+/// fit in 256 MB, and scales to the workload.
+double dense_algebra_seconds(const Workload& workload, int size) {
+  constexpr Index most_values = 32'000'000;
+  const ExecutionSpace space;
+  Workers workers(space);
+  const Index parts = divide_up(workload.rows, 4096);
+  const int length = round_up(static_cast<int>(divide_up(workload.rows, parts)), lane_count);
+  const Index entries = Index{size} * size;
+  const Index count =
+      std::clamp<Index>(most_values / size / (length + size), 1, std::min<Index>(workload.groups * parts, 32768));
+  const auto panels = allocate<Matrix<double>>("panels", count, Index{size} * length);
+  const auto squares = allocate<Matrix<double>>("squares", count, entries);
+  fill(space, panels, 0.5);
+  fill(space, squares, 0.0);
+  const device_blas::Stack from{panels.data(), length, Index{size} * length};
+  const device_blas::Stack to{squares.data(), size, entries};
+#ifdef TAMARACK_TEAM_WORKERS
+  const double squaring = best_seconds([&] { device_blas::square(workers, count, size, length, from, to); });
+#else
+  const double squaring = best_seconds([&] { workers.run("square", count, SquarePanels{{}, size, length, from, to}); });
+#endif
+
+  const Index systems = std::min(count, workload.groups);
+  // The identity is its own inverse factor, so each run has the same work.
+  std::vector<double> identities(systems * entries);
+  for (Index i = 0; i < systems * size; ++i) identities[i * size + i % size] = 1;
+  copy_to_device(space, identities.data(), systems * entries, squares.data());
+  const Array<Index> members = upload(space, "members", list_of({0, systems}));
+  const double factoring = best_seconds([&] { invert_cholesky_factors(workers, squares, members, size, size); });
+  return static_cast<double>(workload.groups) * (squaring * static_cast<double>(parts) / static_cast<double>(count) +
+                                                 factoring / static_cast<double>(systems));
+}
+
+void time_workload(const std::string& name, const Workload& workload) {
+  const ExecutionSpace space;
+  const tamarack::Table table = table_for(workload);
+  const tamarack::Formula formula("y ~ " + workload.terms);
   FitOptions options;
   options.group = {"g"};
   options.ap = workload.ap;
-  std::optional<Model> model;
-  const double fitting =
-      best_seconds([&] { model = fit(ExecutionSpace(), table, Formula("y ~ " + workload.terms), options); });
-  const double predicting = best_seconds([&] {
-    if (model) static_cast<void>(model->predict(ExecutionSpace(), table));
-  });
-  fmt::print("{}: fit {:.3f} s, predict {:.3f} s, on {}\n", workload.name, fitting, predicting, ExecutionSpace::name());
+  tamarack::Model model = fit(space, table, formula, options);
+  const auto refit = [&] { model = fit(space, table, formula, options); };
+  const double fitting = best_seconds(refit);
+  const auto predictions = allocate<Array<double>>("predictions", table.rows());
+  const double predicting = best_seconds([&] { model.predict_into(space, table, predictions); });
+  fmt::print("{}: fit {:.4f} s, predict {:.4f} s, on {}\n", name, fitting, predicting, ExecutionSpace::name());
+  fmt::print("  fit: {}\n", KernelShares::of(refit));
+  if (const auto size = static_cast<int>(model.result(0, "coefficients").size()); size <= 4096)
+    fmt::print("  dense algebra: {:.4f} s\n", dense_algebra_seconds(workload, size));
 }
 
 /// The limit for `dense`, on one of its groups.
@@ -94,20 +149,33 @@ void time_host_syrk() {
   fmt::print("dsyrk: {:.1f} Gflop/s, on the host\n", 1e-9 * size * size * rows / seconds);
 }
 
+void time_named(const std::string& name) {
+  if (name == "dsyrk") return time_host_syrk();
+  const std::size_t colon = name.find(':');
+  const double factor = colon == std::string::npos ? 1 : parse_number(name.substr(colon + 1)).value_or(0);
+  for (Workload workload : workloads()) {
+    Index& scaled = workload.groups > 1 ? workload.groups : workload.rows;
+    if (workload.name != name.substr(0, colon) || !(factor > 0 && factor <= 1e6)) continue;
+    scaled = static_cast<Index>(std::ceil(factor * static_cast<double>(scaled)));
+    return time_workload(name, workload);
+  }
+  throw UsageError("'" + name + "' is not a workload's NAME or NAME:FACTOR");
+}
+
 }  // namespace
 }  // namespace tamarack::internal
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
-  const std::vector<std::string> names(argv + 1, argv + argc);
-  const auto is_wanted = [&](const std::string& name) { return names.empty() || std::ranges::count(names, name) > 0; };
+  std::vector<std::string> names(argv + 1, argv + argc);
+  if (names.empty()) {
+    for (const tamarack::internal::Workload& workload : tamarack::internal::workloads()) names.push_back(workload.name);
+    names.emplace_back("dsyrk");
+  }
   try {
-    for (const tamarack::internal::Workload& workload : tamarack::internal::workloads()) {
-      if (is_wanted(workload.name)) tamarack::internal::time_workload(workload);
-    }
-    if (is_wanted("dsyrk")) tamarack::internal::time_host_syrk();
+    for (const std::string& name : names) tamarack::internal::time_named(name);
   } catch (const std::exception& error) {
-    std::fputs(error.what(), stderr);
+    std::fprintf(stderr, "%s\n", error.what());
     return 1;
   }
 }

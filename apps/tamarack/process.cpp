@@ -10,6 +10,8 @@
 #include <tamarack/jobs.hpp>
 #include <unistd.h>
 
+#include "device_choice.hpp"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -74,8 +76,13 @@ void handle_signals() {
 
 void share_devices(const Launch& launch) {
   const int devices = device_count();
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread of ours has started yet
-  if (devices > 0) setenv("KOKKOS_DEVICE_ID", std::to_string(launch.rank_on_node() % devices).c_str(), 0);
+  constexpr bool kokkos_maps_devices = KOKKOS_VERSION >= 30700;
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread of ours has started yet
+  if (devices == 0 || (kokkos_maps_devices && std::getenv("KOKKOS_MAP_DEVICE_ID_BY") != nullptr)) return;
+  const int id =
+      choose_device(launch.rank_on_node(), devices, std::getenv("KOKKOS_VISIBLE_DEVICES"), kokkos_maps_devices);
+  setenv("KOKKOS_DEVICE_ID", std::to_string(id).c_str(), 0);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 std::string share_cores([[maybe_unused]] const Launch& launch) {

@@ -27,6 +27,8 @@ class Communicator {
   [[nodiscard]] int size() const { return size_; }
 
   [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
+  /// Those that use this rank's GPU.
+  [[nodiscard]] int ranks_on_device() const { return ranks_on_device_; }
 
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
 
@@ -101,6 +103,7 @@ class Communicator {
   int size_ = 1;
 
   int ranks_on_node_ = 1;
+  int ranks_on_device_ = 1;
 };
 
 /// Holds back a rank's first error while it goes on with the messages that others wait for.

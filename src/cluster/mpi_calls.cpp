@@ -5,6 +5,7 @@
 #include <tamarack/error.hpp>
 
 #include "cluster/communicator.hpp"
+#include "core/kokkos.hpp"
 
 #if TAMARACK_HAS_MPI
 #include <mpi.h>
@@ -73,6 +74,7 @@ Communicator Communicator::duplicate(int fortran_handle) {
   const Communicator node = Handle::adopt(comm);
 
   ranks.ranks_on_node_ = node.size_;
+  if (!runs_on_cpu && Kokkos::is_initialized()) ranks.ranks_on_device_ = node.split(device_address()).size_;
   return ranks;
 }
 

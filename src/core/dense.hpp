@@ -75,14 +75,51 @@ KOKKOS_INLINE_FUNCTION void add_products([[maybe_unused]] const Worker& worker, 
 #endif
 }
 
+/// Copies the lower triangle to the upper one.
+KOKKOS_INLINE_FUNCTION void mirror_lower(const Worker& worker, int size, Index side, double* matrix) {
+  worker.each(size, [=](int i) {
+    for (int j = 0; j < i; ++j) matrix[j * side + i] = matrix[i * side + j];
+  });
+}
+
+/// result = lower·vector, for a lower triangle.
+KOKKOS_INLINE_FUNCTION void multiply_lower(const Worker& worker, int size, Index side, const double* lower,
+                                           const double* vector, double* result) {
+#ifdef TAMARACK_TEAM_WORKERS
+  worker.each(size, [=](int i) {
+    double total = 0;
+    for (int j = 0; j <= i; ++j) total += lower[i * side + j] * vector[j];
+    result[i] = total;
+  });
+#else
+  for (int i = 0; i < size; ++i)
+    result[i] = worker.sum(i + 1, [=, row = lower + i * side](int j) { return row[j] * vector[j]; });
+#endif
+}
+
+/// result[j] = Σ term(i, lower(i, j)), down each column of a lower triangle.
+template <class Term>
+KOKKOS_INLINE_FUNCTION void sum_lower_columns(const Worker& worker, int size, Index side, const double* lower,
+                                              double* result, const Term& term) {
+#ifdef TAMARACK_TEAM_WORKERS
+  worker.each(size, [&](int j) {
+    double total = 0;
+    for (int i = j; i < size; ++i) total += term(i, lower[i * side + j]);
+    result[j] = total;
+  });
+#else
+  worker.lanes(size, [=](int j) { result[j] = 0; });
+  for (int i = 0; i < size; ++i)
+    worker.lanes(i + 1, [=, row = lower + i * side](int j) { result[j] += term(i, row[j]); });
+#endif
+}
+
 /// result = panel·panelᵀ, in both triangles. Rows are `side` apart, a multiple of `lane_count` that the panel's fill.
 KOKKOS_INLINE_FUNCTION void square(const Worker& worker, int size, Index side, const double* panel, double* result) {
   const auto stride = static_cast<int>(side);
   worker.grid(size, stride, [=](int i, int j) { result[i * side + j] = 0; });
   add_products(worker, size, stride, panel, stride, result, stride);
-  worker.each(size, [=](int i) {
-    for (int j = 0; j < i; ++j) result[j * side + i] = result[i * side + j];
-  });
+  mirror_lower(worker, size, side, result);
 }
 
 /// result = a·b, or with `add` result += a·b.

@@ -1,49 +1,30 @@
-// The seam to cuBLAS and cuSOLVER, for one large matrix that takes the whole device. Without them, plain Kokkos
-// kernels do the same. Matrices are row-major and in device memory, and the calls mean what those in lapack.hpp do.
+// Dense algebra on many matrices at once, in builds with teams. It goes to the vendor's libraries where the build has
+// them. Matrices are row-major and in device memory, and the calls return before the work is done.
 #pragma once
 
-#include <memory>
+#include "core/vendor_blas.hpp"
+#include "core/worker.hpp"
 
-#include "core/kokkos.hpp"
+namespace tamarack::internal::device_blas {
 
-namespace tamarack::internal {
+/// Matrices at even steps.
+struct Stack {
+  double* data;
+  int stride;  ///< between rows
+  Index step;  ///< between matrices
 
-class DeviceBlas {
- public:
-  /// From this size, a matrix is too much for one team.
-  static constexpr int smallest = 256;
-
-  explicit DeviceBlas(const ExecutionSpace& space);
-
-  void add_products(int size, int length, const double* panel, int panel_stride, double* sums, int sums_stride) const;
-
-  /// Where the matrix is not positive definite, some of the result is not finite. The upper triangle is left alone.
-  void invert_cholesky_factor(int size, double* matrix, int stride) const;
-
- private:
-  struct Handles;
-  ExecutionSpace space_;
-  std::shared_ptr<Handles> handles_;
-};
-
-/// Calls `body(i, j)` on the whole device, for each pair with j ≤ i and `first` ≤ i < `size`.
-template <class Body>
-struct LowerTriangle {
-  Body body;
-  Index first;
-  Index size;
-
-  KOKKOS_INLINE_FUNCTION void operator()(Index entry) const {
-    if (const Index i = first + entry / size; entry % size <= i) body(i, entry % size);
+  [[nodiscard]] constexpr double& operator()(Index matrix, Index i, Index j) const {
+    return data[matrix * step + i * stride + j];
   }
 };
 
-template <class Body>
-void for_lower_triangle(const std::string& label, const ExecutionSpace& space, Index first, Index size,
-                        const Body& body) {
-  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
-  Kokkos::parallel_for("tamarack::" + label, Policy(space, 0, (size - first) * size),
-                       LowerTriangle<Body>{body, first, size});
-}
+/// The lower triangle of each result becomes panel·panelᵀ, for panels of `size` × `length`. The rest of it is spoilt.
+void square(Workers& workers, Index count, int size, int length, Stack panels, Stack results,
+            bool with_vendor = vendor::exists);
 
-}  // namespace tamarack::internal
+/// For each listed row of `matrices`, A = LLᵀ, replaces the lower triangle by L⁻¹ and leaves the rest alone. Where A is
+/// not positive definite, some of the result is not finite. It uses the workers' room.
+void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
+                             int stride, bool with_vendor = vendor::exists);
+
+}  // namespace tamarack::internal::device_blas

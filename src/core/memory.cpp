@@ -95,4 +95,19 @@ double device_memory() {
   return infinity;
 }
 
+int device_address() {
+  // A call that fails leaves 0, so that ranks share a budget which they need not.
+  std::array<int, 3> parts{};
+#if defined(KOKKOS_ENABLE_CUDA)
+  const int device = ExecutionSpace().cuda_device();
+  cudaDeviceGetAttribute(&parts[0], cudaDevAttrPciDomainId, device);
+  cudaDeviceGetAttribute(&parts[1], cudaDevAttrPciBusId, device);
+  cudaDeviceGetAttribute(&parts[2], cudaDevAttrPciDeviceId, device);
+#elif defined(KOKKOS_ENABLE_HIP)
+  if (hipDeviceProp_t own{}; hipGetDeviceProperties(&own, ExecutionSpace().hip_device()) == hipSuccess)
+    parts = {own.pciDomainID, own.pciBusID, own.pciDeviceID};
+#endif
+  return (parts[0] % 65536 * 256 + parts[1]) * 32 + parts[2];
+}
+
 }  // namespace tamarack::internal

@@ -34,4 +34,7 @@ void require_memory(const std::string& what, double bytes, double memory);
 /// The bytes of the GPU in use; infinite in a build for CPUs.
 double device_memory();
 
+/// A number, not negative, that the processes of one node share if they use one GPU: its PCI address.
+int device_address();
+
 }  // namespace tamarack::internal

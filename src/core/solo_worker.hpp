@@ -33,6 +33,11 @@ struct SoloWorker {
   }
 
   template <class Body>
+  [[gnu::always_inline]] void spread(int count, int /*rows*/, const Body& body) const {
+    for (int i = 0; i < count; ++i) body(*this, i);
+  }
+
+  template <class Body>
   [[gnu::always_inline]] void once(const Body& body) const {
     body();
   }

@@ -1,8 +1,28 @@
 #include "design/segments.hpp"
 
+#include "core/device_loops.hpp"
+
 namespace tamarack::internal {
 namespace {
 
+#ifdef TAMARACK_TEAM_WORKERS
+/// The threads of a group's first extra segment add all its extras, an entry each.
+struct AddExtras {
+  Array<Segment> extras;
+  Matrix<double> results;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index entry) const {
+    const std::size_t first = entry / results.extent(1);
+    const std::size_t j = entry % results.extent(1);
+    const Index member = extras(first).member;
+    if (first > 0 && extras(first - 1).member == member) return;
+    double total = results(member, j);
+    for (std::size_t i = first; i < extras.size() && extras(i).member == member; ++i)
+      total += results(extras(i).output, j);
+    results(member, j) = total;
+  }
+};
+#else
 struct AddExtras : WithoutScratch {
   static constexpr Index block = 4096;
   Array<Segment> extras;
@@ -18,12 +38,14 @@ struct AddExtras : WithoutScratch {
     }
   }
 };
+#endif
 
 }  // namespace
 
 Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& members, const Block& block, Index spare,
                    bool after_other_blocks) {
-  constexpr Index shortest = 2048;
+  // A GPU has thousands of teams to keep busy.
+  constexpr Index shortest = runs_on_cpu ? 2048 : 512;
   for (const Index group : members) rows_ += block.positions_of(group).size();
   const Index longest = std::max(shortest, divide_up(rows_, std::max<Index>(1, spare)));
   for (Index member = 0; member < std::ssize(members); ++member) {
@@ -40,8 +62,13 @@ Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& member
 
 void Segments::add_extras(Workers& workers, const Matrix<double>& results) const {
   if (extras_.empty()) return;
-  workers.run("add_segments", divide_up(static_cast<Index>(results.extent(1)), AddExtras::block),
-              AddExtras{{}, upload(workers.space(), "extra_segments", extras_), results});
+  const Array<Segment> extras = upload(workers.space(), "extra_segments", extras_);
+  const auto width = static_cast<Index>(results.extent(1));
+#ifdef TAMARACK_TEAM_WORKERS
+  for_threads("add_segments", workers.space(), std::ssize(extras_) * width, AddExtras{extras, results});
+#else
+  workers.run("add_segments", divide_up(width, AddExtras::block), AddExtras{{}, extras, results});
+#endif
 }
 
 }  // namespace tamarack::internal

@@ -27,6 +27,7 @@ class Segments {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index first_position() const { return all_.empty() ? 0 : all_[0].positions.begin; }
   [[nodiscard]] Index size() const { return std::ssize(all_); }
+  [[nodiscard]] const std::vector<Segment>& all() const { return all_; }
   [[nodiscard]] const Array<Segment>& on_device() const { return on_device_; }
 
   /// The segments that are not a group's first.

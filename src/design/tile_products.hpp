@@ -53,10 +53,44 @@ KOKKOS_INLINE_FUNCTION void add_term_values(const Worker& worker, const Tile& ti
   }
 }
 
+/// Up to this many columns in a sparse term, teams sum in a fixed order. Past it, atomic sums seldom meet and are
+/// faster.
+inline constexpr int most_ordered_columns = 2048;
+
+/// `add_term_moments` with no atomic sum. A run has one column of each remainder by its width, and a thread owns a
+/// remainder.
+KOKKOS_INLINE_FUNCTION void add_moments_in_order(const Worker& worker, const Tile& tile, const TermLayout& term,
+                                                 int rows, const double* by_row, double* own_sums) {
+  const Nonzeros own = tile.of(term);
+  const auto width = static_cast<int>(term.shape.width);
+  worker.each(width, [&](int remainder) {
+    for (Index run = 0; run < term.shape.runs; ++run) {
+      // Adjacent rows that have the same column meet in a register.
+      int column = remainder;
+      double total = 0;
+      for (int row = 0; row < rows; ++row) {
+        const int start = own.starts[run * tile.stride + row];
+        const int offset = (remainder + width - start % width) % width;
+        if (start + offset != column) {
+          own_sums[column] += total;
+          column = start + offset;
+          total = 0;
+        }
+        const double value =
+            own.values == nullptr ? term.height : own.values[(run * width + offset) * tile.stride + row];
+        total += value * by_row[row];
+      }
+      own_sums[column] += total;
+    }
+  });
+}
+
 /// sums += (the term's columns of the tile)ᵀ · by_row
 KOKKOS_INLINE_FUNCTION void add_term_moments(const Worker& worker, const Tile& tile, const TermLayout& term, int rows,
                                              const double* by_row, double* sums) {
   double* own_sums = sums + term.column;
+  if (team_threads > 1 && (term.shape.is_dense() || term.shape.columns <= most_ordered_columns))
+    return add_moments_in_order(worker, tile, term, rows, by_row, own_sums);
   if (tile.omits_values(term)) {
     return for_indicators(tile, term, [&](const auto some) {
       worker.each(rows, [=, height = term.height](int row) {

@@ -5,8 +5,11 @@
 namespace tamarack::internal {
 namespace {
 
-Design design_for(const ExecutionSpace& space, const Basis& basis, const HostFits& fits, bool with_intervals) {
-  const Design design = Design::of(space, basis, fits.ranges, fits.state);
+Design design_for(const ExecutionSpace& space, const Basis& basis, const Matrix<double>& ranges,
+                  const Matrix<double>& state, bool with_intervals) {
+  Design design = Design::of(space, basis, {}, {});
+  design.ranges = ranges;
+  design.state = state;
   return with_intervals ? design : design.lean();
 }
 
@@ -63,16 +66,19 @@ struct BlockPredictor::OnDevice {
 BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options)
     : space_(space), model_(model), results_(std::ssize(result_names(model, options))) {
   const auto& fits = model.fits;
+  DeviceCopies own_copies;
+  DeviceCopies& copies = options.copies != nullptr ? *options.copies : own_copies;
   Uncertainty uncertainty;
   if (options.interval) {
     check_interval(model, *options.interval);
-    uncertainty = {on_device(space, fits.covariance), on_device(space, fits.unfixed), on_device(space, fits.sigma),
-                   on_device(space, fits.mean_weight), on_device(space, interval_reaches(model, *options.interval))};
+    uncertainty = {copies.of(space, fits.covariance), copies.of(space, fits.unfixed), copies.of(space, fits.sigma),
+                   copies.of(space, fits.mean_weight), on_device(space, interval_reaches(model, *options.interval))};
   }
 
-  const PredictTask task{design_for(space, model.basis, fits, options.interval.has_value()),
-                         on_device(space, fits.coefficients),
-                         on_device(space, fits.term_means),
+  const PredictTask task{design_for(space, model.basis, copies.of(space, fits.ranges), copies.of(space, fits.state),
+                                    options.interval.has_value()),
+                         copies.of(space, fits.coefficients),
+                         copies.of(space, fits.term_means),
                          options.with_terms,
                          options.takes_far_inputs,
                          uncertainty};
@@ -115,8 +121,9 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   if (found.past_trend == 0) return;
 
   std::optional<Design>& wide = device_->wide;
-  task.design =
-      wide ? *wide : wide.emplace(design_for(space_, model_.basis.widened(), model_.fits, task.with_intervals()));
+  task.design = wide ? *wide
+                     : wide.emplace(design_for(space_, model_.basis.widened(), task.design.ranges, task.design.state,
+                                               task.with_intervals()));
   const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
   const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/device_copies.hpp"
 #include "design/blocks.hpp"
 #include "forecast/unpredicted.hpp"
 #include "model/model.hpp"
@@ -13,6 +14,7 @@ struct ForecastOptions {
   bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
   bool takes_far_inputs = false;     ///< for drawing one term over a range that another does not have
   Duration horizon{};                ///< how much time those rows may span
+  DeviceCopies* copies = nullptr;    ///< of the model's results, kept from one prediction to the next
 };
 
 /// What history goes on from.

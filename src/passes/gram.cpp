@@ -1,9 +1,10 @@
 // A row of Φ has few non-zeros, so its share of the Gram matrix is a few 4 × 4 outer products at places that depend on
-// the row. Only products of two dense columns go through a matrix product.
+// the row. Only products of two dense columns go through a matrix product. Teams come here only where Φ is too
+// sparse for panels.
 #include "passes/gram.hpp"
 
 #include "core/dense.hpp"
-#include "passes/wide_gram.hpp"
+#include "passes/panel_gram.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -15,15 +16,12 @@ struct alignas(sizeof(double) * Lanes) Packed {
 using Quad = Packed<Piece::widest>;
 using Octet = Packed<lane_count>;
 
+#ifndef TAMARACK_TEAM_WORKERS
 template <int Lanes>
 KOKKOS_FORCEINLINE_FUNCTION void add_scaled(double* sums, double factor, const Packed<Lanes>& values) {
-#ifdef TAMARACK_TEAM_WORKERS
-  for (int i = 0; i < Lanes; ++i) Worker::add(sums[i], factor * values.lane[i]);
-#else
   // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent attribute from an alias
   typedef double Vector __attribute__((vector_size(sizeof(double) * Lanes), aligned(8)));
   *reinterpret_cast<Vector*>(sums) += factor * *reinterpret_cast<const Vector*>(values.lane);
-#endif
 }
 
 /// Turns `width` slots of a tile into one pack per row, with zeros after them.
@@ -37,6 +35,7 @@ KOKKOS_FORCEINLINE_FUNCTION void pack_rows(const Worker& worker, int rows, const
     }
   });
 }
+#endif
 
 struct GramTask {
   Design design;
@@ -48,7 +47,7 @@ struct GramTask {
     Tile tile;
     Octet* octets;   ///< the dense slots that no piece has, by eight, then row
     Quad* quads;     ///< by piece, then row; zero past a piece's width
-    int* positions;  ///< by piece, then row
+    int* positions;  ///< by piece, then row; for teams, by slot
     double* sums;
   };
 
@@ -60,8 +59,10 @@ struct GramTask {
 
   KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
     const Index stride = design.layout.stride();
-    return {Tile(design.layout, arena), arena.take<Octet>(order.dense_octets * stride),
-            arena.take<Quad>(order.wide_pieces * stride), arena.take<int>(piece_count() * stride),
+    const Index packed = team_threads == 1 ? stride : 0;
+    return {Tile(design.layout, arena), arena.take<Octet>(order.dense_octets * packed),
+            arena.take<Quad>(order.wide_pieces * packed),
+            arena.take<int>((team_threads == 1 ? piece_count() : design.layout.slots) * stride),
             arena.take<double>(Index{size()} * sums_stride())};
   }
 
@@ -111,6 +112,34 @@ struct GramTask {
     const int rows = round_up(count, lane_count);
     add_products(worker, design.layout.dense_slots, rows, tile.slot(0), static_cast<int>(tile.stride), scratch.sums,
                  sums_stride());
+    add_sparse(worker, scratch, rows);
+  }
+
+#ifdef TAMARACK_TEAM_WORKERS
+  /// No two products of one row meet, so a team takes the rows in turn, with a thread for each product.
+  KOKKOS_FUNCTION void add_sparse(const Worker& worker, const Scratch& scratch, int rows) const {
+    const Tile& tile = scratch.tile;
+    const Index stride = tile.stride;
+    const int dense = design.layout.dense_slots;
+    int* positions = scratch.positions;
+    worker.grid(dense, rows, [=](int slot, int row) { positions[slot * stride + row] = slot; });
+    worker.grid(piece_count() - order.dense_pieces, rows, [&](int index, int row) {
+      const Piece piece = order.pieces(order.dense_pieces + index);
+      for (int i = 0; i < piece.width; ++i)
+        positions[(piece.slot + i) * stride + row] = piece.position + tile.run(piece.run)[row] + i;
+    });
+    for (int row = 0; row < rows; ++row) {
+      worker.grid(design.layout.slots - dense, design.layout.slots, [&](int sparse, int other) {
+        const Index line = positions[(dense + sparse) * stride + row];
+        const Index place = positions[other * stride + row];
+        if (place <= line)
+          scratch.sums[line * sums_stride() + place] += tile.slot(dense + sparse)[row] * tile.slot(other)[row];
+      });
+    }
+  }
+#else
+  KOKKOS_FORCEINLINE_FUNCTION void add_sparse(const Worker& worker, const Scratch& scratch, int rows) const {
+    const Tile& tile = scratch.tile;
     for (int octet = 0; octet < order.dense_octets; ++octet) {
       pack_rows(worker, rows, tile.slot(octet * lane_count), tile.stride,
                 lesser(lane_count, design.layout.dense_slots - octet * lane_count),
@@ -171,6 +200,7 @@ struct GramTask {
       }
     });
   }
+#endif
 };
 
 void add_pieces(std::vector<Piece>& pieces, int slot, Index width, int run, int position) {
@@ -218,7 +248,9 @@ GramOrder::GramOrder(const ExecutionSpace& space, const Basis& basis, const Layo
 
 void accumulate_grams(Workers& workers, const Design& design, const GramOrder& order, const Segments& segments,
                       const Matrix<double>& grams) {
-  if (suits_wide_grams(design.layout)) return accumulate_wide_grams(workers, design, segments, grams);
+  if constexpr (team_threads > 1) {
+    if (suits_panels(design.layout)) return accumulate_panel_grams(workers, design, segments, grams);
+  }
   workers.run("gram", segments.size(), GramTask{design, order, segments.on_device(), grams});
   segments.add_extras(workers, grams);
 }

@@ -99,7 +99,8 @@ struct Source {
 inline double memory_budget(const std::optional<double>& stated, const Communicator& ranks) {
   constexpr double share = 0.75;
   return stated ? *stated
-                : ranks.least(std::min(share * usable_memory() / ranks.ranks_on_node(), share * device_memory()));
+                : ranks.least(std::min(share * usable_memory() / ranks.ranks_on_node(),
+                                       share * device_memory() / ranks.ranks_on_device()));
 }
 
 /// What a job asks of a Dataset.

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "passes/gram.hpp"
+#include "passes/panel_gram.hpp"
 #include "solve/iterative/nystrom.hpp"
 #include "solve/iterative/smooth_directions.hpp"
 
@@ -18,8 +19,24 @@ constexpr int always_dense = 1500;
 /// The square of this is still an int, as LAPACK needs.
 constexpr int largest_dense = 40'000;
 
-/// What the costs depend on. Costs are in floating-point operations at BLAS's speed.
+/// What work costs, in floating-point operations at the speed of the host's BLAS.
+struct Prices {
+  double large_flop = 1;          ///< of a factorisation or a product of whole matrices
+  double row_flop = 1;            ///< of a pass over the rows
+  double entry = 0;               ///< of a matrix, for the steps of a dense solve that one worker takes
+  double iteration = 0;           ///< for its launches, and the waits for their results
+  double band_node = 0;           ///< in all the substitutions of one solve, which take a node at a time
+  double most_band_flops = 3e10;  ///< past which multigrid is better
+};
+
+/// With a host at 5e10 flop/s. On an H100, passes ran at 1e12 flop/s and a band solve took 11 µs for each node. The
+/// rest are estimates: 1e13 flop/s in BLAS, 6 ns for an entry, and 0.5 ms for an iteration.
+constexpr Prices gpu_prices{1.0 / 200, 1.0 / 20, 300, 2.5e7, 5.5e5, 2e8};
+
+/// What the costs depend on.
 struct Sizes {
+  Prices prices;
+  bool has_panels;
   double coefficients;
   double dense_slots = 2;
   double sparse_slots = 0;
@@ -29,7 +46,11 @@ struct Sizes {
   double parameters;
 
   Sizes(const Basis& basis, const JobSize& job)
-      : coefficients(basis.size()), tile_bytes(tile_memory(basis)), parameters(static_cast<double>(job.parameters)) {
+      : prices(job.on_gpu ? gpu_prices : Prices{}),
+        has_panels(suits_panels(TileShape(basis))),
+        coefficients(basis.size()),
+        tile_bytes(tile_memory(basis)),
+        parameters(static_cast<double>(job.parameters)) {
     const auto groups = static_cast<double>(std::max<Index>(1, job.groups));
     const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
     for (const TermLayout& term : lay_out_terms(basis)) {
@@ -61,7 +82,10 @@ struct Sizes {
   }
 
   [[nodiscard]] double dense_flops(double rows) const {
-    return rows * row_flops() + (parameters > 0 ? 40 : 1) * std::pow(coefficients, 3) + rotation_flops;
+    const double algebra = (parameters > 0 ? 40 : 1) * std::pow(coefficients, 3) * prices.large_flop;
+    const double by_entry = (parameters > 0 ? 15 : 1) * coefficients * coefficients * prices.entry;
+    return rows * row_flops() * (has_panels ? prices.large_flop : prices.row_flop) + algebra + rotation_flops +
+           by_entry;
   }
 
   [[nodiscard]] double pass_flops(double rows) const {
@@ -70,7 +94,8 @@ struct Sizes {
 };
 
 std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, double memory) {
-  constexpr double cache_per_worker = runs_on_cpu ? 4e6 : 1e5;
+  // A GPU's batches are not held to its cache: each costs launches and waits.
+  const double cache_per_worker = job.on_gpu ? 5e5 : 4e6;
   if (sizes.dense_bytes() > memory || sizes.coefficients > largest_dense) return std::nullopt;
   const double matrix = sizes.matrix_bytes();
   const double all_grams = static_cast<double>(job.groups) * matrix;
@@ -79,7 +104,10 @@ std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, doub
   const double extra_matrices = (memory - sizes.dense_bytes()) / matrix / 4;
   const bool small = matrix <= 1e6;
   const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 8.0 : 1.0) * job.workers;
-  const double spare = job.workers == 1 ? 0 : (small ? 4.0 : 1.0) * job.workers;
+  double spare = job.workers == 1 || sizes.has_panels ? 0 : (small ? 4.0 : 1.0) * job.workers;
+  // A partial matrix must have enough rows to pay for clearing and joining it.
+  if (job.on_gpu && job.has_rows)
+    spare = std::min(spare, static_cast<double>(job.groups) * job.rows_per_group / sizes.coefficients);
   return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices * matrix / sizes.member_bytes())),
                               Index{1}, std::max<Index>(job.groups, 1)),
                    static_cast<Index>(std::min(spare, extra_matrices / (keeps_grams ? 4 : 1))), keeps_grams,
@@ -87,7 +115,7 @@ std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, doub
 }
 
 /// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
-double plan_grid(TermPlan& term, const Grid& grid, bool alone, bool must_factor, double memory) {
+double plan_grid(TermPlan& term, const Grid& grid, const Prices& prices, bool alone, bool must_factor, double memory) {
   constexpr double most_coarse_values = 8e6;
 
   const auto coarse_values = [&] {
@@ -99,7 +127,8 @@ double plan_grid(TermPlan& term, const Grid& grid, bool alone, bool must_factor,
   const double bytes = 2 * grid.stencil_bytes() + 3 * 8 * coarse_values();
   // Multigrid suits smoothness penalties, not the operators that join several inputs in one margin.
   const bool is_operator = grid.axes.back().margin + 1 < std::ssize(grid.axes);
-  const double affordable_flops = is_operator ? 3e12 : 3e10;
+  const bool coarsens = std::ranges::all_of(grid.axes, [](const GridAxis& axis) { return axis.can_coarsen; });
+  const double affordable_flops = is_operator ? 3e12 : (coarsens ? prices : Prices{}).most_band_flops;
   term.band = {must_factor ? infinity : affordable_flops, std::max(memory - bytes, grid.stencil_bytes() / 2)};
   if (must_factor) return bytes + grid.band_bytes();
   return bytes + (term.band.allows(grid) ? grid.band_bytes() : grid.stencil_bytes() / 2);
@@ -122,7 +151,8 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
     const Index columns = basis.columns(index).size();
     term.is_small = columns <= largest_small_term && small_columns + columns <= most_small_columns;
     if (term.grid) {
-      plan.bytes += plan_grid(term, *term.grid, terms == 1, must_factor, (memory - plan.bytes) / (terms == 1 ? 1 : 2));
+      plan.bytes += plan_grid(term, *term.grid, sizes.prices, terms == 1, must_factor,
+                              (memory - plan.bytes) / (terms == 1 ? 1 : 2));
       copy_bytes = std::max(copy_bytes, term.grid->stencil_bytes() / 2);
     } else if (term.is_small) {
       small_columns += columns;
@@ -160,10 +190,14 @@ const TermPlan* lone_grid(const IterativePlan& plan) {
 double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
   const double scores = sizes.parameters > 0 ? 8 : 1;
   const double solves = sizes.parameters > 0 ? 1 + sizes.parameters + reml_probes(rows) : 1;  // for each score
-  double flops = solves * (banded ? 10 : 100) * sizes.pass_flops(rows);
+  const Prices& prices = sizes.prices;
+  double flops = solves * (banded ? 10 : 100) * (sizes.pass_flops(rows) * prices.row_flop + prices.iteration);
   for (const TermPlan& term : plan.terms) {
-    if (term.grid)
-      flops += term.band.allows(*term.grid) ? 3 * term.grid->band_flops() : 2000 * term.grid->stencil_bytes();
+    if (!term.grid) continue;
+    const double substitutions =
+        solves * (banded ? 1 : 10) * static_cast<double>(term.grid->nodes()) * prices.band_node;
+    flops +=
+        term.band.allows(*term.grid) ? 3 * term.grid->band_flops() + substitutions : 2000 * term.grid->stencil_bytes();
   }
   return scores * flops;
 }

@@ -54,6 +54,7 @@ struct JobSize {
   bool covariance = false;
   bool repeats = false;  ///< each group is solved again, with other penalties
   bool has_rows = true;  ///< and not only Gram matrices
+  bool on_gpu = !runs_on_cpu;
 };
 
 /// Throws an Error with the size that is needed if the job cannot fit.

@@ -28,21 +28,20 @@ struct Layer {
   /// For a few inputs: values = factor · activation(weights · u + bias).
   template <class T>
   KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile, double factor) const {
-    for (int neuron = 0; neuron < neurons; ++neuron) {
+    worker.spread(neurons, tile.rows, [&](const auto& own, int neuron) {
       T* values = tile.value(neuron);
       const double* weights = tile.constants + neurons + Index{neuron} * inputs;
-      worker.lanes(tile.rows, [=, weight = weights[0]](int row) { values[row] = weight * tile.input(0)[row]; });
+      own.lanes(tile.rows, [=, weight = weights[0]](int row) { values[row] = weight * tile.input(0)[row]; });
       for (int axis = 1; axis < inputs; ++axis) {
-        worker.lanes(tile.rows, [=, weight = weights[axis]](int row) {
-          values[row] = values[row] + weight * tile.input(axis)[row];
-        });
+        own.lanes(tile.rows,
+                  [=, weight = weights[axis]](int row) { values[row] = values[row] + weight * tile.input(axis)[row]; });
       }
-      activate(worker, tile.rows, values, tile.constants[neuron], factor);
-    }
+      activate(own, tile.rows, values, tile.constants[neuron], factor);
+    });
   }
 
-  template <class T>
-  KOKKOS_INLINE_FUNCTION void activate(const Worker& worker, int rows, T* values, double bias, double factor) const {
+  template <class Lanes, class T>
+  KOKKOS_INLINE_FUNCTION void activate(const Lanes& worker, int rows, T* values, double bias, double factor) const {
     if (activation == Activation::relu) {
       worker.lanes(rows, [=](int row) { values[row] = factor * positive_part(values[row] + bias); });
     } else if (activation == Activation::tanh) {

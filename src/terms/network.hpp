@@ -50,9 +50,9 @@ struct Network : Effect {
                {reinterpret_cast<double*>(current.values), neurons, doubles * tile.rows, stride},
                reinterpret_cast<double*>(next), stride);
       current.values = next;
-      for (int neuron = 0; neuron < neurons; ++neuron) {
-        first.activate(worker, tile.rows, current.value(neuron), biases[neuron], layer + 1 == layers ? last_factor : 1);
-      }
+      worker.spread(neurons, tile.rows, [&](const auto& own, int neuron) {
+        first.activate(own, tile.rows, current.value(neuron), biases[neuron], layer + 1 == layers ? last_factor : 1);
+      });
     }
   }
 };

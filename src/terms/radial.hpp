@@ -41,24 +41,24 @@ struct Radial : Effect {
 
   template <class T>
   KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {
-    for (int centre = 0; centre < centres; ++centre) {
+    worker.spread(centres, tile.rows, [&](const auto& own, int centre) {
       T* values = tile.value(centre);
-      worker.lanes(tile.rows, [=](int row) { values[row] = 0.0; });
-      if (centre >= tile.state[found_at]) continue;
+      own.lanes(tile.rows, [=](int row) { values[row] = 0.0; });
+      if (centre >= tile.state[found_at]) return;
       for (int axis = 0; axis < dimensions; ++axis) {
         const double place = tile.state[centres_at + centre * dimensions + axis];
-        worker.lanes(tile.rows, [=, u = tile.input(axis)](int row) {
+        own.lanes(tile.rows, [=, u = tile.input(axis)](int row) {
           values[row] = values[row] + (u[row] - place) * (u[row] - place);
         });
       }
-      apply_kernel(worker, tile, values);
-    }
+      apply_kernel(own, tile, values);
+    });
   }
 
  private:
   /// From squared distances to the kernel's values.
-  template <class T>
-  KOKKOS_INLINE_FUNCTION void apply_kernel(const Worker& worker, const EffectTile<T>& tile, T* values) const {
+  template <class Lanes, class T>
+  KOKKOS_INLINE_FUNCTION void apply_kernel(const Lanes& worker, const EffectTile<T>& tile, T* values) const {
     const double rate = tile.state[gamma_at];
     if (is_missing(order)) {
       worker.lanes(tile.rows, [=](int row) { values[row] = decay(rate * values[row]); });

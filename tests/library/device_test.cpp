@@ -87,6 +87,18 @@ TEST(Device, RowsStayThere) {
   EXPECT_LT(traffic(40'000) - traffic(10'000), 30'000 / 4);  // a row has 32 bytes
 }
 
+TEST(Device, AModelIsSentOnce) {
+  const Table table = sorted_table(300);
+  const Model model = fit(ExecutionSpace(), table, Formula("y ~ s(x, k=40)"), {.group = {"cell"}, .covariance = true});
+  const auto traffic = [&] {
+    const std::size_t before = GuardedPages::traffic();
+    EXPECT_GT(model.predict(ExecutionSpace(), table, {.interval = 0.9}).se.data()[0], 0);
+    return GuardedPages::traffic() - before;
+  };
+  const std::size_t first = traffic();
+  EXPECT_GE(first - traffic(), 3 * 44 * (44 + 2) * sizeof(double));  // three covariances, coefficients and more
+}
+
 TEST(Device, IterationsStayThere) {
   const Table table = sorted_table(500);
   const auto traffic = [&](int iterations) {

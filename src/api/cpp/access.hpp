@@ -6,6 +6,7 @@
 
 #include <tamarack/tamarack.hpp>
 
+#include "core/device_copies.hpp"
 #include "forecast/row_predictor.hpp"
 #include "shard/dataset.hpp"
 
@@ -17,6 +18,7 @@ struct Model::State {
   internal::Model model;
   internal::RowPredictor rows;
   std::vector<std::string> terms;
+  mutable internal::DeviceCopies copies;
 
   // Made when a group is first looked up.
   mutable std::once_flag named;

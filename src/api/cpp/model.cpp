@@ -17,7 +17,9 @@ void check_group(const internal::Model& model, std::int64_t group) {
 
 /// `outputs` has a row for each result, on the device. What it returns has only the counts.
 Predictions predict_table(const ExecutionSpace& space, const internal::Model& model, const Table& table,
-                          const internal::ForecastOptions& options, const internal::Matrix<double>& outputs) {
+                          internal::ForecastOptions options, internal::DeviceCopies& copies,
+                          const internal::Matrix<double>& outputs) {
+  options.copies = &copies;
   const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_predict(model, options), {});
   internal::Forecaster forecaster(space, model, shard, options);
   forecaster.predict_into(0, outputs);
@@ -80,7 +82,7 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
   const internal::ForecastOptions wanted{options.terms, options.interval};
   const auto outputs =
       internal::allocate<internal::Matrix<double>>("predictions", result_names(model, wanted).size(), table.rows());
-  Predictions predictions = predict_table(space, model, table, wanted, outputs);
+  Predictions predictions = predict_table(space, model, table, wanted, state_->copies, outputs);
   std::int64_t done = 0;
   const auto next = [&, all = internal::on_host(space, outputs)] {
     return Column(Kokkos::subview(all, done++, Kokkos::ALL));
@@ -106,7 +108,7 @@ Predictions Model::write_prediction(const ExecutionSpace& space, const Table& ta
     throw UsageError("the View for the prediction has " + internal::counted(rows, "row") + ", but the table has " +
                      std::to_string(table.rows()));
   }
-  return predict_table(space, state_->model, table, {}, internal::Matrix<double>(values, 1, rows));
+  return predict_table(space, state_->model, table, {}, state_->copies, internal::Matrix<double>(values, 1, rows));
 }
 
 double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {

@@ -1,19 +1,31 @@
 // Kokkos Kernels has no Cholesky, so this one is built by panels from its batched Gemm and Trsm. A CPU thread runs it
-// on several matrices at once, one per SIMD lane, and a GPU team on one. Large matrices go to the seams.
+// on several matrices at once, one per SIMD lane. Large matrices go to LAPACK, and teams have forms of their own.
 #include "solve/dense/steps.hpp"
+
+#ifdef TAMARACK_TEAM_WORKERS
+
+#include "core/device_blas.hpp"
+
+namespace tamarack::internal {
+
+void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
+                             int stride) {
+  device_blas::invert_cholesky_factors(workers, matrices, members, size, stride);
+}
+
+}  // namespace tamarack::internal
+
+#else
 
 // The order matters: each Impl header needs its Decl.
 // clang-format off
 #include <KokkosBatched_Vector.hpp>
 #include <KokkosBatched_Gemm_Decl.hpp>
 #include <KokkosBatched_Gemm_Serial_Impl.hpp>
-#include <KokkosBatched_Gemm_Team_Impl.hpp>
 #include <KokkosBatched_Trsm_Decl.hpp>
 #include <KokkosBatched_Trsm_Serial_Impl.hpp>
-#include <KokkosBatched_Trsm_Team_Impl.hpp>
 // clang-format on
 
-#include "core/device_blas.hpp"
 #include "core/lapack.hpp"
 
 namespace tamarack::internal {
@@ -26,39 +38,20 @@ using Lower = batched::Uplo::Lower;
 using Left = batched::Side::Left;
 using NonUnit = batched::Diag::NonUnit;
 
-#ifdef TAMARACK_TEAM_WORKERS
-constexpr int pack_width = 1;
-using Pack = double;
-KOKKOS_INLINE_FUNCTION double& lane(Pack& pack, int /*index*/) { return pack; }
-#else
 constexpr int pack_width = batched::DefaultVectorLength<double, Kokkos::HostSpace>::value;
 using Pack = batched::Vector<batched::SIMD<double>, pack_width>;
 double& lane(Pack& pack, int index) { return pack[index]; }
-#endif
 
-using PackBlock = Kokkos::View<Pack**, Kokkos::LayoutStride, MemorySpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+using PackBlock = Kokkos::View<Pack**, Kokkos::LayoutStride, MemorySpace, Kokkos::MemoryTraits<Kokkos::Unmanaged> >;
 
 /// c -= a·bᵀ
-KOKKOS_FUNCTION void subtract_product([[maybe_unused]] const Worker& worker, const PackBlock& a, const PackBlock& b,
-                                      const PackBlock& c) {
-#ifdef TAMARACK_TEAM_WORKERS
-  batched::TeamGemm<Worker::Member, Plain, Transposed, batched::Algo::Gemm::Unblocked>::invoke(worker.member, -1.0, a,
-                                                                                               b, 1.0, c);
-  worker.member.team_barrier();
-#else
+void subtract_product(const PackBlock& a, const PackBlock& b, const PackBlock& c) {
   batched::SerialGemm<Plain, Transposed, batched::Algo::Gemm::Blocked>::invoke(-1.0, a, b, 1.0, c);
-#endif
 }
 
 /// b = lower⁻¹·b
-KOKKOS_FUNCTION void solve_lower([[maybe_unused]] const Worker& worker, const PackBlock& lower, const PackBlock& b) {
-#ifdef TAMARACK_TEAM_WORKERS
-  batched::TeamTrsm<Worker::Member, Left, Lower, Plain, NonUnit, batched::Algo::Trsm::Unblocked>::invoke(worker.member,
-                                                                                                         1.0, lower, b);
-  worker.member.team_barrier();
-#else
+void solve_lower(const PackBlock& lower, const PackBlock& b) {
   batched::SerialTrsm<Left, Lower, Plain, NonUnit, batched::Algo::Trsm::Blocked>::invoke(1.0, lower, b);
-#endif
 }
 
 struct BatchedTask {
@@ -73,15 +66,15 @@ struct BatchedTask {
     Pack* inverse;
   };
 
-  KOKKOS_FUNCTION Scratch scratch(Arena& arena) const {
+  Scratch scratch(Arena& arena) const {
     return {arena.take<Pack>(Index{size} * size), arena.take<Pack>(Index{size} * size)};
   }
 
-  KOKKOS_FUNCTION PackBlock block(Pack* matrix, int top, int left, int rows, int columns) const {
+  PackBlock block(Pack* matrix, int top, int left, int rows, int columns) const {
     return PackBlock(matrix + Index{top} * size + left, Kokkos::LayoutStride(rows, size, columns, 1));
   }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
+  void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
     const Index n = size;
     const Index first = item * pack_width;
     const int used = static_cast<int>(lesser<Index>(pack_width, static_cast<Index>(members.size()) - first));
@@ -97,7 +90,7 @@ struct BatchedTask {
     });
     factor(worker, scratch.factor);
     for (int left = 0; left < size; left += panel) {
-      solve_lower(worker, block(scratch.factor, left, left, size - left, size - left),
+      solve_lower(block(scratch.factor, left, left, size - left, size - left),
                   block(scratch.inverse, left, left, size - left, lesser(panel, size - left)));
     }
     worker.each(size, [&](int i) {
@@ -107,12 +100,12 @@ struct BatchedTask {
     });
   }
 
-  KOKKOS_FUNCTION void factor(const Worker& worker, Pack* matrix) const {
+  void factor(const Worker& worker, Pack* matrix) const {
     const Index n = size;
     for (int left = 0; left < size; left += panel) {
       const int width = lesser(panel, size - left);
       if (left > 0) {
-        subtract_product(worker, block(matrix, left, 0, size - left, left), block(matrix, left, 0, width, left),
+        subtract_product(block(matrix, left, 0, size - left, left), block(matrix, left, 0, width, left),
                          block(matrix, left, left, size - left, width));
       }
       Pack* corner = matrix + left * n + left;
@@ -120,11 +113,11 @@ struct BatchedTask {
       const int below = size - left - width;
       if (below == 0) return;
       const PackBlock rest_transposed(corner + width * n, Kokkos::LayoutStride(width, 1, below, size));
-      solve_lower(worker, block(matrix, left, left, width, width), rest_transposed);
+      solve_lower(block(matrix, left, left, width, width), rest_transposed);
     }
   }
 
-  KOKKOS_FUNCTION static void factor_corner(Pack* corner, Index n, int width) {
+  static void factor_corner(Pack* corner, Index n, int width) {
     for (int j = 0; j < width; ++j) {
       for (int i = j; i < width; ++i) {
         Pack& entry = corner[i * n + j];
@@ -136,7 +129,6 @@ struct BatchedTask {
   }
 };
 
-#ifndef TAMARACK_TEAM_WORKERS
 struct LapackTask : WithoutScratch {
   /// From this size a pack of matrices leaves the cache, and LAPACK is faster.
   static constexpr int smallest = 64;
@@ -152,30 +144,21 @@ struct LapackTask : WithoutScratch {
     if (!lapack::invert_cholesky_factor(size, matrix, stride)) matrix[0] = missing;
   }
 };
-#endif
 
 }  // namespace
 
 void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
                              int stride) {
   const auto count = static_cast<Index>(members.size());
-#ifdef TAMARACK_TEAM_WORKERS
-  if (size >= DeviceBlas::smallest) {
-    const DeviceBlas blas(workers.space());
-    const auto listed = on_host(workers.space(), members);
-    for (Index item = 0; item < count; ++item)
-      blas.invert_cholesky_factor(size, row_of(matrices, listed(item)), stride);
-    return;
-  }
-#else
   if (size >= LapackTask::smallest) {
     const LapackTask task{{}, matrices, members, size, stride};
     if (size < LapackTask::smallest_threaded || count >= workers.count()) return workers.run("cholesky", count, task);
     for (Index item = 0; item < count; ++item) task({}, {}, item);
     return;
   }
-#endif
   workers.run("batched_cholesky", divide_up(count, pack_width), BatchedTask{matrices, members, size, stride});
 }
 
 }  // namespace tamarack::internal
+
+#endif

@@ -156,11 +156,11 @@ std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& sys
 }
 
 void rotate_grams(Workers& workers, const DenseBatch& systems) {
-  workers.run("rotate", static_cast<Index>(systems.groups.size()), RotateTask{systems});
+  workers.run("rotate", static_cast<Index>(systems.groups.size()), RotateTask{systems}, systems.team());
 }
 
 void assemble_systems(Workers& workers, const DenseBatch& systems, const Array<Index>& members) {
-  workers.run("assemble", static_cast<Index>(members.size()), AssembleTask{systems, members});
+  workers.run("assemble", static_cast<Index>(members.size()), AssembleTask{systems, members}, systems.team());
 }
 
 }  // namespace tamarack::internal

@@ -70,25 +70,15 @@ struct DenseSystem {
   /// result = A⁻¹·vector. They may be the same array. Returns vectorᵀA⁻¹vector.
   KOKKOS_FUNCTION double apply_inverse(const Worker& worker, const double* vector, double* result,
                                        double* spare) const {
-    for (int i = 0; i < size; ++i) {
-      const double* row = matrix + i * side;
-      const double total = worker.sum(i + 1, [=](int j) { return row[j] * vector[j]; });
-      worker.once([=] { spare[i] = total; });
-    }
-    worker.lanes(size, [=](int j) { result[j] = 0; });
-    for (int i = 0; i < size; ++i) {
-      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { result[j] += row[j] * spare[i]; });
-    }
+    multiply_lower(worker, size, side, matrix, vector, spare);
+    sum_lower_columns(worker, size, side, matrix, result, [=](int i, double entry) { return entry * spare[i]; });
     return worker.sum(size, [=](int i) { return spare[i] * spare[i]; });
   }
 
   /// Fills `solution` and `freedom`, from the inverse factor.
   KOKKOS_FUNCTION Solved solve(const Worker& worker, double* spare) const {
     const double explained = apply_inverse(worker, right, solution, spare);
-    worker.lanes(size, [=](int j) { spare[j] = 0; });
-    for (int i = 0; i < size; ++i) {
-      worker.lanes(i + 1, [=, row = matrix + i * side](int j) { spare[j] += row[j] * row[j]; });
-    }
+    sum_lower_columns(worker, size, side, matrix, spare, [](int /*i*/, double entry) { return entry * entry; });
     worker.lanes(size, [&, shift = progress.shift](int i) {
       const double share = 1 - (penalty[i] + shift) * spare[i] - ties[i] / light_tie;
       freedom[i] = scale[i] == 0 ? 0 : share;
@@ -139,6 +129,8 @@ struct DenseBatch {
   Array<SolveState> progress{};
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int side() const { return gram_side(layout.size); }
+
+  [[nodiscard]] TeamShape team() const { return TeamShape::for_matrices(layout.size); }
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION DenseSystem operator[](Index member) const {
     const Index n = side();

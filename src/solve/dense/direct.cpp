@@ -55,7 +55,7 @@ void solve_from_grams(Workers& workers, const DenseBatch& systems) {
     const Array<Index> members = upload(workers.space(), "pending_members", pending);
     assemble_systems(workers, systems, members);
     invert_cholesky_factors(workers, systems.matrices, members, systems.layout.size, systems.side());
-    workers.run("solve", std::ssize(pending), SolveTask{systems, members});
+    workers.run("solve", std::ssize(pending), SolveTask{systems, members}, systems.team());
   }
 }
 

@@ -1,5 +1,6 @@
 // Every penalty is diagonal in a DenseSystem's coordinates, so the traces of sensitivity.hpp are sums over two
 // matrices.
+#include "solve/dense/squaring.hpp"
 #include "solve/dense/steps.hpp"
 
 namespace tamarack::internal {
@@ -28,6 +29,8 @@ struct BracketTask : WithoutScratch {
 };
 
 struct SensitivityTask {
+  static constexpr int matrices = 3;  ///< a panel, B, and the spread
+
   DenseBatch systems;
   Criterion criterion;
   Array<PenaltyBlock> tuned;
@@ -35,12 +38,11 @@ struct SensitivityTask {
   Matrix<double> sensitivities;
 
   struct Scratch {
-    double* panel;
-    double* inverse;  ///< B
-    double* spread;   ///< what the complexity's traces sum
-    double* shares;   ///< the diagonal of each Sⱼ
+    double* shares;  ///< the diagonal of each Sⱼ
     MisfitVectors vectors;
     double* spare;
+    const double* inverse = nullptr;  ///< B
+    double* spread = nullptr;         ///< what the complexity's traces sum
   };
 
   [[nodiscard]] KOKKOS_FUNCTION int parameters() const { return static_cast<int>(tuned.size()); }
@@ -49,22 +51,30 @@ struct SensitivityTask {
     const Index side = systems.side();
     const auto rows = [&](Index count) { return arena.take<double>(count * side); };
     const Index count = parameters();
-    return {rows(side),
-            rows(side),
-            rows(side),
-            rows(count),
-            {nullptr, rows(count), rows(count), rows(1), rows(count), side},
-            rows(1)};
+    return {rows(count), {nullptr, rows(count), rows(count), rows(1), rows(count), side}, rows(1)};
   }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
+  /// The squares are B, and then for GCV B·S·B.
+  KOKKOS_FUNCTION void write_panel(const Worker& worker, const Scratch& scratch, double* panel, Index item,
+                                   int step) const {
+    const DenseSystem system = systems[members(item)];
+    if (step == 0) return system.root_of_inverse(worker, panel);
+    const Index side = system.side;
+    double* roots = scratch.spare;
+    worker.lanes(system.size, [&](int i) { roots[i] = math::sqrt(system.penalty[i]); });
+    worker.grid(system.size, system.size,
+                [=, b = panel + side * side](int i, int j) { panel[i * side + j] = b[i * side + j] * roots[j]; });
+  }
+
+  KOKKOS_FUNCTION void finish(const Worker& worker, Scratch scratch, double* panel, Index item) const {
+    const Index entries = Index{systems.side()} * systems.side();
+    scratch.inverse = panel + entries;
+    scratch.spread = panel + 2 * entries;
     const Index member = members(item);
     const DenseSystem system = systems[member];
     const Sensitivity fit(parameters(), row_of(sensitivities, member));
     const Solved solved = system.solve(worker, scratch.spare);
     find_shares(worker, scratch, member);
-    system.root_of_inverse(worker, scratch.panel);
-    square(worker, system.size, system.side, scratch.panel, scratch.inverse);
     differentiate_misfit(worker, scratch, system, fit);
     Balance sides{solved.rss, solved.edf};
     if (criterion == Criterion::gcv) {
@@ -133,10 +143,6 @@ struct SensitivityTask {
     const double* b = scratch.inverse;
     double* spread = scratch.spread;
     double* spare = scratch.spare;
-    worker.lanes(system.size, [&](int i) { spare[i] = math::sqrt(system.penalty[i]); });
-    worker.grid(system.size, system.size,
-                [=, panel = scratch.panel](int i, int j) { panel[i * side + j] = b[i * side + j] * spare[j]; });
-    square(worker, system.size, side, scratch.panel, spread);
     worker.each(system.size, [=](int i) { spare[i] = spread[i * side + i] - b[i * side + i]; });
     worker.grid(system.size, system.size, [=](int i, int j) {
       spread[i * side + j] = 2 * b[i * side + j] * (b[i * side + j] - spread[i * side + j]);
@@ -192,8 +198,11 @@ void exact_sensitivities(Workers& workers, const DenseBatch& systems, Criterion 
                          const Matrix<double>& sensitivities) {
   assemble_systems(workers, systems, members);
   invert_cholesky_factors(workers, systems.matrices, members, systems.layout.size, systems.side());
-  workers.run("score", static_cast<Index>(members.size()),
-              SensitivityTask{systems, criterion, tuned, members, sensitivities});
+  run_squaring<SensitivityTask>(workers, "score", static_cast<Index>(members.size()),
+                                {{systems, criterion, tuned, members, sensitivities},
+                                 systems.layout.size,
+                                 systems.side(),
+                                 criterion == Criterion::gcv ? 2 : 1});
 }
 
 }  // namespace tamarack::internal

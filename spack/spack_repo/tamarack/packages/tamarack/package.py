@@ -43,11 +43,25 @@ class Tamarack(CMakePackage, CudaPackage, ROCmPackage):
         depends_on(f"kokkos+cuda cuda_arch={arch}", when=f"+cuda cuda_arch={arch}")
     for arch in ROCmPackage.amdgpu_targets:
         depends_on(f"kokkos+rocm amdgpu_target={arch}", when=f"+rocm amdgpu_target={arch}")
+        for library in ("rocblas", "rocsolver"):
+            depends_on(f"{library}@5.2: amdgpu_target={arch}", when=f"+rocm amdgpu_target={arch}")
 
     conflicts("+cuda", when="cuda_arch=none", msg="state cuda_arch")
     conflicts("+cuda", when="+rocm")
     conflicts("^openblas threads=pthreads", msg="BLAS is called from OpenMP loops")
     conflicts("^openblas threads=none ~locking", msg="BLAS is called from several threads")
+    for blas in (
+        "amdblis",
+        "amdlibflame",
+        "armpl-gcc",
+        "blis",
+        "intel-oneapi-mkl",
+        "nvpl-blas",
+        "nvpl-lapack",
+        "openblas",
+    ):
+        conflicts(f"^{blas}+ilp64", msg="BLAS and LAPACK are called with 32-bit integers")
+    conflicts("^hdf5@1.11:1.12.0", msg="H5Pset_file_locking came with HDF5 1.10.7 and 1.12.1")
 
     def cmake_args(self) -> list[str]:
         features = ("mpi", "hdf5", "fortran")
