@@ -7,8 +7,11 @@
 namespace tamarack::internal {
 namespace {
 
-Design design_for(const ExecutionSpace& space, const Basis& basis, const HostFits& fits, bool with_intervals) {
-  const Design design = Design::of(space, basis, fits.ranges, fits.state);
+Design design_for(const ExecutionSpace& space, const Basis& basis, const Matrix<double>& ranges,
+                  const Matrix<double>& state, bool with_intervals) {
+  Design design = Design::of(space, basis, {}, {});
+  design.ranges = ranges;
+  design.state = state;
   return with_intervals ? design : design.lean();
 }
 
@@ -77,30 +80,33 @@ struct BlockPredictor::OnDevice {
 BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options)
     : space_(space), model_(model), columns_(model, options) {
   const auto& fits = model.fits;
+  DeviceCopies own_copies;
+  DeviceCopies& copies = options.copies != nullptr ? *options.copies : own_copies;
   const Family& family = model.basis.formula().family;
   check_bounds(model, options);
   if (columns_.bounds >= 0 && options.interval) levels_ = {(1 - *options.interval) / 2, (1 + *options.interval) / 2};
   levels_.insert(levels_.end(), options.quantiles.begin(), options.quantiles.end());
-  PredictTask task{design_for(space, model.basis, fits, options.needs_covariance()),
-                   on_device(space, fits.coefficients),
-                   on_device(space, fits.term_means),
+  PredictTask task{design_for(space, model.basis, copies.of(space, fits.ranges), copies.of(space, fits.state),
+                              options.needs_covariance()),
+                   copies.of(space, fits.coefficients),
+                   copies.of(space, fits.term_means),
                    options.with_terms,
-                   options.takes_far_inputs,
+
                    columns_.offset,
                    columns_.link,
                    columns_.se};
   if (options.needs_covariance())
-    task.uncertainty = {on_device(space, fits.covariance), on_device(space, fits.unfixed)};
-  if (!family.is_linear()) task.smearing = on_device(space, fits.smearing);
-  if (family.link == Link::identity) task.target_ranges = on_device(space, fits.target_ranges);
+    task.uncertainty = {copies.of(space, fits.covariance), copies.of(space, fits.unfixed)};
+  if (!family.is_linear()) task.smearing = copies.of(space, fits.smearing);
+  if (family.link == Link::identity) task.target_ranges = copies.of(space, fits.target_ranges);
   device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
   if (columns_.sigma < 0) return;
   // Its family's link is the logarithm.
-  device_->scale = {Design::of(space, *model.basis.scale(), fits.ranges, fits.scale_state).lean(),
-                    on_device(space, fits.scale_coefficients),
-                    {},
-                    false,
-                    options.takes_far_inputs};
+  device_->scale = {
+      design_for(space, *model.basis.scale(), task.design.ranges, copies.of(space, fits.scale_state), false),
+      copies.of(space, fits.scale_coefficients),
+      {},
+      false};
 }
 
 LoadedBlock BlockPredictor::load(InputBlock block) const {
@@ -138,16 +144,15 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted_);
   if (found.past_trend > 0) {
     std::optional<Design>& wide = device_->wide;
-    task.design =
-        wide ? *wide : wide.emplace(design_for(space_, model_.basis.widened(), model_.fits, task.with_errors()));
+    task.design = wide ? *wide
+                       : wide.emplace(design_for(space_, model_.basis.widened(), task.design.ranges, task.design.state,
+                                                 task.with_errors()));
     const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
     const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
     task.design.source = loaded.rows.source();
     task.design.source.order = on_device(space_, past.grouping.order);
-    unpredicted_.add(
-        Unpredicted::below_zero,
-        static_cast<Index>(
-            device_->run(task, {space_, groups, past, ample_spare(device_->workers)}).rows[Unpredicted::below_zero]));
+    const FaultCounts more = device_->run(task, {space_, groups, past, ample_spare(device_->workers)});
+    unpredicted_.add(Unpredicted::below_zero, static_cast<Index>(more.rows[Unpredicted::below_zero]));
   }
   if (device_->scale) {
     PredictTask scale = *device_->scale;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/device_copies.hpp"
 #include "design/blocks.hpp"
 #include "forecast/unpredicted.hpp"
 #include "model/model.hpp"
@@ -11,8 +12,8 @@ struct ForecastOptions {
   std::optional<double> interval{};  ///< the share of new rows that it covers
   RowSelector selector{};            ///< other rows get NaN
   bool hides_targets = false;        ///< of the selected rows, so that lags among them read forecasts
-  bool takes_far_inputs = false;     ///< for drawing one term over a range that another does not have
   Duration horizon{};                ///< how much time those rows may span
+  DeviceCopies* copies = nullptr;    ///< of the model's results, kept from one prediction to the next
   std::vector<double> quantiles{};   ///< of new rows
 
   [[nodiscard]] bool needs_covariance() const { return interval || !quantiles.empty(); }

@@ -29,7 +29,6 @@ struct PredictTask {
   Matrix<double> coefficients;
   Matrix<double> term_means;
   bool with_terms;
-  bool takes_far_inputs;
   int offset_column = -1;  ///< as in ResultColumns
   int link_column = -1;
   int se_column = -1;
@@ -85,7 +84,6 @@ struct PredictTask {
                                                int count) const {
     double* faults = scratch.tile.faults;
     int* marks = scratch.marks;
-    const int kept = takes_far_inputs ? AxisLimits::past_trend : ~0;
     bool any = false;
     worker.lanes(count, [=](int row) { marks[row] = 0; });
     for (std::size_t index = 0; index < design.layout.axes.size(); ++index) {
@@ -94,7 +92,7 @@ struct PredictTask {
       const double* x = scratch.tile.inputs + axis.input * scratch.tile.stride;
       if (limits.takes_all() || !(worker.max(count, [=](int row) { return limits.excess(x[row]); }) > 0)) continue;
       any = true;
-      const auto own = [=](int row) { return faults[row] <= Fault::far_input ? limits.marks_of(x[row]) & kept : 0; };
+      const auto own = [=](int row) { return faults[row] <= Fault::far_input ? limits.marks_of(x[row]) : 0; };
       const auto has = [&](int mark) {
         return worker.max(count, [=](int row) { return static_cast<double>(own(row) & mark); }) > 0;
       };

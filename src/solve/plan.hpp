@@ -55,6 +55,7 @@ struct JobSize {
   bool repeats = false;  ///< each group is solved again, with other penalties
   bool has_rows = true;  ///< and not only Gram matrices
   Index eliminated = 0;  ///< coefficients that tuning does not factor; see wide_category.hpp
+  bool on_gpu = !runs_on_cpu;
 };
 
 /// Throws an Error with the size that is needed if the job cannot fit.

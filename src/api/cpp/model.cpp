@@ -17,7 +17,9 @@ void check_group(const internal::Model& model, std::int64_t group) {
 
 /// `outputs` has a row for each result, on the device. What it returns has only the counts.
 Predictions predict_table(const ExecutionSpace& space, const internal::Model& model, const Table& table,
-                          const internal::ForecastOptions& options, const internal::Matrix<double>& outputs) {
+                          internal::ForecastOptions options, internal::DeviceCopies& copies,
+                          const internal::Matrix<double>& outputs) {
+  options.copies = &copies;
   const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_predict(model, options), {});
   internal::Forecaster forecaster(space, model, shard, options);
   forecaster.predict_into(0, outputs);
@@ -82,7 +84,7 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
       .with_terms = options.terms, .interval = options.interval, .quantiles = options.quantiles};
   const internal::ResultColumns columns(model, wanted);
   const auto outputs = internal::allocate<internal::Matrix<double>>("predictions", columns.names.size(), table.rows());
-  Predictions predictions = predict_table(space, model, table, wanted, outputs);
+  Predictions predictions = predict_table(space, model, table, wanted, state_->copies, outputs);
   const auto at = [all = internal::on_host(space, outputs)](std::int64_t place) {
     return place < 0 ? Column() : Column(Kokkos::subview(all, place, Kokkos::ALL));
   };
@@ -112,7 +114,7 @@ Predictions Model::write_prediction(const ExecutionSpace& space, const Table& ta
     throw UsageError("the View for the prediction has " + internal::counted(rows, "row") + ", but the table has " +
                      std::to_string(table.rows()));
   }
-  return predict_table(space, state_->model, table, {}, internal::Matrix<double>(values, 1, rows));
+  return predict_table(space, state_->model, table, {}, state_->copies, internal::Matrix<double>(values, 1, rows));
 }
 
 double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {
