@@ -15,8 +15,11 @@ void require_same_cells(const Source& first, const Source& other) {
   if (!std::ranges::equal(first.cell_axes, other.cell_axes, {}, name_of, name_of))
     throw Error(failure + "their other axes are not the same, in the same order");
   for (std::size_t i = 0; i < first.cell_axes.size(); ++i) {
-    if (!same_coordinates(first.cell_axes[i].coordinates, other.cell_axes[i].coordinates))
-      throw Error(failure + "they differ along the axis " + in_quotes(first.cell_axes[i].name));
+    const CellAxis& ours = first.cell_axes[i];
+    if (ours.coordinates.size() != ours.length)
+      throw Error(failure + "the array " + in_quotes(ours.name) + " has an axis's name, and is not its coordinate");
+    if (!same_coordinates(ours.coordinates, other.cell_axes[i].coordinates))
+      throw Error(failure + "they differ along the axis " + in_quotes(ours.name));
   }
 }
 
