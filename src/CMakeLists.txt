@@ -46,7 +46,8 @@ if(TAMARACK_ENABLE_FORTRAN)
   file(MAKE_DIRECTORY ${modules})
   include(${PROJECT_SOURCE_DIR}/cmake/FortranInterfaces.cmake)
   tamarack_write_fortran_interfaces(${PROJECT_SOURCE_DIR}/include/tamarack/tamarack.h tamarack_interfaces.inc)
-  set_source_files_properties(api/fortran/tamarack_c.F90 PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+  set_source_files_properties(api/fortran/tamarack_c.F90 PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}
+    OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/tamarack_interfaces.inc)
   target_sources(tamarack PRIVATE api/fortran/tamarack_c.F90 api/fortran/tamarack.F90)
   set_target_properties(tamarack PROPERTIES Fortran_MODULE_DIRECTORY ${modules})
   target_include_directories(tamarack PUBLIC

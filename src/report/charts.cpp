@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "shard/dataset.hpp"
 
 namespace tamarack::internal {
 namespace {
