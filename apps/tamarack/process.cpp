@@ -89,11 +89,15 @@ std::string share_cores([[maybe_unused]] const Launch& launch) {
 #if defined(_OPENMP) && defined(__linux__)
   if (!launch.is_launched()) return {};
   const cpu_set_t mine = usable_cpus();
-  std::vector<cpu_set_t> all(launch.ranks_on_node(), mine);
+  // nvcc 13 crashes on a vector of the unnamed type itself.
+  struct RankCpus {
+    cpu_set_t cpus;
+  };
+  std::vector<RankCpus> all(launch.ranks_on_node(), {mine});
   launch.gather_on_node(&mine, sizeof mine, all.data());
-  const auto sharers = std::ranges::count_if(all, [&](const cpu_set_t& other) {
+  const auto sharers = std::ranges::count_if(all, [&](const RankCpus& other) {
     cpu_set_t common;
-    CPU_AND(&common, &mine, &other);
+    CPU_AND(&common, &mine, &other.cpus);
     return CPU_COUNT(&common) > 0;
   });
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment

@@ -51,8 +51,9 @@ struct SquaringTask {
 };
 
 template <class Task>
-void run_squaring(Workers& workers, const std::string& label, Index items, SquaringTask<Task> work) {
+void run_squaring(Workers& workers, const std::string& label, Index items, const SquaringTask<Task>& task) {
 #ifdef TAMARACK_TEAM_WORKERS
+  SquaringTask<Task> work = task;
   const Index bytes = work.length() * Index{sizeof(double)};
   const Index round = std::min(workers.round_size(bytes), items);
   work.room = workers.room(round * bytes).template take<double>(round * work.length());
@@ -67,7 +68,7 @@ void run_squaring(Workers& workers, const std::string& label, Index items, Squar
     }
   }
 #else
-  workers.run(label, items, work);
+  workers.run(label, items, task);
 #endif
 }
 
