@@ -10,7 +10,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_build_packages libgtest-dev libgmock-dev python3-pytest python3-numpy python3-h5py python3-netcdf4
+  install_build_packages libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist python3-numpy python3-h5py python3-netcdf4
 }
 
 # kokkos_prefix FLAVOUR

@@ -1,5 +1,7 @@
 #include "checkpoint/checkpoint.hpp"
 
+#include <charconv>
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -33,6 +35,11 @@ struct Name {
 
   [[nodiscard]] Index number(int part) const {
     return static_cast<Index>(std::min(1e18, std::fabs(parse_number(parts[part]).value_or(0))));
+  }
+  [[nodiscard]] int tag() const {
+    int value = -1;
+    std::from_chars(parts[4].data(), parts[4].data() + parts[4].size(), value, 16);
+    return value;
   }
   [[nodiscard]] Span groups() const { return {number(2), number(3)}; }
 
@@ -131,7 +138,7 @@ void Checkpoint::open(const std::string& formula, const FitOptions& options, con
     if (name.parts[1] != data_mark_) continue;
     same_data = true;
     if (file.extension() == log_extension) earlier_logs_.push_back(file);
-    if (file.extension() == state_extension) earlier_states_.emplace(name.groups().end - 1, name.number(4));
+    if (file.extension() == state_extension) earlier_states_.emplace(name.groups().end - 1, name.tag());
   }
   states_ = earlier_states_;
   if (!all.empty() && !same_data) {

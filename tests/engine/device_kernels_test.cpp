@@ -219,7 +219,7 @@ TEST(Planner, KnowsTheDevice) {
     const Formula formula = Formula::parse("y ~ " + terms, {});
     const Basis basis(formula, std::vector<LevelsAndPeriod>(formula.inputs.size()));
     const auto route = [&](bool on_gpu) {
-      const JobSize job{1, rows, on_gpu ? 2000 : 16, 6e10, 0, parameters, false, false, true, on_gpu};
+      const JobSize job{1, rows, on_gpu ? 2000 : 16, 6e10, 0, parameters, false, false, true, 0, on_gpu};
       return make_plan(basis, job, {}).solver;
     };
     return Routes{route(false), route(true)};

@@ -111,7 +111,7 @@ TEST_F(Evaluate, CGivesTheSameNumbers) {
       tamarack_score(model, columns, chosen, by_group.data(), std::ssize(by_group)),
       tamarack_backtest(columns, "y ~ s(x, ap=-4)", chosen, "50", nullptr, 0, predictions.data(), rows, errors.data())};
   EXPECT_THAT(statuses, testing::Each(TAMARACK_OK)) << tamarack_message();
-  EXPECT_EQ(tamarack_score(model, columns, chosen, by_group.data(), 7), TAMARACK_BAD_CALL);
+  EXPECT_EQ(tamarack_score(model, columns, chosen, by_group.data(), TAMARACK_ERROR_COUNT + 1), TAMARACK_BAD_CALL);
   const SearchResult found = search(space, table, "y ~ s(x, k=K, ap=A)", options, {{"K=3,5", "A=-4,2"}, "450"});
   const ScoreResult scores = score(space, found.model, table, "450");
   EXPECT_NEAR(by_group[1], scores.all.rmse, 1e-9);

@@ -19,9 +19,11 @@ target_link_libraries(tamarack_preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(tamarack_preload PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_test(NAME program COMMAND ${TAMARACK_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+# Most of a run is its start, on one thread. So tests run side by side, and their idle threads sleep.
+add_test(NAME program COMMAND ${TAMARACK_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider -n auto --maxprocesses 4
+  ${CMAKE_CURRENT_SOURCE_DIR})
 set_property(TEST program PROPERTY ENVIRONMENT TAMARACK_PROGRAM=$<TARGET_FILE:tamarack_program>
-  TAMARACK_PRELOAD=$<TARGET_FILE:tamarack_preload>)
+  TAMARACK_PRELOAD=$<TARGET_FILE:tamarack_preload> OMP_WAIT_POLICY=passive)
 if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   set_property(TEST program APPEND PROPERTY ENVIRONMENT TAMARACK_GPU=1)
 endif()

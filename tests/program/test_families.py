@@ -227,10 +227,14 @@ def test_correlated_counts_get_no_wiggly_trend():
     write_hdf5("data.h5", daily_counts(rho=0.9)[0])
 
     def trend_edf(*options):
-        fit("data.h5", "--family", "poisson", *options, formula="y ~ s(x) + s(t)")
+        fit("data.h5", "--family", "negbin", *options, formula="y ~ s(x) + s(t)")
         return np.mean([group["term_edf"]["s(t)"] for group in summary()["groups"]])
 
     assert trend_edf("--time", "t") < 0.6 * trend_edf()
+    # Poisson's γ also has the variance that the family lacks, which is about 8 times its own.
+    fit("data.h5", "--family", "poisson", "--time", "t", formula="y ~ s(x) + s(t)")
+    for group in summary()["groups"]:
+        assert 5 < group["gamma"] * (1 - group["rho"]) / (1 + group["rho"]) < 12
 
 
 def test_counts_that_vary_too_much_name_the_negative_binomial():

@@ -19,7 +19,7 @@ def test_h5py_reads_the_documented_layout(sample):
         assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (2, FORMULA)
         stated = {"time": b"t", "date_format": b"", "ap": -30, "jitter": 1e-9}
         defaults = {"weights": b"", "pool": 0, "covariance": 0, "from": b"", "until": b""}
-        defaults |= {"time_zone": b"", "rules": 2, "criterion": b"reml"}
+        defaults |= {"time_zone": b"", "rules": 2, "criterion": b"reml", "family": b"gaussian", "scale": b""}
         solving = {"solver": b"auto", "preconditioner": b"auto", "tolerance": 1e-4, "max_iterations": 2000}
         assert dict(model["options"].attrs) == stated | defaults | solving
         assert list(model["keys/labels_0"].asstr()[()][model["keys/codes_0"]]) == ["north", "south", "île"]

@@ -29,6 +29,8 @@ CHANGED = {
     "missing": "-7",
     "rules": 1,
     "criterion": "gcv",
+    "family": "Gaussian",
+    "scale": "",
 }
 
 

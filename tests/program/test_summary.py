@@ -11,7 +11,8 @@ def test_json_describes_every_group(sample):
     assert (described["formula"], described["coefficients"], described["periods"]) == (FORMULA, 17, {"hour": 24})
     assert [group["name"] for group in described["groups"]] == ["north", "south", "île"]
     north = described["groups"][0]
-    fields = "name status rows dropped solver iterations residual ap term_edf edf gcv reml rho gamma sigma knots"
+    fields = "name status rows dropped solver iterations residual ap term_edf edf gcv reml rho gamma sigma"
+    fields += " deviance dispersion irls_steps knots"
     assert " ".join(north) == fields
     assert (north["status"], north["rows"], north["dropped"], north["solver"]) == ("ok", len(residuals), 0, "direct")
     assert north["ap"] == {"s(x)": [-3], "f(hour)": [-4], "c(day)": [-2]}
