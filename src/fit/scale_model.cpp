@@ -133,6 +133,7 @@ void fit_with_scale(const ExecutionSpace& space, TrainingSet& training, Model& m
   Model scale = model;
   scale.basis = *model.basis.scale();
   scale.options.covariance = false;
+  scale.options.criterion = Criterion::reml;
   fit_groups(space, training, model, nobody);
   std::vector<Conversion> weighing(model.held.size());
   for (int sweep = 1; sweep <= sweeps; ++sweep) {

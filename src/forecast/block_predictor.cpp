@@ -162,8 +162,7 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
   }
   if (!task.with_errors()) return;
   const auto results = on_host(space_, outputs);
-  add_bounds(model_, columns_, levels_, loaded, download(space_, segments.on_device().data(), segments.size()),
-             results);
+  add_bounds(model_, columns_, levels_, loaded, segments.all(), results);
   if (!device_is_host) copy_to_device(space_, results.data(), static_cast<Index>(results.size()), outputs.data());
 }
 

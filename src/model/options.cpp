@@ -74,8 +74,8 @@ void check_options(const Formula& formula, const FitOptions& options) {
   if (options.covariance && options.solving.solver == SolverChoice::cg) {
     throw UsageError("--covariance needs the inverse of the system, which --solver cg never has");
   }
-  if (options.criterion == Criterion::gcv && (formula.family.reweights() || formula.scale))
-    throw UsageError("--criterion gcv is for the family gaussian, with no --scale");
+  if (options.criterion == Criterion::gcv && formula.family.reweights())
+    throw UsageError("--criterion gcv is for the family gaussian");
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid(), lag() and ewm() read earlier rows, so they need --time to order them");
   check_span(options.time, options.from, options.until);

@@ -1,6 +1,7 @@
 # The first python3 on the PATH may be a virtual environment that lacks these modules.
 function(tamarack_python_has_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, netCDF4, numpy, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import h5py, netCDF4, numpy, pytest, xdist" RESULT_VARIABLE failed
+    OUTPUT_QUIET ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()

@@ -29,8 +29,8 @@ CHANGED = {
     "missing": "-7",
     "rules": 1,
     "criterion": "gcv",
-    "family": "Gaussian",
-    "scale": "",
+    "family": "Gaussian",  # the only one that goes with gcv and a scale
+    "scale": "~ l(x)",
 }
 
 
