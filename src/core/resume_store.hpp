@@ -9,7 +9,7 @@ namespace tamarack::internal {
 class ResumeStore {
  public:
   /// A later search of the tuning adds a multiple of `stages` to its stage, and stays below `irls`.
-  enum class Stage : std::uint8_t { gram, exact_tuning, estimated_tuning, iteration, irls = 12 };
+  enum class Stage : std::uint8_t { gram = 0, exact_tuning = 1, estimated_tuning = 2, iteration = 3, irls = 12 };
   static constexpr int stages = 4;
 
   /// In place of a group, for the tuning that all share.

@@ -154,11 +154,10 @@ void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double
     const FaultCounts more = device_->run(task, {space_, groups, past, ample_spare(device_->workers)});
     unpredicted_.add(Unpredicted::below_zero, static_cast<Index>(more.rows[Unpredicted::below_zero]));
   }
-  if (device_->scale) {
-    PredictTask scale = *device_->scale;
-    scale.design.source = loaded.rows.source();
-    scale.outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, rows);
-    device_->run(scale, segments);
+  if (std::optional<PredictTask> scale = device_->scale) {
+    scale->design.source = loaded.rows.source();
+    scale->outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, rows);
+    device_->run(*scale, segments);
   }
   if (!task.with_errors()) return;
   const auto results = on_host(space_, outputs);

@@ -9,7 +9,7 @@ namespace tamarack::internal {
 /// Signs that its family does not suit a group. Model files store each as a bit, so new ones go at the end.
 enum class Advice : std::uint8_t { shares, counts, positive_amounts, amounts, wild_row, overdispersed };
 
-constexpr std::int64_t bit_of(Advice advice) { return static_cast<std::int64_t>(1U << static_cast<unsigned>(advice)); }
+constexpr std::int64_t bit_of(Advice advice) { return std::int64_t{1} << static_cast<unsigned>(advice); }
 
 /// By Advice.
 inline constexpr std::array<std::string_view, 6> advice_texts{

@@ -22,15 +22,15 @@ struct FitSums {
     expected,
     next_observed,  ///< the same, with `dispersion_nudge` times the dispersion
     next_expected,
-    by_family,
-    linear = by_family,  ///< Σw·Φθ
-    linear_squares,      ///< around the Iterate's centre
+    linear,          ///< Σw·Φθ
+    linear_squares,  ///< around the Iterate's centre
     prior_weights,
     fourth_roots,  ///< of the residuals' sizes, with no link
     smearing,      ///< of e^residual, for a transformed target
     sum_count
   };
   enum Maximum : std::uint8_t { change, score_square, negated_fit, fraction_of_target, maximum_count };
+  static constexpr int by_family = linear;  ///< how many sums the family has a part in
   static constexpr double dispersion_nudge = 1.01;
 
   double sums[sum_count] = {};

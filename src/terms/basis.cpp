@@ -48,10 +48,11 @@ void check_size(const Formula& formula) {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a scale has no scale
 Basis::Basis(Formula formula, std::vector<LevelsAndPeriod> levels_and_periods)
     : formula_(std::move(formula)), levels_and_periods_(std::move(levels_and_periods)) {
   check_levels_and_periods(formula_, levels_and_periods_);
-  if (formula_.scale) scale_ = std::make_shared<const Basis>(*formula_.scale, levels_and_periods_);
+  if (formula_.scale) scale_ = std::make_shared<const Basis>(Basis(*formula_.scale, levels_and_periods_));
   for (Margin& margin : formula_.margins) {
     std::visit([&](auto& effect) { effect.bind(levels_and_periods_[formula_.axes[margin.first_axis].input]); },
                margin.effect);

@@ -117,7 +117,7 @@ TEST(Tuning, EliminatingAWideCategoryChangesNothing) {
   for (const std::string by : {"", ", by=z"}) {
     options.jitter = by.empty() ? 0 : 1e-5;
     const auto fit_with = [&](const std::string& topology) {
-      return fit(train, "y ~ s(x, k=4) + c(item" + by + topology + ") + s(size, k=4) + l(v)", options);
+      return fit(train, fmt::format("y ~ s(x, k=4) + c(item{}{}) + s(size, k=4) + l(v)", by, topology), options);
     };
     // The same penalty, by a name that is not eliminated.
     const Model whole = fit_with(", topo='ordinal', p_order=0");
