@@ -73,6 +73,29 @@ def test_stated_penalties_match_fisher_scoring(target):
         assert_allclose(predict("data.h5", "--interval", "0.9")["se"], se, rtol=1e-3)
 
 
+def test_coefficients_are_those_of_a_poisson_regression():
+    mean = fit_target("poisson", "--covariance", terms="l(b)")
+    design = np.column_stack([np.ones(len(mean)), ROWS["b"]])
+    assert_allclose(design.T @ (ROWS["poisson"] - mean), 0, atol=1e-5)
+    slope, se = np.polyfit(ROWS["b"], np.log(mean), 1)[0], np.sqrt(np.linalg.inv(design.T * mean @ design)[1, 1])
+    run("coefficients", "model.h5", "-o", "table.csv")
+    table = read_csv("table.csv")
+    found = [float(table[column][table["parameter"].index("slope")]) for column in ("estimate", "se", "p")]
+    assert_allclose(found, [slope, se, math.erfc(abs(slope) / se / math.sqrt(2))], rtol=1e-3)
+
+
+def test_a_shape_holds_at_the_optimum_of_a_family():
+    mean = fit_target("poisson", "--ap=-3", terms="s(a, shape='decreasing')")
+    design, penalty = system()
+    coefficients = read_hdf5("design.h5")["coefficients"]
+    falls = -np.diff(coefficients[1:])
+    # Each inequality's multiplier is a partial sum of the gradient. It is not negative, and is 0 where there is slack.
+    multipliers = np.cumsum((penalty @ coefficients - design.T @ (ROWS["poisson"] - mean))[1:])[:-1]
+    assert min(falls.min(), multipliers.min()) > -1e-4
+    assert multipliers.max() > 1
+    assert_allclose(falls * multipliers, 0, atol=1e-4)
+
+
 def test_terms_and_the_offset_sum_to_the_link():
     fit_target("poisson", terms="s(a) + offset(b)")
     found = predict("data.h5", "--terms")
