@@ -60,7 +60,7 @@ def test_a_footer_under_keys(footer):
         ("t,y\n1,2\nExported by the portal\n2,3\n", "line 3: the row has 1 field"),
         ("t,y\n2024-01-01,2\n2024-0", "line 3: the row has 1 field"),
         ("g,y\nNew York,2\nNew Y", "line 3: the row has 1 field"),
-        (gzip.compress(b"y\n" + b"1\n" * 99)[:-9], "gzip that is cut short"),
+        (gzip.compress(b"y\n" + b"1\n" * 99, mtime=0)[:-9], "gzip that is cut short"),
         (b"y,caf\xe9\n1,2\n", "--encoding windows-1252"),
         ('y\n"3,706"\n', "--thousands , if that is 1234, or --decimal ,"),
     ],
