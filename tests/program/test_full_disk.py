@@ -21,6 +21,14 @@ pytestmark = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def allow_hdf5_its_own_leak(tmp_path, monkeypatch):
+    """HDF5 1.10 loses one buffer when H5Fcreate cannot write. Only a whole stack tells that leak from others."""
+    (tmp_path / "leaks.txt").write_text("leak:H5F__accum_write\n")
+    options = f"suppressions='{tmp_path}/leaks.txt':print_suppressions=0:fast_unwind_on_malloc=0"
+    monkeypatch.setenv("LSAN_OPTIONS", options)
+
+
 def result(job):
     if job == "backtest":
         return read_hdf5("out.h5")["prediction"]
