@@ -1,5 +1,5 @@
 set(folders core cluster formula data time shard families terms series design passes solve solve/dense solve/iterative smoothing
-  model fit forecast explain checkpoint evaluate io io/csv api/cpp api/c)
+  adapt model forecast fit explain checkpoint evaluate io io/csv api/cpp api/c)
 if(TAMARACK_ENABLE_HDF5)
   list(APPEND folders io/hdf5 store report jobs)
 endif()

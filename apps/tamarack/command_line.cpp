@@ -91,6 +91,30 @@ void add_missing(CLI::App& command, std::vector<std::string>& list) {
   command.add_option("--missing", "More numbers or words that mean missing, as in fit")->each(store)->type_name("LIST");
 }
 
+/// `verb` begins each one's help.
+void add_bounds(CLI::App& command, std::optional<double>& interval, std::vector<double>& quantiles,
+                const std::string& verb) {
+  add_number(command, "--interval", interval, verb + "the bounds that hold this share of new rows, such as 0.95");
+  const auto add_level = [&quantiles](const std::string& text) {
+    const std::optional<double> level = parse_number(text);
+    if (!level) throw UsageError("--quantiles takes numbers between 0 and 1, not " + in_quotes(text));
+    quantiles.push_back(*level);
+  };
+  command.add_option("--quantiles")
+      ->description(verb + "these quantiles of new rows, such as 0.05,0.5,0.95")
+      ->delimiter(',')
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each(add_level)
+      ->type_name("LIST");
+}
+
+void add_reconcile(CLI::App& command, std::string& label) {
+  const auto is_given = [](const std::string& text) { return std::string(text.empty() ? "the label is empty" : ""); };
+  command.add_option("--reconcile", label, "A group with this key is a total, to which the others are made to add up")
+      ->type_name("LABEL")
+      ->check(is_given);
+}
+
 void add_schema_options(CLI::App& command, FitOptions& options) {
   for (const Description& option : describe_options()) {
     const std::string name = "--" + option.name;
@@ -141,7 +165,9 @@ void add_options(CLI::App& command, BacktestJob& job) {
       ->type_name("SPAN");
   command.add_option("--window", job.window, "Fit only this much time before each origin (default: all)")
       ->type_name("SPAN");
-  command.add_flag("--one-step", job.one_step, "Let lags of the target read its actual values, not the forecasts");
+  command.add_option("--gap", job.gap, "Hide the targets from this long before each origin")->type_name("SPAN");
+  command.add_flag("--one-step", job.one_step, "Let lags and adaptation read the actual targets after each origin");
+  add_bounds(command, job.interval, job.quantiles, "Add and score ");
   command.add_flag("--json", job.as_json, "Print every group's errors, as JSON");
 }
 
@@ -155,6 +181,8 @@ CLI::Option& add_model_use(CLI::App& command, ModelUse& use) {
 
 void add_options(CLI::App& command, ScoreJob& job) {
   add_model_use(command, job);
+  add_bounds(command, job.options.interval, job.options.quantiles, "Score ");
+  add_reconcile(command, job.options.reconcile);
   command.add_flag("--json", job.as_json, "Give every group's errors, as JSON");
 }
 
@@ -177,18 +205,42 @@ void add_options(CLI::App& command, PredictJob& job) {
   add_model_use(command, job);
   add_table_output(command, job.output);
   command.add_flag("--terms", job.options.terms, "Add the intercept and each term's contribution");
-  add_number(command, "--interval", job.options.interval,
-             "Add se, and the bounds that hold this share of new rows, such as 0.95");
-  const auto add_level = [&job](const std::string& text) {
-    const std::optional<double> level = parse_number(text);
-    if (!level) throw UsageError("--quantiles takes numbers between 0 and 1, not " + in_quotes(text));
-    job.options.quantiles.push_back(*level);
+  add_bounds(command, job.options.interval, job.options.quantiles, "Add se, and ");
+  add_reconcile(command, job.options.reconcile);
+}
+
+void add_options(CLI::App& command, UpdateJob& job) {
+  add_model_use(command, job);
+  add_hdf5_output(command, job.output, "The model file to write, which may be MODEL itself");
+}
+
+void add_options(CLI::App& command, CombineJob& job) {
+  CombineOptions& options = job.options;
+  const auto add_list = [&](const std::string& name, std::vector<std::string>& list, const std::string& purpose) {
+    const auto store = [&list](const std::string& text) {
+      FitOptions parsed;
+      set_option(parsed, "--group", text);
+      list = parsed.group;
+    };
+    return command.add_option(name, purpose)->each(store);
   };
-  command.add_option("--quantiles", "Add se, and these quantiles of new rows, such as 0.05,0.5,0.95")
-      ->delimiter(',')
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->each(add_level)
-      ->type_name("LIST");
+  add_data(command, job);
+  command.remove_option(command.get_option("--wide"));
+  add_table_output(command, job.output);
+  command.add_option("--target", options.target, "The column that the experts forecast")
+      ->required()
+      ->type_name("COLUMN");
+  add_list("--experts", options.experts, "The columns that hold their forecasts")->required()->type_name("A,B,...");
+  command.add_option("--time", options.time, "The time column")->required()->type_name("COLUMN");
+  add_list("--group", options.group, "Weigh the experts apart for each value of these, as in fit")
+      ->type_name("KEY[,KEY]");
+  command
+      .add_option("--horizon", options.horizon,
+                  "Weights use only targets at least this much older (default: any earlier)")
+      ->type_name("SPAN");
+  command.add_option("--time-zone", options.time_zone, "As in fit")->type_name("ZONE");
+  add_memory(command, options.memory);
+  add_missing(command, options.missing);
 }
 
 void add_options(CLI::App& command, SummaryJob& job) {
@@ -277,10 +329,14 @@ Command parse_command_line(int count, const char* const* arguments) {
   DesignJob design;
   CoefficientsJob coefficients;
   CurvesJob curves;
+  UpdateJob update;
+  CombineJob combine;
   fit.shows_progress = backtest.fit.shows_progress = search.prints_trials = true;
   summary.output = score.output = standard_stream;
   add_command(program, "fit", "Fit a model to a table or a grid", fit_example, fit, chosen);
   add_command(program, "predict", "Predict a table's rows", predict_example, predict, chosen);
+  add_command(program, "update", "Add new rows to a model's history and adaptive state",
+              "tamarack update model.h5 yesterday.csv -o model.h5", update, chosen);
   add_command(program, "score", "Measure a model's errors on a table",
               "tamarack score model.h5 load.csv --from 2024-01-01", score, chosen);
   add_command(
@@ -291,6 +347,8 @@ Command parse_command_line(int count, const char* const* arguments) {
       program, "search", "Choose a formula's parameters by the error on validation rows",
       R"-(tamarack search load.csv --formula "load ~ s(temp, k=K)" --try K=5,10,20 --time t --validate-from 2024-01-01 -o model.h5)-",
       search, chosen);
+  add_command(program, "combine", "Mix several forecasts by how each has done so far",
+              "tamarack combine forecasts.csv --target load --experts a,b,c --time t -o mixed.csv", combine, chosen);
   add_command(program, "report", "Draw a model and its errors on one HTML page",
               "tamarack report model.h5 load.csv -o report.html", report, chosen);
   add_command(program, "summary", "Describe a model", "tamarack summary model.h5 --json", summary, chosen);

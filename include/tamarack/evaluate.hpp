@@ -1,6 +1,8 @@
 // Judging models on tables in memory: the program's `score`, `backtest` and `search`, with no files.
 #pragma once
 
+#include <limits>
+
 #include <tamarack/tamarack.hpp>
 
 namespace tamarack {
@@ -20,6 +22,16 @@ struct Errors {
   double bias = 0;
   std::int64_t unpredicted = 0;
   double deviance = 0;  ///< the family's, per row
+  // These are NaN unless an interval or quantiles were asked for.
+  double coverage = std::numeric_limits<double>::quiet_NaN();  ///< the share of the targets within the interval
+  double width = std::numeric_limits<double>::quiet_NaN();
+  double pinball =
+      std::numeric_limits<double>::quiet_NaN();  ///< the mean over the quantiles, or else the interval's ends
+};
+
+/// Those of the rows that are this long after their origin: in seconds if there are dates.
+struct LeadErrors : Errors {
+  double lead = 0;
 };
 
 struct ScoreResult : Outcome {
@@ -27,18 +39,25 @@ struct ScoreResult : Outcome {
   std::vector<Errors> groups;
 };
 
-/// Of the rows from the time `from` on and before `until`. Either may be empty.
+/// Of the rows from the time `from` on and before `until`. Either may be empty. The options' `terms` count for nothing.
 ScoreResult score(const ExecutionSpace& space, const Model& model, const Table& table, const std::string& from = "",
-                  const std::string& until = "");
+                  const std::string& until = "", const PredictOptions& options = {});
 
 struct BacktestOptions {
-  std::string every;      ///< the time from one origin to the next, such as "7d"
-  std::string window{};   ///< how much time is fitted before each; empty for all
-  bool one_step = false;  ///< lags of the target read its actual values, not the forecasts
+  std::string every;                 ///< the time from one origin to the next, such as "7d"
+  std::string window{};              ///< how much time is fitted before each; empty for all
+  bool one_step = false;             ///< lags of the target read its actual values, not the forecasts
+  std::string gap{};                 ///< how long before each origin the targets end
+  std::optional<double> interval{};  ///< as in PredictOptions
+  std::vector<double> quantiles{};
 };
 
 struct BacktestResult : ScoreResult {
   Column prediction;  ///< for each row of the table, and NaN before the first origin
+  Column lower{};
+  Column upper{};
+  std::vector<Column> quantiles{};
+  std::vector<LeadErrors> leads{};
 };
 
 /// Refits at `options.from` and at each later origin, and forecasts the rows up to the next. With several ranks, each

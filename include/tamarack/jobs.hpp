@@ -2,7 +2,7 @@
 // no rank holds the whole model. Every rank runs a job, and an error is thrown on all. It needs a build with HDF5.
 #pragma once
 
-#include <tamarack/evaluate.hpp>
+#include <tamarack/forecast.hpp>
 
 namespace tamarack {
 
@@ -33,6 +33,10 @@ struct BacktestJob {
   bool one_step = false;
   std::string scores{};  ///< where the errors are written, if anywhere
   bool as_json = false;
+  // As in BacktestOptions.
+  std::string gap{};
+  std::optional<double> interval{};
+  std::vector<double> quantiles{};
 };
 
 /// A stored model, and the rows that it is put to.
@@ -54,6 +58,18 @@ struct PredictJob : ModelUse {
 
 struct ScoreJob : ModelUse {
   bool as_json = false;
+  PredictOptions options{};
+};
+
+/// `output` may be the `model`, which it then replaces in one step.
+struct UpdateJob : ModelUse {};
+
+struct CombineJob {
+  std::string data;
+  std::string output;
+  CombineOptions options;
+  TextOptions text{};
+  std::vector<std::string> more_data{};  ///< files that make one table with `data`
 };
 
 /// `data` may be empty.
@@ -99,7 +115,7 @@ struct CurvesJob {
 };
 
 using Job = std::variant<FitJob, SearchJob, BacktestJob, PredictJob, ScoreJob, ReportJob, ConvertJob, SummaryJob,
-                         DesignJob, CoefficientsJob, CurvesJob>;
+                         DesignJob, CoefficientsJob, CurvesJob, UpdateJob, CombineJob>;
 
 Outcome run(const Job& job, const Ranks& ranks = {});
 

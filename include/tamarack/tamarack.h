@@ -29,6 +29,7 @@ typedef struct tamarack_options tamarack_options;
 typedef struct tamarack_model tamarack_model;
 typedef struct tamarack_accumulator tamarack_accumulator;
 typedef struct tamarack_result tamarack_result;
+typedef struct tamarack_stepper tamarack_stepper;
 
 /* Starts Kokkos, unless it is running. Pairs may nest, and the last stop ends only what a start began: for good, since
  * Kokkos cannot start twice. Models and accumulators must be freed before that. Neither call touches MPI. */
@@ -55,7 +56,8 @@ tamarack_status tamarack_table_set_time_units(tamarack_table* table, const char*
                                               const char* calendar);
 
 /* Options have the program's names and values, without the dashes: ("group", "site,hour"), ("pool", "true").
- * Wherever they are taken, null means the defaults: penalties by REML, in this process alone. */
+ * Beside those of a fit, there are "terms", "interval", "quantiles", "reconcile" and "gap", for the calls that name
+ * them. Wherever they are taken, null means the defaults: penalties by REML, in this process alone. */
 tamarack_status tamarack_options_create(tamarack_options** options);
 tamarack_status tamarack_options_set(tamarack_options* options, const char* name, const char* value);
 tamarack_status tamarack_options_set_number(tamarack_options* options, const char* name, double value);
@@ -101,6 +103,41 @@ tamarack_status tamarack_search(const tamarack_table* table, const char* formula
                                 const char* lists, const char* validate_from, const tamarack_table* validate,
                                 tamarack_model** model);
 
+/* These give the program's outputs as results, with a row for each of the table's, and take the options that they name.
+ * "terms", "interval", "quantiles" and "reconcile": */
+tamarack_status tamarack_predict_table(const tamarack_model* model, const tamarack_table* table,
+                                       const tamarack_options* options, tamarack_result** result);
+/* "time", "group", "horizon" and the communicator. `experts` is such as "a,b,c". */
+tamarack_status tamarack_combine(const tamarack_table* table, const char* target, const char* experts,
+                                 const tamarack_options* options, tamarack_result** result);
+/* "from", "until", "interval", "quantiles" and "reconcile". Errors have the columns of --json, and a row for all rows
+ * and then for each group. */
+tamarack_status tamarack_score_table(const tamarack_model* model, const tamarack_table* table,
+                                     const tamarack_options* options, tamarack_result** errors);
+/* Those of a fit, "gap", "interval" and "quantiles". `leads` has the errors by lead time. */
+tamarack_status tamarack_backtest_tables(const tamarack_table* table, const char* formula,
+                                         const tamarack_options* options, const char* every, const char* window,
+                                         int one_step, tamarack_result** forecasts, tamarack_result** errors,
+                                         tamarack_result** leads);
+
+/* Another model, whose history and adaptive state have these rows too. Any `counts` get three: added, known and
+ * corrected. */
+tamarack_status tamarack_update(const tamarack_model* model, const tamarack_table* table, tamarack_model** updated,
+                                int64_t counts[]);
+
+/* Adapts row by row with no allocation, as tamarack::Stepper does. A weight of NaN is the usual one. It may outlive its
+ * model. */
+tamarack_status tamarack_stepper_create(const tamarack_model* model, int64_t rows_per_horizon,
+                                        tamarack_stepper** stepper);
+tamarack_status tamarack_stepper_predict(const tamarack_stepper* stepper, int64_t group, double time,
+                                         const double inputs[], int64_t count, double* prediction);
+tamarack_status tamarack_stepper_quantile(const tamarack_stepper* stepper, int64_t group, double time,
+                                          const double inputs[], int64_t count, double level, double weight,
+                                          double* quantile);
+tamarack_status tamarack_stepper_update(tamarack_stepper* stepper, int64_t group, double time, const double inputs[],
+                                        int64_t count, double target, double weight);
+tamarack_status tamarack_stepper_model(const tamarack_stepper* stepper, tamarack_model** model);
+
 /* `list` is "groups", "terms" or "inputs". A name, like the reason below, lasts until this thread's next call. */
 tamarack_status tamarack_model_count(const tamarack_model* model, const char* list, int64_t* count);
 tamarack_status tamarack_model_name(const tamarack_model* model, const char* list, int64_t index, const char** name);
@@ -143,6 +180,7 @@ void tamarack_table_free(tamarack_table* table);
 void tamarack_options_free(tamarack_options* options);
 void tamarack_model_free(tamarack_model* model);
 void tamarack_result_free(tamarack_result* result);
+void tamarack_stepper_free(tamarack_stepper* stepper);
 void tamarack_accumulator_free(tamarack_accumulator* accumulator);
 
 /* Of this thread's last error. */

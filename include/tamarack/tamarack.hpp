@@ -47,18 +47,19 @@ using Column = Kokkos::View<const double*, Kokkos::HostSpace>;
 
 struct PredictOptions {
   bool terms = false;
-  std::optional<double> interval{};  ///< the share of new rows to cover; it needs FitOptions::covariance
-  std::vector<double> quantiles{};   ///< levels between 0 and 1, which need it too
+  std::optional<double> interval{};  ///< the share of new rows to cover; it needs FitOptions::covariance or adapt
+  std::vector<double> quantiles{};   ///< levels between 0 and 1, which need the same
+  std::string reconcile{};           ///< the key of the groups that are totals, to which the others are made to add up
 };
 
 /// In the table's row order, with NaN where a row has no prediction. Columns that were not asked for are empty.
 struct Predictions {
-  Column prediction;
-  Column intercept;
-  std::vector<Column> terms;
-  Column se;
-  Column lower;
-  Column upper;
+  Column prediction{};
+  Column intercept{};
+  std::vector<Column> terms{};
+  Column se{};
+  Column lower{};
+  Column upper{};
 
   // The rows that got NaN, by cause.
   std::int64_t missing_input = 0;
@@ -76,6 +77,11 @@ struct Predictions {
   Column offset{};
   Column link{};
   Column sigma{};  ///< beside `se`, for a model with a `scale`
+  // With `terms`: what adaptation adds to their sum, and what `reconcile` adds to the prediction.
+  Column adaptation{};
+  Column reconciliation{};
+  std::int64_t unadapted = 0;     ///< rows from before the last that the model has learnt from
+  std::int64_t unreconciled = 0;  ///< totals with a part that has no forecast
 };
 
 /// One group's fit. What was not computed is NaN.
@@ -92,6 +98,8 @@ struct GroupSummary {
   std::vector<double> term_edf;
   std::vector<double> coefficients;
 };
+
+struct Updated;
 
 /// One fitted model per group. It never changes, and copies share it. Threads may predict from it at once.
 class Model {
@@ -114,7 +122,11 @@ class Model {
                             prediction.span_is_contiguous());
   }
 
-  /// One row, on the calling thread and with no allocation. `values` has one for each of `inputs()`.
+  /// Another model, whose history and adaptive state have these rows too. Nothing is fitted anew.
+  [[nodiscard]] Updated update(const ExecutionSpace& space, const Table& table) const;
+
+  /// One row, on the calling thread and with no allocation. `values` has one for each of `inputs()`. A model that
+  /// adapts needs a Stepper instead.
   [[nodiscard]] double predict_row(std::int64_t group, const double* values, std::int64_t count) const;
 
   /// The columns that the formula reads, each once.
@@ -145,6 +157,15 @@ class Model {
                                bool is_contiguous) const;
 
   std::shared_ptr<const State> state_;
+};
+
+struct Updated {
+  Model model;
+  // Of the rows that have a target.
+  std::int64_t added = 0;
+  std::int64_t known = 0;      ///< no later than those that the model had, or lacking an input that adaptation needs
+  std::int64_t corrected = 0;  ///< rows that changed one of the history
+  std::vector<std::string> notes{};  ///< what the program would say
 };
 
 /// With several ranks, each passes its own rows, of any groups, and each gets the whole model.

@@ -162,4 +162,11 @@ Table unpack_table(Bytes bytes) {
   return unpack_table(unpacker);
 }
 
+Table table_of(const HostMatrix<double>& columns, const std::vector<std::string>& names) {
+  const auto owner = std::make_shared<HostMatrix<double>>(columns);
+  Table table(static_cast<Index>(columns.extent(1)));
+  for (Index i = 0; i < std::ssize(names); ++i) table.add(names[i], Column(row_of(columns, i), table.rows(), owner));
+  return table;
+}
+
 }  // namespace tamarack::internal

@@ -24,6 +24,9 @@ Table concatenate(const std::vector<Table>& parts);
 /// The named columns, which share their values with `table`.
 Table select_columns(const Table& table, const std::vector<std::string>& names);
 
+/// A column for each name, which shares the values of that row of the matrix.
+Table table_of(const HostMatrix<double>& columns, const std::vector<std::string>& names);
+
 /// About what the table takes in memory.
 double bytes_of(const Table& table);
 

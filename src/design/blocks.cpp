@@ -38,7 +38,8 @@ InputBlock::InputBlock(Block block, const Shard& shard, const Formula& formula, 
   if (formula.reads_history()) {
     history.emplace(table, time_encoding,
                     Timeline(time_encoding.times_as_trained(table[time_encoding.time], time_encoding.time), *this,
-                             shard, past, formula.rules));
+                             shard, past, formula.rules),
+                    formula.target);
   }
   if (!repeats().empty()) {
     RowSelection once(table.rows(), true);
@@ -104,9 +105,9 @@ void Blocks::relay_tails() {
 bool Blocks::learn_usual_steps() {
   if (!counts_steps(formula_)) return false;
   const HostArray<double> steps = find_usual_steps(shard_, reading_.selector);
-  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
   const HostArray<double>& before = usual_steps();
-  if (std::ranges::equal(std::span(steps.data(), steps.size()), std::span(before.data(), before.size()), same))
+  if (std::ranges::equal(std::span(steps.data(), steps.size()), std::span(before.data(), before.size()),
+                         is_same_number))
     return false;
   loaded_.reset();
   tails_.set_usual_steps(steps);

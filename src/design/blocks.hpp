@@ -58,6 +58,7 @@ class Blocks {
   /// Changes which rows later passes use. The block that is loaded is not read again.
   void select(RowSelector selector);
   [[nodiscard]] bool is_weighted() const { return !reading_.weights.empty() || substitute_; }
+  [[nodiscard]] const RowSelector& selector() const { return reading_.selector; }
   [[nodiscard]] bool selects() const { return static_cast<bool>(reading_.selector); }
 
   /// Takes the usual steps from the selected rows, as training must before it loads a block. True if that changes the

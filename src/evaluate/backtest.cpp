@@ -7,19 +7,31 @@
 namespace tamarack::internal {
 namespace {
 
-std::optional<Duration> window_of(const BacktestOptions& steps) {
-  return steps.window.empty() ? std::nullopt : std::optional(Duration::parse(steps.window));
+std::optional<Duration> span_if_any(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(Duration::parse(text));
+}
+
+ForecastOptions bounds_wanted(const BacktestOptions& steps) {
+  return {.interval = steps.interval, .quantiles = steps.quantiles};
+}
+
+FitOptions with_covariance_for(const BacktestOptions& steps, FitOptions options) {
+  options.covariance = options.covariance || bounds_wanted(steps).needs_covariance(options);
+  return options;
 }
 
 /// Checks all that can be checked before any data is read.
-ShardRequest shard_to_backtest(const Formula& formula, const FitOptions& options, const BacktestOptions& steps) {
-  constexpr double result_bytes = 40;
+ShardRequest shard_to_backtest(const Formula& formula, const FitOptions& options, const BacktestOptions& steps,
+                               const ResultColumns& columns) {
   if (options.from.empty()) throw UsageError("a backtest needs its first origin, --from");
+  if (steps.one_step && !steps.gap.empty())
+    throw UsageError("--gap hides targets that --one-step would read, so they do not go together");
   check_options(formula, options);
   static_cast<void>(Duration::parse(steps.every));
-  static_cast<void>(window_of(steps));
+  static_cast<void>(span_if_any(steps.window));
+  static_cast<void>(span_if_any(steps.gap));
   ShardRequest request = shard_to_fit(formula, options);
-  request.data.row_bytes += result_bytes;
+  request.data.row_bytes += 24 + 16 * static_cast<double>(columns.count);
   return request;
 }
 
@@ -29,21 +41,25 @@ Backtest::Backtest(const ExecutionSpace& space, const Dataset& dataset, Formula 
                    BacktestOptions steps, const Communicator& ranks)
     : space_(space),
       formula_(std::move(formula)),
-      options_(std::move(options)),
+      options_(with_covariance_for(steps, std::move(options))),
       steps_(std::move(steps)),
-      shard_(dataset, shard_to_backtest(formula_, options_, steps_), ranks),
-      origins_(shard_, options_.from, options_.until, Duration::parse(steps_.every), window_of(steps_)),
-      scores_(shard_, formula_),
-      store_(shard_, origins_) {}
+      columns_(formula_, options_, bounds_wanted(steps_)),
+      shard_(dataset, shard_to_backtest(formula_, options_, steps_, columns_), ranks),
+      origins_(shard_, options_.from, options_.until, Duration::parse(steps_.every), span_if_any(steps_.window),
+               span_if_any(steps_.gap)),
+      scores_(shard_, formula_, columns_),
+      leads_(origins_, formula_, columns_),
+      store_(shard_, origins_, columns_.names) {}
 
 void Backtest::run(Checkpoint checkpoint, bool shows_progress) {
-  job_ = std::make_unique<ResumableJob>(std::move(checkpoint), formula_.text, options_,
-                                        pack(steps_.every, steps_.window, steps_.one_step),
-                                        std::vector<const Shard*>{&shard_});
+  job_ = std::make_unique<ResumableJob>(
+      std::move(checkpoint), formula_.text, options_,
+      pack(steps_.every, steps_.window, steps_.one_step, steps_.gap, columns_.names, columns_.levels),
+      std::vector<const Shard*>{&shard_});
   Unpacker earlier(job_->recall());
   const Counts kept = earlier.at_end() ? counts_ : earlier.get<Counts>();
-  const auto score = [&](const Block& block, const double* predictions) { scores_.add(block, predictions); };
-  if (kept.origins > 0 && store_.restore(job_->checkpoint(), origins_.forecasts(kept.origins), score)) {
+  const auto see = [&](const Block& block, const HostMatrix<double>& results) { score(block, results); };
+  if (kept.origins > 0 && store_.restore(job_->checkpoint(), origins_.forecasts(kept.origins), see)) {
     counts_ = kept;
     unpredicted_.add_packed(earlier);
   }
@@ -61,6 +77,7 @@ void Backtest::run(Checkpoint checkpoint, bool shows_progress) {
   trainer_.reset();
   job_->finish_steps([&] { return progress(); });
   scores_.finish();
+  leads_.finish(shard_.ranks());
 }
 
 void Backtest::run_next_origin() {
@@ -109,9 +126,11 @@ Unpredicted Backtest::predict(Index origin) {
   const Model model = job_->fit(*trainer_, formula_, origin);
   ranks.collective_try([&] { trainer_->blocks().select(origins_.forecast(origin)); });
   const Unpredicted unpredicted = ranks.collective_make([&] {
-    Forecaster forecaster(space_, model, trainer_->blocks(),
-                          {.hides_targets = !steps_.one_step, .horizon = Duration::parse(steps_.every)});
-    forecaster.for_blocks([&](Index number, const Block& block, const double* values) { keep(number, block, values); });
+    ForecastOptions wanted = bounds_wanted(steps_);
+    if (!steps_.one_step) wanted.hidden = origins_.hidden(origin);
+    Forecaster forecaster(space_, model, trainer_->blocks(), wanted);
+    forecaster.for_blocks(
+        [&](Index number, const Block& block, const HostMatrix<double>& results) { keep(number, block, results); });
     return forecaster.own_unpredicted();
   });
   counts_.failed_fits += StatusCounts(model, ranks).failed();
@@ -123,24 +142,34 @@ Unpredicted Backtest::pass_over(Index origin) {
     Unpredicted unpredicted;
     for (Index number = 0; number < shard_.blocks(); ++number) {
       const Block block = shard_.load(number, origins_.forecast(origin));
-      keep(number, block, std::vector(block.table.rows(), missing).data());
+      keep(number, block, no_forecasts(columns_.count, block.table.rows()));
       for (const Span& rows : block.grouping.groups) unpredicted.add(Unpredicted::unfitted_group, rows.size());
     }
     return unpredicted;
   });
 }
 
-void Backtest::keep(Index number, const Block& block, const double* predictions) {
-  scores_.add(block, predictions);
-  store_.add(number, block, predictions);
+void Backtest::score(const Block& block, const HostMatrix<double>& results) {
+  scores_.add(block, results);
+  leads_.add(block, results);
+}
+
+void Backtest::keep(Index number, const Block& block, const HostMatrix<double>& results) {
+  score(block, results);
+  store_.add(number, block, results);
+}
+
+std::vector<std::string> Backtest::names() const {
+  std::vector<std::string> all = columns_.names;
+  all.insert(all.begin(), "actual");
+  return all;
 }
 
 RowResults Backtest::take_results() {
-  return {shard_, {"actual", "prediction"}, [&](Index number) {
+  return {shard_, names(), [&](Index number) {
             const Table table = shard_.load(number).table;
-            Table results;
+            Table results = store_.take(number, table.rows());
             results.add("actual", map_values(table[formula_.target].as_numbers(formula_.target), std::identity()));
-            results.add("prediction", Column(store_.take(number, table.rows())));
             results.set_origin(table.origin());
             return results;
           }};

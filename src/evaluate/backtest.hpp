@@ -2,7 +2,7 @@
 
 #include "checkpoint/resumable_job.hpp"
 #include "evaluate/forecast_store.hpp"
-#include "evaluate/scores.hpp"
+#include "evaluate/lead_scores.hpp"
 #include "shard/row_results.hpp"
 
 namespace tamarack::internal {
@@ -19,13 +19,16 @@ class Backtest {
   [[nodiscard]] const Shard& shard() const { return shard_; }
   [[nodiscard]] const Origins& origins() const { return origins_; }
   [[nodiscard]] const Scores& scores() const { return scores_; }
+  [[nodiscard]] const LeadScores& leads() const { return leads_; }
+  /// `actual`, `prediction`, and any bounds.
+  [[nodiscard]] std::vector<std::string> names() const;
   /// The rows that are forecast.
   [[nodiscard]] RowSelector span() const { return rows_between(shard_.time_encoding(), options_.from, options_.until); }
 
   /// Once it has run.
   [[nodiscard]] Checkpoint& checkpoint() { return job_->checkpoint(); }
 
-  /// `actual` and `prediction`, once.
+  /// Those columns, once.
   [[nodiscard]] RowResults take_results();
 
   /// Removes the checkpoint, so the results must be safe by now.
@@ -45,15 +48,18 @@ class Backtest {
   bool prepare(Index origin);
   Unpredicted predict(Index origin);
   Unpredicted pass_over(Index origin);
-  void keep(Index number, const Block& block, const double* predictions);
+  void keep(Index number, const Block& block, const HostMatrix<double>& results);
+  void score(const Block& block, const HostMatrix<double>& results);
 
   ExecutionSpace space_;
   Formula formula_;
   FitOptions options_;
   BacktestOptions steps_;
+  ResultColumns columns_;
   Shard shard_;
   Origins origins_;
   Scores scores_;
+  LeadScores leads_;
   ForecastStore store_;
   std::unique_ptr<ResumableJob> job_;
   std::unique_ptr<Trainer> trainer_;

@@ -5,22 +5,29 @@
 
 namespace tamarack::internal {
 
+/// Results for each of a table's rows, which are all NaN.
+HostMatrix<double> no_forecasts(Index columns, Index rows);
+
 /// The forecasts of a shard's blocks, as they come origin by origin, and their copy in a checkpoint.
 class ForecastStore {
  public:
-  ForecastStore(const Shard& shard, const Origins& origins)
-      : shard_(shard), origins_(origins), spool_(shard.source().budget.spool_bytes()), entries_(shard.blocks()) {}
+  ForecastStore(const Shard& shard, const Origins& origins, std::vector<std::string> names)
+      : shard_(shard),
+        origins_(origins),
+        names_(std::move(names)),
+        spool_(shard.source().budget.spool_bytes()),
+        entries_(shard.blocks()) {}
 
-  /// Those of the rows of a block's grouping. `predictions` has one for each row of its table.
-  void add(Index number, const Block& block, const double* predictions);
+  /// Those of the rows of a block's grouping. `results` has a row for each of the names, in its table's order.
+  void add(Index number, const Block& block, const HostMatrix<double>& results);
 
   /// All of a block's, once, with NaN in its other rows.
-  std::vector<double> take(Index number, Index rows);
+  Table take(Index number, Index rows);
 
   /// Appends those that were added since the last time.
   void write(Checkpoint& checkpoint);
 
-  using Visitor = std::function<void(const Block& block, const double* predictions)>;
+  using Visitor = std::function<void(const Block& block, const HostMatrix<double>& results)>;
 
   /// Takes the selected rows' forecasts from a checkpoint, and shows each block to `visit`. Where any rank lacks one,
   /// it takes none and returns false. Every rank takes part.
@@ -44,6 +51,7 @@ class ForecastStore {
 
   const Shard& shard_;
   const Origins& origins_;
+  std::vector<std::string> names_;
   Spool spool_;
   std::vector<std::vector<Index>> entries_;         ///< by block, in the spool
   std::vector<std::pair<Cover, Index>> unwritten_;  ///< each with its entry

@@ -6,13 +6,13 @@
 #include <tamarack/error.hpp>
 
 #include "core/text.hpp"
-#include "series/timeline.hpp"
+#include "series/horizon.hpp"
 
 namespace tamarack::internal {
 
 Origins::Origins(const Shard& shard, const std::string& from, std::string until, Duration every,
-                 std::optional<Duration> window)
-    : shard_(shard), until_(std::move(until)), every_(every), window_(window) {
+                 std::optional<Duration> window, std::optional<Duration> gap)
+    : shard_(shard), until_(std::move(until)), every_(every), window_(window), gap_(gap) {
   find_start(from);
   find_steps();
   if (steps_.empty())
@@ -52,6 +52,7 @@ void Origins::find_start(const std::string& from) {
   start_ = kind_.bound(from);
   static_cast<void>(length_on(kind_, every_, "--every"));
   if (window_) static_cast<void>(length_on(kind_, *window_, "--window"));
+  if (gap_) static_cast<void>(length_on(kind_, *gap_, "--gap"));
   offset = ranks.least(ranks.least(nearest) == nearest ? offset : infinity);
   // Hours elapse, even where clocks change.
   const TimeZone& zone = kind_.zone;
@@ -78,6 +79,7 @@ void Origins::find_steps() {
   steps_ = shard_.ranks().gather_all(std::vector(found.begin(), found.end()));
   std::ranges::sort(steps_);
   drop_repeats(steps_);
+  for (const Index step : steps_) starts_.push_back(time_of(step));
 }
 
 double Origins::moved(double time, Duration by, double steps) const {
@@ -89,8 +91,10 @@ double Origins::moved(double time, Duration by, double steps) const {
   return kind_.instants.storage() == Storage::float32 && std::fabs(result) < 1e38 ? static_cast<float>(result) : result;
 }
 
+double Origins::step_length() const { return length_on(kind_, every_, ""); }
+
 Index Origins::step_of(double time) const {
-  const double guess = (time - start_.value) / length_on(kind_, every_, "");
+  const double guess = (time - start_.value) / step_length();
   if (!(guess < 1e12) || time_of(static_cast<Index>(guess) + 2) <= time) {
     throw Error("--every is too short for the times in column " + in_quotes(kind_.name) +
                 ", or one of those is infinite");
@@ -112,12 +116,12 @@ RowSelector Origins::between(double from, double until, bool bounded) const {
 }
 
 RowSelector Origins::training(Index origin) const {
-  const double time = time_of(steps_[origin]);
+  const double time = training_end(origin);
   return between(window_ ? moved(time, *window_, -1) : -infinity, time, false);
 }
 
 RowSelector Origins::added(Index origin) const {
-  return window_ ? RowSelector() : between(time_of(steps_[origin - 1]), time_of(steps_[origin]), false);
+  return window_ ? RowSelector() : between(training_end(origin - 1), training_end(origin), false);
 }
 
 RowSelector Origins::forecast(Index origin) const {
@@ -133,13 +137,11 @@ std::string Origins::name(Index origin) const {
 }
 
 Column Origins::of_rows(const Table& table) const {
-  std::vector<double> starts(steps_.size());
-  std::ranges::transform(steps_, starts.begin(), [&](Index step) { return time_of(step); });
-  const Column times = times_of(table).on(start_.on_wall);
+  const Column times = clock_of(table);
   std::vector<Index> places(table.rows());
   for (Index row = 0; row < table.rows(); ++row)
-    places[row] = std::ranges::upper_bound(starts, times.value(row)) - starts.begin() - 1;
-  if (!kind_.are_dates()) return take_rows(Column(starts), places);
+    places[row] = std::ranges::upper_bound(starts_, times.value(row)) - starts_.begin() - 1;
+  if (!kind_.are_dates()) return take_rows(Column(starts_), places);
   TextColumnBuilder names;
   for (Index origin = 0; origin < size(); ++origin) names.add(name(origin));
   return take_rows(std::move(names).finish(), places);

@@ -11,7 +11,7 @@ class Origins {
  public:
   /// An empty `until` is open.
   Origins(const Shard& shard, const std::string& from, std::string until, Duration every,
-          std::optional<Duration> window);
+          std::optional<Duration> window, std::optional<Duration> gap);
 
   [[nodiscard]] Index size() const { return std::ssize(steps_); }
   [[nodiscard]] bool grows() const { return !window_; }
@@ -21,6 +21,8 @@ class Origins {
   [[nodiscard]] RowSelector training(Index origin) const;
   [[nodiscard]] RowSelector added(Index origin) const;
   [[nodiscard]] RowSelector forecast(Index origin) const;
+  /// All rows after those to fit.
+  [[nodiscard]] RowSelector hidden(Index origin) const { return between(training_end(origin), infinity, false); }
 
   /// The rows that the first `count` origins predict.
   [[nodiscard]] RowSelector forecasts(Index count) const {
@@ -29,6 +31,13 @@ class Origins {
 
   /// The origin of each of a table's rows: a date as text, or a number.
   [[nodiscard]] Column of_rows(const Table& table) const;
+
+  /// The times as the origins count them, and how long after its origin one of those is.
+  [[nodiscard]] Column clock_of(const Table& table) const { return times_of(table).on(start_.on_wall); }
+  [[nodiscard]] double lead_of(double time) const { return time - *(std::ranges::upper_bound(starts_, time) - 1); }
+  /// From one origin to the next, in seconds if there are dates.
+  [[nodiscard]] double step_length() const;
+  [[nodiscard]] bool has_dates() const { return kind_.are_dates(); }
 
   [[nodiscard]] Times times_of(const Table& table) const { return shard_.time_encoding().times(table[time()], time()); }
 
@@ -41,15 +50,20 @@ class Origins {
   [[nodiscard]] RowSelector between(double from, double until, bool bounded) const;
   [[nodiscard]] double moved(double time, Duration by, double steps) const;
   [[nodiscard]] double time_of(Index step) const { return moved(start_.value, every_, static_cast<double>(step)); }
+  [[nodiscard]] double training_end(Index origin) const {
+    return gap_ ? moved(starts_[origin], *gap_, -1) : starts_[origin];
+  }
   [[nodiscard]] Index step_of(double time) const;
 
   const Shard& shard_;
   std::string until_;
   Duration every_;
   std::optional<Duration> window_;
+  std::optional<Duration> gap_;
   Times kind_;  ///< what the column's times are, by one of them
   Bound start_;
   std::vector<Index> steps_;
+  std::vector<double> starts_;  ///< their times
 };
 
 }  // namespace tamarack::internal

@@ -106,11 +106,11 @@ Loss Validation::loss_of(const ExecutionSpace& space, const Model& model) const 
   };
   ranks.collective_try([&] {
     Forecaster forecaster(space, model, shard_, {.selector = [&](const Table& table) { return judging_rows(table); }});
-    forecaster.for_blocks([&](Index number, const Block& block, const double* predictions) {
+    forecaster.for_blocks([&](Index number, const Block& block, const HostMatrix<double>& results) {
       const Column target = block.table[target_].as_numbers(target_);
       const Column weights = weights_of(block.table);
       block.grouping.for_rows([&](Index /*group*/, Index row) {
-        if (!shared_ || shared_->blocks[number][row]) add(target, row, predictions[row], weights.value(row));
+        if (!shared_ || shared_->blocks[number][row]) add(target, row, results(0, row), weights.value(row));
       });
     });
   });

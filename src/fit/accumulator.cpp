@@ -30,6 +30,7 @@ std::string obstacle_of(const Formula& formula, const Margin& margin) {
 }
 
 void check_streamable(const Formula& formula, const FitOptions& options) {
+  if (options.adapt) throw UsageError("an accumulator keeps no order of its rows, so it cannot adapt");
   for (const Term& term : formula.terms) {
     for (int margin = term.first_margin; margin < term.first_margin + term.margins; ++margin) {
       const std::string obstacle = obstacle_of(formula, formula.margins[margin]);

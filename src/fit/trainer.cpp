@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "data/look_alikes.hpp"
 #include "fit/scale_model.hpp"
+#include "forecast/learning.hpp"
 #include "passes/levels_and_periods.hpp"
 #include "passes/missing_codes.hpp"
 #include "shard/time_survey.hpp"
@@ -71,7 +72,7 @@ ShardRequest shard_to_fit(const Formula& formula, const FitOptions& options) {
   ShardRequest request{.data = {columns_to_fit(formula, options), options.time, options.solving.memory, row_bytes},
                        .key_columns = options.group,
                        .solve_cost = solve_cost(formula, options),
-                       .cuts = is_ordered || formula.reads_history() ? Cuts::by_time : Cuts::anywhere,
+                       .cuts = is_ordered || formula.needs_order() ? Cuts::by_time : Cuts::anywhere,
                        .time_rules = time_rules(formula, options),
                        .spellings = spellings_under(options.rules),
                        .joins_series = reads_across_groups(formula, options)};
@@ -93,7 +94,7 @@ UnitsByColumn trained_units(const Shard& shard, const Formula& formula) {
     }
   });
   forms = shard.ranks().sum(forms);
-  if (formula.reads_history() && std::count(forms.begin() + 1, forms.end(), 0) < 2) {
+  if (formula.needs_order() && std::count(forms.begin() + 1, forms.end(), 0) < 2) {
     throw Error("the time column " + in_quotes(time) +
                 " mixes numbers, dates with an offset and dates with none, which cannot be ordered");
   }
@@ -122,11 +123,12 @@ Trainer::Trainer(const ExecutionSpace& space, const Shard& shard, const Formula&
   training_.memory = memory_budget(options.solving.memory, shard.ranks());
   training_.repeats = repeats;
   check_options(formula, blank_.options);
+  blank_.options.horizon = settle_horizon(formula, options, shard.time_encoding());
   if (shard.source().rows == 0) throw Error("the table has no rows");
   const RowSelector span = rows_between(shard.time_encoding(), options.from, options.until);
   blocks_.select(selector ? selector : span);
   blank_.units = trained_units(shard, formula);
-  blank_.offsets = trained_offsets(shard, formula, options);
+  blank_.offsets = trained_offsets(shard, formula, blank_.options);
   read_statistics();
   for (std::size_t key = 0; options.rules > 1 && key < shard.keys().labels.size(); ++key)
     refuse_look_alikes(shard.keys().labels[key], shard.keys().columns[key]);
@@ -224,6 +226,7 @@ Model Trainer::fit(const Formula& formula, FitMonitor& monitor) {
   formula.scale ? fit_with_scale(space_, training_, model, monitor) : fit_groups(space_, training_, model, monitor);
   model.basis = std::move(narrow);
   if (blocks_.usual_steps().size() > 0) model.fits.usual_step = blocks_.usual_steps();
+  if (formula.adapts) shard_.ranks().collective_try([&] { start_adapting(space_, model, blocks_); });
   return model;
 }
 
@@ -238,6 +241,7 @@ Model gather_model(Model model, const Communicator& ranks) {
   for_each_result(gather, model.fits, all);
   model.history =
       merge_tables(model.is_replica ? Table() : model.history, [](const Table& table) { return table; }, ranks);
+  if (model.options.adapt) model.adaptive = gather_states(model, ranks);
   model.fits = all;
   model.held = {0, model.groups()};
   model.is_replica = false;

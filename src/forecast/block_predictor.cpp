@@ -1,8 +1,6 @@
 #include "forecast/block_predictor.hpp"
 
-#include "core/text.hpp"
 #include "forecast/predict_task.hpp"
-#include "forecast/predictive.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -32,27 +30,6 @@ void count_causes(const FaultCounts& found, const HostMatrix<std::uint8_t>& culp
 
 }  // namespace
 
-ResultColumns::ResultColumns(const Model& model, const ForecastOptions& options) : names{"prediction"} {
-  const Formula& formula = model.basis.formula();
-  const auto add = [&](std::string name) {
-    names.push_back(std::move(name));
-    return static_cast<int>(names.size()) - 1;
-  };
-  if (options.with_terms) {
-    add("intercept");
-    for (const Term& term : formula.terms) add("term:" + term.label);
-    if (!formula.offsets.empty()) offset = add("offset");
-    if (!formula.family.is_linear()) link = add("link");
-  }
-  if (!options.needs_covariance()) return;
-  se = add("se");
-  if (formula.scale) sigma = add("sigma");
-  if (formula.family.traits().distribution == Distribution::none) return;
-  bounds = static_cast<int>(names.size());
-  if (options.interval) names.insert(names.end(), {"lower", "upper"});
-  for (const double level : options.quantiles) add("q" + format_number(level));
-}
-
 struct BlockPredictor::OnDevice {
   Workers workers;
   PredictTask task;                    ///< but for what depends on the block
@@ -77,26 +54,24 @@ struct BlockPredictor::OnDevice {
   }
 };
 
-BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options)
+BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, const ForecastOptions& options,
+                               bool on_link)
     : space_(space), model_(model), columns_(model, options) {
   const auto& fits = model.fits;
   DeviceCopies own_copies;
   DeviceCopies& copies = options.copies != nullptr ? *options.copies : own_copies;
   const Family& family = model.basis.formula().family;
-  check_bounds(model, options);
-  if (columns_.bounds >= 0 && options.interval) levels_ = {(1 - *options.interval) / 2, (1 + *options.interval) / 2};
-  levels_.insert(levels_.end(), options.quantiles.begin(), options.quantiles.end());
-  PredictTask task{design_for(space, model.basis, copies.of(space, fits.ranges), copies.of(space, fits.state),
-                              options.needs_covariance()),
-                   copies.of(space, fits.coefficients),
-                   copies.of(space, fits.term_means),
-                   options.with_terms,
-
-                   columns_.offset,
-                   columns_.link,
-                   columns_.se};
-  if (options.needs_covariance())
-    task.uncertainty = {copies.of(space, fits.covariance), copies.of(space, fits.unfixed)};
+  const bool with_errors = options.needs_covariance(model.options);
+  PredictTask task{
+      design_for(space, model.basis, copies.of(space, fits.ranges), copies.of(space, fits.state), with_errors),
+      copies.of(space, fits.coefficients),
+      copies.of(space, fits.term_means),
+      options.with_terms,
+      on_link,
+      columns_.offset,
+      columns_.link,
+      with_errors ? columns_.se : -1};
+  if (with_errors) task.uncertainty = {copies.of(space, fits.covariance), copies.of(space, fits.unfixed)};
   if (!family.is_linear()) task.smearing = copies.of(space, fits.smearing);
   if (family.link == Link::identity) task.target_ranges = copies.of(space, fits.target_ranges);
   device_ = std::make_shared<OnDevice>(OnDevice{Workers(space), task});
@@ -109,60 +84,57 @@ BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, 
       false};
 }
 
-LoadedBlock BlockPredictor::load(InputBlock block) const {
-  LoadedBlock loaded(space_, std::move(block), model_.basis.formula(), {});
-  loaded.rows.index_levels(model_.basis.levels_and_periods());
-  return loaded;
+Matrix<double> BlockPredictor::predict(const LoadedBlock& loaded, const Grouping& rows) {
+  const auto outputs = allocate<Matrix<double>>("predictions", columns_.count, loaded.table.rows());
+  predict_into(loaded, outputs, &rows);
+  return outputs;
 }
 
-HostMatrix<double> BlockPredictor::predict(const LoadedBlock& loaded) {
-  const auto outputs = allocate<Matrix<double>>("predictions", columns_.names.size(), loaded.table.rows());
-  predict_into(loaded, outputs);
-  return on_host(space_, outputs);
-}
-
-void BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs) {
+Unpredicted BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs,
+                                         const Grouping* others) {
   const Index rows = loaded.table.rows();
+  const Block chosen = others != nullptr ? Block{loaded.groups, {}, *others} : Block();
+  const Block& block = others != nullptr ? chosen : loaded;
+  RowSource source = loaded.rows.source();
+  if (others != nullptr) source.order = on_device(space_, others->order);
+  Unpredicted unpredicted;
   std::vector<Index> groups;
   for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
-    const Index own = loaded.positions_of(group).size();
+    const Index own = block.positions_of(group).size();
     if (model_.fits.status(group) != Status::ok) {
-      unpredicted_.add(Unpredicted::unfitted_group, own);
+      unpredicted.add(Unpredicted::unfitted_group, own);
     } else if (own > 0) {
       groups.push_back(group);
     }
   }
   PredictTask task = device_->task;
-  task.design.source = loaded.rows.source();
+  task.design.source = source;
   task.outputs = outputs;
   task.past_trend = allocate<Array<std::uint8_t>>("past_trend", model_.basis.has_trend() ? rows : 0);
   fill(space_, task.past_trend, 0);
-  const Segments segments(space_, groups, loaded, ample_spare(device_->workers));
+  const Segments segments(space_, groups, block, ample_spare(device_->workers));
   if (segments.rows() < rows) fill(space_, task.outputs, missing);
   const FaultCounts found = device_->run(task, segments);
   if (found.first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(found.first_infinite_row));
-  count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted_);
+  count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted);
   if (found.past_trend > 0) {
     std::optional<Design>& wide = device_->wide;
     task.design = wide ? *wide
                        : wide.emplace(design_for(space_, model_.basis.widened(), task.design.ranges, task.design.state,
                                                  task.with_errors()));
     const auto flags = on_host(space_, std::exchange(task.past_trend, {}));
-    const Block past{loaded.groups, {}, loaded.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
-    task.design.source = loaded.rows.source();
+    const Block past{loaded.groups, {}, block.grouping.only(RowSelection(flags.data(), flags.data() + rows))};
+    task.design.source = source;
     task.design.source.order = on_device(space_, past.grouping.order);
     const FaultCounts more = device_->run(task, {space_, groups, past, ample_spare(device_->workers)});
-    unpredicted_.add(Unpredicted::below_zero, static_cast<Index>(more.rows[Unpredicted::below_zero]));
+    unpredicted.add(Unpredicted::below_zero, static_cast<Index>(more.rows[Unpredicted::below_zero]));
   }
   if (std::optional<PredictTask> scale = device_->scale) {
-    scale->design.source = loaded.rows.source();
+    scale->design.source = source;
     scale->outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, rows);
     device_->run(*scale, segments);
   }
-  if (!task.with_errors()) return;
-  const auto results = on_host(space_, outputs);
-  add_bounds(model_, columns_, levels_, loaded, segments.all(), results);
-  if (!device_is_host) copy_to_device(space_, results.data(), static_cast<Index>(results.size()), outputs.data());
+  return unpredicted;
 }
 
 }  // namespace tamarack::internal

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "forecast/recursion.hpp"
+#include "forecast/stages.hpp"
 
 namespace tamarack::internal {
 
@@ -22,38 +22,50 @@ class Forecaster {
   Forecaster(const ExecutionSpace& space, const Model& model, Blocks& blocks, const ForecastOptions& options);
 
   [[nodiscard]] const Shard& shard() const { return blocks_->shard(); }
+  [[nodiscard]] const ResultColumns& columns() const { return predictor_.columns(); }
   [[nodiscard]] const LoadedBlock& load(Index block) { return blocks_->load(block); }
 
-  /// A row for each of `result_names`, in the order of the block's table.
-  HostMatrix<double> predict(Index block) {
-    return recursion_ ? recursion_->forecast(predictor_, block) : predictor_.predict(load(block));
-  }
+  /// Checks the targets that adaptation will read, and makes totals add up if that is
+  /// asked. Every rank takes part, before any other call.
+  void look_ahead();
+
+  /// A row for each of the columns, in the order of the block's table.
+  HostMatrix<double> predict(Index block);
   /// The same, as named columns.
   Table predict_table(Index block);
-  /// The same, in the caller's memory on the device. It does not hide targets.
+  /// Those, in the caller's memory on the device.
   void predict_into(Index block, const Matrix<double>& outputs);
 
-  /// Shows each of this rank's blocks with the prediction for each row of its table.
-  void for_blocks(const std::function<void(Index number, const Block& block, const double* predictions)>& visit);
+  /// Shows each of this rank's blocks with its `predict`.
+  void for_blocks(
+      const std::function<void(Index number, const Block& block, const HostMatrix<double>& results)>& visit);
 
   /// In this rank's blocks so far.
-  [[nodiscard]] const Unpredicted& own_unpredicted() const { return predictor_.unpredicted(); }
+  [[nodiscard]] const Unpredicted& own_unpredicted() const { return unpredicted_; }
   /// On all ranks, which take part.
   [[nodiscard]] Unpredicted unpredicted() const {
     Unpredicted own = own_unpredicted();
     own.add(Unpredicted::repeated, blocks_->repeated_rows());
-    return total_unpredicted(own, shard(), selector_);
+    return total_unpredicted(own, shard(), options_.selector);
   }
 
  private:
   Forecaster(const ExecutionSpace& space, const Model& model, std::shared_ptr<Blocks> blocks,
              const ForecastOptions& options);
 
-  std::vector<std::string> names_;
-  RowSelector selector_;
+  void agree_on_totals();
+  void count_adapted(const LoadedBlock& block, const AdaptedRows& adapted, const HostMatrix<double>& results,
+                     Unpredicted& counts) const;
+
+  ExecutionSpace space_;
+  const Model& model_;
+  ForecastOptions options_;
   std::shared_ptr<Blocks> blocks_;
-  std::unique_ptr<Recursion> recursion_;
+  bool is_plain_;  ///< the terms' own prediction is all that is asked
   BlockPredictor predictor_;
+  std::optional<OrderedStages> stages_;
+  std::vector<std::vector<double>> agreed_;  ///< by block, if there are totals
+  Unpredicted unpredicted_;
 };
 
 }  // namespace tamarack::internal

@@ -23,12 +23,12 @@ struct Uncertainty {
   Matrix<double> unfixed;
 };
 
-/// With errors, it leaves the prediction and `se` on the link's scale, for `add_bounds`.
 struct PredictTask {
   Design design;
   Matrix<double> coefficients;
   Matrix<double> term_means;
   bool with_terms;
+  bool on_link = false;    ///< as in BlockPredictor
   int offset_column = -1;  ///< as in ResultColumns
   int link_column = -1;
   int se_column = -1;
@@ -37,7 +37,7 @@ struct PredictTask {
   Matrix<double> target_ranges{};  ///< if a prediction can go below 0
 
   Array<Segment> segments{};
-  Matrix<double> outputs{};  ///< a row for each of `result_names`
+  Matrix<double> outputs{};  ///< a row for each of the ResultColumns
   Array<FaultCounts> counts{};
   Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause
   Array<std::uint8_t> past_trend{};  ///< by row, if the basis has a trend; they start at 0
@@ -170,7 +170,7 @@ struct PredictTask {
     }
     worker.lanes(rows, [=](int row) { total[row] += own[0]; });
     if (link_column >= 0) write(link_column, total, 0);
-    if (!design.layout.family.is_linear() && !with_errors()) {
+    if (!design.layout.family.is_linear() && !on_link) {
       const Response response(design.layout.family, smearing.size() > 0 ? smearing(group) : 1,
                               target_ranges.size() > 0 ? target_ranges(group, 0) : missing);
       worker.each(count, [=](int row) { total[row] = response.mean(total[row]); });

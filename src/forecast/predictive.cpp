@@ -4,9 +4,7 @@
 
 #include <cmath>
 
-#include <tamarack/error.hpp>
-
-#include "core/text.hpp"
+#include "adapt/observation.hpp"
 #include "families/response.hpp"
 #include "forecast/distributions.hpp"
 
@@ -20,13 +18,6 @@ double reach_of(const Model& model, Index group, double level) {
              ? student_quantile(freedom, level)
              : missing;
 }
-
-struct NewRow {
-  double linear;
-  double se;  ///< of that
-  double weight;
-  double sigma;  ///< of a Gaussian row of weight 1
-};
 
 /// The distribution of one group's new rows.
 class Predictive {
@@ -84,30 +75,20 @@ class Predictive {
   std::vector<double> reaches_;  ///< by level, where the distribution is symmetric
 };
 
-}  // namespace
-
-void check_bounds(const Model& model, const ForecastOptions& options) {
-  constexpr std::size_t most_quantiles = 1000;
-  const auto check_share = [](const std::string& name, double share) {
-    if (!(share > 0 && share < 1))
-      throw UsageError(name + " between 0 and 1, such as 0.95, not " + format_number(share));
-  };
-  if (options.interval) check_share("--interval takes a share", *options.interval);
-  if (options.quantiles.size() > most_quantiles)
-    throw UsageError("--quantiles takes at most " + counted(most_quantiles, "level"));
-  for (const double level : options.quantiles) {
-    check_share("--quantiles takes levels", level);
-    if (std::ranges::count(options.quantiles, level) > 1)
-      throw UsageError("--quantiles has " + format_number(level) + " twice");
-  }
-  const Family& family = model.basis.formula().family;
-  if (!options.quantiles.empty() && family.traits().distribution == Distribution::none)
-    throw UsageError("the family " + family.name() +
-                     " has no distribution to take --quantiles from; fit one model for each level");
-  if (options.needs_covariance() && !model.options.covariance)
-    throw UsageError(std::string(options.interval ? "--interval" : "--quantiles") +
-                     " needs a model that was fitted with --covariance");
+/// The nearest value that a target can have.
+double within(const Targets& targets, double value) {
+  if (std::isnan(value)) return value;
+  return std::clamp(targets.are_whole ? std::round(value) : value, targets.least, targets.most) + 0.0;
 }
+
+double root_weight(const Model& model, Index group, const NewRow& row) {
+  return std::sqrt(row.weight *
+                   Observer{model.basis.formula().family, model.fits.dispersion(group)}.expected_weight(row.linear));
+}
+
+double listed_or_missing(std::span<const double> values, Index row) { return values.empty() ? missing : values[row]; }
+
+}  // namespace
 
 HostArray<double> interval_reaches(const Model& model, double coverage) {
   auto reaches = allocate<HostArray<double>>("interval_reaches", model.fits.rows.size());
@@ -116,25 +97,101 @@ HostArray<double> interval_reaches(const Model& model, double coverage) {
   return reaches;
 }
 
-void add_bounds(const Model& model, const ResultColumns& columns, const std::vector<double>& levels,
-                const LoadedBlock& block, const std::vector<Segment>& segments, const HostMatrix<double>& results) {
-  const bool is_weighted = block.rows.source().weights.data != nullptr;
+NewRows::NewRows(const Model& model, const ResultColumns& columns, const LoadedBlock& block,
+                 const HostMatrix<double>& results, const AdaptedRows& adapted)
+    : model_(model),
+      columns_(columns),
+      block_(block),
+      results_(results),
+      adapted_(adapted.values),
+      is_weighted_(block.rows.source().weights.data != nullptr) {
   // A column on the device comes to the host when it is first read.
-  if (is_weighted && block.table.rows() > 0) static_cast<void>(block.rows.weight(0));
-  for_host_items("bounds", std::ssize(segments), [&](Index item) {
-    const Segment& segment = segments[item];
-    const Predictive predictive(model, segment.group, levels);
-    for (Index position = segment.positions.begin; position < segment.positions.end; ++position) {
-      const Index row = block.grouping.row(position);
-      const double weight = is_weighted ? block.rows.weight(row) : missing;
-      if (weight < 0 || weight == infinity) block.rows.reject(row);
-      const NewRow own{results(0, row), results(columns.se, row),
-                       std::isnan(weight) ? model.fits.mean_weight(segment.group) : std::fabs(weight),
-                       columns.sigma >= 0 ? results(columns.sigma, row) : model.fits.sigma(segment.group)};
-      for (std::size_t i = 0; i < levels.size(); ++i) results(columns.bounds + i, row) = predictive.quantile(own, i);
-      results(0, row) = predictive.response.mean(own.linear);
-      if (own.se < infinity) results(columns.se, row) *= predictive.response.slope(own.linear);
+  if (is_weighted_ && block.table.rows() > 0) static_cast<void>(block.rows.weight(0));
+}
+
+NewRow NewRows::of(Index group, Index row) const {
+  const HostFits& fits = model_.fits;
+  const Family& family = model_.basis.formula().family;
+  const bool adapts = model_.options.adapt;
+  NewRow own{results_(0, row) + (adapts ? adapted_(Index{AdaptedRows::shift}, row) : 0), 0, 0, 0, 0};
+  if (columns_.se < 0 && columns_.variance < 0) return own;
+  const double weight = is_weighted_ ? block_.rows.weight(row) : missing;
+  if (weight < 0 || weight == infinity) block_.rows.reject(row);
+  own.weight = std::isnan(weight) ? fits.mean_weight(group) : std::fabs(weight);
+  own.sigma = columns_.sigma >= 0 ? results_(columns_.sigma, row) : fits.sigma(group);
+  if (adapts) {
+    const double noise = adapted_(Index{AdaptedRows::noise}, row) * (columns_.sigma >= 0 ? own.sigma : 1);
+    set_adapted_noise(model_, group, noise, adapted_(Index{AdaptedRows::doubt}, row), own);
+    return own;
+  }
+  const double root = root_weight(model_, group, own);
+  own.se = columns_.se >= 0 ? results_(columns_.se, row) : 0;
+  const Distribution distribution = family.traits().distribution;
+  if (distribution == Distribution::normal || distribution == Distribution::student) {
+    own.noise = fits.dispersion(group);
+  } else if (family.link == Link::identity) {
+    own.noise = own.sigma / root;
+  } else {
+    own.noise = (family.traits().has_unit_variance ? 1 : std::sqrt(fits.dispersion(group))) / root;
+  }
+  return own;
+}
+
+void set_adapted_noise(const Model& model, Index group, double noise, double doubt, NewRow& row) {
+  row.noise = noise / root_weight(model, group, row);
+  row.se = doubt > 0 ? doubt * row.noise : 0;
+}
+
+double adapted_bound(const Model& model, Index group, const NewRow& row, double standard) {
+  const Family& family = model.basis.formula().family;
+  const Response response(family, model.fits.smearing(group), model.fits.target_ranges(group, 0));
+  const double reach = standard * std::hypot(row.se, row.noise);
+  if (family.link == Link::identity) return response.bound(row.linear + reach);
+  return within(family.targets, response.mean(row.linear) + reach * response.slope(row.linear));
+}
+
+void finish_rows(const Model& model, const ResultColumns& columns, const LoadedBlock& block, const RowChanges& changes,
+                 const HostMatrix<double>& results) {
+  const NewRows rows(model, columns, block, results, changes.adapted);
+  const bool adapts = model.options.adapt;
+  const std::vector<double> no_levels;
+  const auto finish = [&](const Predictive& predictive, Index group, Index row) {
+    NewRow own = rows.of(group, row);
+    const bool has_forecast = !std::isnan(own.linear);
+    if (const double se = listed_or_missing(changes.se, row); !std::isnan(se)) own.se = se;
+    const double mean = predictive.response.mean(own.linear);
+    const double held = listed_or_missing(changes.held, row);
+    const double own_forecast = std::isnan(held) ? mean : held;
+    const double agreed = listed_or_missing(changes.agreed, row);
+    const double forecast = std::isnan(agreed) ? own_forecast : agreed;
+    for (std::size_t i = 0; i < columns.levels.size(); ++i) {
+      double& bound = results(columns.bounds + i, row);
+      bound = adapts ? adapted_bound(model, group, own, changes.adapted.values(AdaptedRows::bounds + i, row))
+                     : predictive.quantile(own, i);
+      if (forecast != mean) bound = within(model.basis.formula().family.targets, bound + (forecast - mean));
     }
+    const double slope = predictive.response.slope(own.linear);
+    const double se = adapts ? std::hypot(own.se, own.noise) : own.se;
+    const auto write = [&](int column, double value) {
+      if (column >= 0) results(column, row) = has_forecast ? value : missing;
+    };
+    write(columns.adaptation, own.linear - results(0, row));
+    write(columns.link, own.linear);
+    write(columns.reconciliation, forecast - own_forecast);
+    write(columns.se, se < infinity ? se * slope : se);
+    write(columns.variance, slope * slope * own.noise * own.noise);
+    write(0, forecast);
+  };
+  std::vector<std::pair<Index, Span>> pieces;
+  for (Index group = block.groups.begin; group < block.groups.end; ++group) {
+    if (model.fits.status(group) != Status::ok) continue;
+    for (const Span& positions : cut_evenly(block.positions_of(group), 8192)) pieces.emplace_back(group, positions);
+  }
+  for_host_items("finish_rows", std::ssize(pieces), [&](Index item) {
+    const auto [group, positions] = pieces[item];
+    const Predictive predictive(model, group, adapts ? no_levels : columns.levels);
+    for (Index position = positions.begin; position < positions.end; ++position)
+      finish(predictive, group, block.grouping.row(position));
   });
 }
 

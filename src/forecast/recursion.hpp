@@ -1,27 +1,24 @@
 #pragma once
 
-#include "forecast/block_predictor.hpp"
+#include "forecast/open_rows.hpp"
+#include "forecast/result_columns.hpp"
 
 namespace tamarack::internal {
 
-/// Whether an input is derived from the target.
-bool reads_own_target(const Formula& formula);
+/// What a recursion leaves for each slot, beside the inputs that it fills in.
+struct Recursed {
+  /// The columns of `values`: what adaptation adds; and the forecast, if it was held. The linear predictor's slope by
+  /// each of the `probed` inputs follows.
+  enum Part : std::uint8_t { shift, held, slopes };
 
-/// Predicts the selected rows in time order, from the end of training. Their targets are hidden, so a lag that reaches
-/// among them reads the forecast. Unless the model is linear in it, that is held within the target's training range.
-class Recursion {
- public:
-  /// The whole team takes part, and an error is thrown on all of it. The selected rows span at most `horizon`.
-  Recursion(const ExecutionSpace& space, const Model& model, Blocks& blocks, Duration horizon);
-
-  /// One row, with a value for each of the block's table.
-  HostMatrix<double> forecast(BlockPredictor& predictor, Index block) const;
-
- private:
-  const Model& model_;
-  Blocks& blocks_;
-  Duration horizon_;
-  Tails tails_;
+  HostMatrix<double> values{};
+  std::vector<int> probed{};
 };
+
+/// Forecasts each series' open rows in time order, so that a lag which reaches among them reads the forecast. Unless
+/// the model is linear in it, that is held within the range of the targets. `blends` are those of AdaptedRows, if it
+/// adapts.
+Recursed recurse(const ExecutionSpace& space, const Model& model, const ForecastOptions& options,
+                 const LoadedBlock& block, const Matrix<double>& blends, OpenRows& open);
 
 }  // namespace tamarack::internal

@@ -27,16 +27,17 @@ struct RowTask {
   GroupFrame frame;
   const double* coefficients;
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, double* sums) const {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, double* terms) const {
     worker.lanes(lane_count, [&](int row) {
       tile.faults[row] = Fault::none;
       tile.zeros[row] = 0;
-      sums[row] = coefficients[0];
     });
+    worker.lanes(layout.term_count(), [=](int t) { terms[t] = 0; });
     worker.grid(layout.inputs, lane_count,
                 [&](int input, int row) { tile.inputs[input * tile.stride + row] = inputs[input]; });
     evaluate_terms(worker, layout, tile, frame, lane_count);
-    for (int t = 0; t < layout.term_count(); ++t) add_term_values(worker, tile, layout.terms(t), 1, coefficients, sums);
+    for (int t = 0; t < layout.term_count(); ++t)
+      add_term_values(worker, tile, layout.terms(t), 1, coefficients, terms + t);
   }
 };
 
@@ -45,11 +46,11 @@ struct RowTask {
 struct DeviceTask {
   Layout layout;
   RowTask row;
-  Array<double> sums;
+  Array<double> terms;
 
   KOKKOS_FUNCTION Tile scratch(Arena& arena) const { return {layout, arena}; }
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Tile& tile, Index /*item*/) const {
-    row(worker, layout, tile, sums.data());
+    row(worker, layout, tile, terms.data());
   }
 };
 #endif
@@ -62,6 +63,7 @@ RowPredictor::RowLayout::RowLayout(const Basis& basis) : layout(ExecutionSpace()
   Arena measure;
   static_cast<void>(Tile(layout, measure));
   static_cast<void>(measure.take<double>(layout.inputs));
+  static_cast<void>(measure.take<double>(layout.term_count()));
   bytes = measure.bytes();
 }
 
@@ -117,7 +119,8 @@ double RowPredictor::input_value(std::size_t input, const double* values) const 
   return own.takes_unseen ? static_cast<double>(model_.basis.levels_and_periods()[input].levels.size()) : missing;
 }
 
-double RowPredictor::evaluate(const RowLayout& own, Index group, const double* values, void* memory) const {
+double RowPredictor::evaluate(const RowLayout& own, Index group, const double* values, void* memory,
+                              double* contributions) const {
   const Layout& layout = own.layout;
   const auto& fits = model_.fits;
   Arena arena(memory);
@@ -128,8 +131,7 @@ double RowPredictor::evaluate(const RowLayout& own, Index group, const double* v
     complete = complete && !is_missing(inputs[input]);
   }
   if (!complete) return missing;
-  double offset = 0;
-  for (const int input : model_.basis.formula().offsets) offset += inputs[input];
+  auto* terms = arena.take<double>(layout.term_count());
 #ifdef TAMARACK_TEAM_WORKERS
   Workers workers{ExecutionSpace()};
   const auto send = [&](const HostMatrix<double>& field) {
@@ -139,18 +141,29 @@ double RowPredictor::evaluate(const RowLayout& own, Index group, const double* v
                         send(fits.coefficients)};
   const DeviceTask task{layout,
                         {sent[0].data(), {sent[1].data(), sent[2].data()}, sent[3].data()},
-                        allocate<Array<double>>("row", lane_count)};
+                        allocate<Array<double>>("row", layout.term_count())};
   workers.run("predict_row", 1, task);
-  return offset + on_host(workers.space(), task.sums)(0);
+  std::copy_n(on_host(workers.space(), task.terms).data(), layout.term_count(), terms);
 #else
-  std::array<double, lane_count> sums{};
+
   const RowTask task{inputs, {row_of(fits.ranges, group), row_of(fits.state, group)}, row_of(fits.coefficients, group)};
-  task(Worker{}, layout, Tile(layout, arena), sums.data());
-  return offset + sums[0];
+  task(Worker{}, layout, Tile(layout, arena), terms);
 #endif
+  double sum = 0;
+  for (const int input : model_.basis.formula().offsets) sum += inputs[input];
+  for (int t = 0; t < layout.term_count(); ++t) {
+    sum += terms[t];
+    if (contributions != nullptr) contributions[t] = terms[t] - fits.term_means(group, t);
+  }
+  return sum + fits.coefficients(group, 0);
 }
 
 double RowPredictor::predict(Index group, const double* values) const {
+  return Response(model_.basis.formula().family, model_.fits.smearing(group), model_.fits.target_ranges(group, 0))
+      .mean(linear(group, values));
+}
+
+double RowPredictor::linear(Index group, const double* values, double* contributions) const {
   if (std::ranges::any_of(model_.basis.formula().inputs, [](const Input& input) { return input.window > 0; }))
     throw UsageError("pid() reads earlier rows, so one row is not enough to predict");
   int marks = 0;
@@ -161,10 +174,9 @@ double RowPredictor::predict(Index group, const double* values) const {
   std::array<Line, lines_on_stack> stack;
   const Index lines = divide_up(own.bytes, sizeof(Line));
   if (lines > lines_on_stack && std::ssize(wide_tile) < lines) wide_tile.resize(lines);
-  const double value = evaluate(own, group, values, lines > lines_on_stack ? wide_tile.data() : stack.data());
-  const Response response(model_.basis.formula().family, model_.fits.smearing(group),
-                          model_.fits.target_ranges(group, 0));
-  return (marks & AxisLimits::too_far) != 0 ? missing : response.mean(value);
+  const double value =
+      evaluate(own, group, values, lines > lines_on_stack ? wide_tile.data() : stack.data(), contributions);
+  return (marks & AxisLimits::too_far) != 0 ? missing : value;
 }
 
 }  // namespace tamarack::internal

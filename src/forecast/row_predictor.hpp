@@ -18,8 +18,11 @@ class RowPredictor {
   /// What stands for a level among the values: its number, or the place of its text.
   [[nodiscard]] double level(const std::string& column, const std::string& text) const;
 
-  /// There is a value for each of the columns.
+  /// There is a value for each of the columns. It does not adapt.
   [[nodiscard]] double predict(Index group, const double* values) const;
+
+  /// The same on the link's scale. If that is not NaN, any `contributions` get each term's.
+  double linear(Index group, const double* values, double* contributions = nullptr) const;
 
  private:
   struct Use {
@@ -40,7 +43,8 @@ class RowPredictor {
 
   /// The value as the input's effects read it; NaN if it is missing, or no level.
   [[nodiscard]] double input_value(std::size_t input, const double* values) const;
-  [[nodiscard]] double evaluate(const RowLayout& own, Index group, const double* values, void* memory) const;
+  [[nodiscard]] double evaluate(const RowLayout& own, Index group, const double* values, void* memory,
+                                double* contributions) const;
 
   const Model& model_;
   std::vector<std::string> columns_;

@@ -45,16 +45,19 @@ Unpredicted Unpredicted::summed_over(const Communicator& ranks) const {
 }
 
 std::vector<std::string> Unpredicted::describe() const {
-  constexpr std::array<const char*, causes> fates{" predicted as NaN: a missing input or group key",
-                                                  " predicted as NaN: a level never seen in training",
-                                                  " predicted as NaN: an input far past its training range",
-                                                  " predicted as NaN: an unknown group",
-                                                  " predicted as NaN: a group that is empty or failed",
-                                                  " left out: a missing time",
-                                                  " extrapolated: an input outside its training range",
-                                                  " predicted below 0, as no training target is; --family poisson or "
-                                                  "negbin suits counts, and 'tweedie(1.5)' amounts",
-                                                  " counted once: an exact repeat of an earlier row"};
+  constexpr std::array<const char*, causes> fates{
+      " predicted as NaN: a missing input or group key",
+      " predicted as NaN: a level never seen in training",
+      " predicted as NaN: an input far past its training range",
+      " predicted as NaN: an unknown group",
+      " predicted as NaN: a group that is empty or failed",
+      " left out: a missing time",
+      " extrapolated: an input outside its training range",
+      " predicted below 0, as no training target is; --family poisson or "
+      "negbin suits counts, and 'tweedie(1.5)' amounts",
+      " counted once: an exact repeat of an earlier row",
+      " not adapted: the model has learnt from later targets, or the time is missing",
+      " not reconciled: a total with a part that has no forecast at that time"};
   std::vector<std::string> lines;
   for (std::size_t cause = 0; cause < causes; ++cause) {
     if (rows_.at(cause) > 0)

@@ -21,11 +21,14 @@ class Unpredicted {
     outside,
     below_zero,  ///< where no training target was
     repeated,    ///< which history and scores count once
+    unadapted,
+    unreconciled,
     causes
   };
 
   void add(Cause cause, Index rows, const std::vector<std::string>& columns = {});
   void add(const Unpredicted& more);
+  void forget(Cause cause) { rows_.at(cause) = 0; }
   void pack_into(Packer& packer) const;
   void add_packed(Unpacker& unpacker);
 

@@ -42,4 +42,11 @@ Duration Duration::parse(std::string_view text) {
                    " is not a length of time above 0, such as 3, '45s', '30min', '2h', '7d', '4w', '1mo' or '1y'");
 }
 
+std::string Duration::text() const {
+  if (unit == Unit::seconds && std::fmod(amount, 3600) == 0) return format_number(amount / 3600) + "h";
+  if (unit == Unit::seconds && std::fmod(amount, 60) == 0) return format_number(amount / 60) + "min";
+  constexpr std::array suffixes{"", "s", "d", "mo"};
+  return format_number(amount) + suffixes.at(static_cast<std::size_t>(unit));
+}
+
 }  // namespace tamarack::internal

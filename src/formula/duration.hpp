@@ -18,6 +18,9 @@ struct Duration {
   /// Throws a UsageError that shows the spellings.
   static Duration parse(std::string_view text);
 
+  /// As `parse` takes it.
+  [[nodiscard]] std::string text() const;
+
   [[nodiscard]] bool is_on_wall() const { return unit == Unit::days || unit == Unit::months; }
   bool operator==(const Duration&) const = default;
 

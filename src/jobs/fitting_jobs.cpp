@@ -1,8 +1,9 @@
-// The commands that fit models to a table.
+// The commands that learn from a table, with no stored model.
 #include "checkpoint/checkpointing_monitor.hpp"
 #include "core/text.hpp"
 #include "data/wide.hpp"
 #include "evaluate/backtest.hpp"
+#include "evaluate/combination.hpp"
 #include "evaluate/search.hpp"
 #include "jobs/fitted_grid.hpp"
 #include "jobs/jobs.hpp"
@@ -73,20 +74,38 @@ Outcome run_job(const BacktestJob& job, const Communicator& ranks) {
   Checkpoint checkpoint(fit);
   DataFile data(fit.data, fit.more_data);
   const RootOutput output(fit.output, data.paths(), ranks);
-  Backtest backtest(ExecutionSpace(), data.dataset(layout), formula, fit.options, {job.every, job.window, job.one_step},
-                    ranks);
-  std::vector<std::string> copied = identifying_columns(backtest.shard(), {"origin", "actual", "prediction"});
+  Backtest backtest(ExecutionSpace(), data.dataset(layout), formula, fit.options,
+                    {job.every, job.window, job.one_step, job.gap, job.interval, job.quantiles}, ranks);
+  std::vector<std::string> reserved = backtest.names();
+  reserved.emplace_back("origin");
+  std::vector<std::string> copied = identifying_columns(backtest.shard(), reserved);
   backtest.run(std::move(checkpoint), fit.shows_progress && ranks.is_root());
   const RowResults results = backtest.take_results();
   Source source = backtest.shard().source();
   source.add_derived("origin", fit.options.time, [&](const Table& rows) { return backtest.origins().of_rows(rows); });
   copied.emplace_back("origin");
-  const ResultFile file{
-      source, copied, &results, {"actual", "prediction"}, backtest.span(), text_keys(backtest.shard().keys())};
+  const ResultFile file{source,           copied,          &results,
+                        backtest.names(), backtest.span(), text_keys(backtest.shard().keys())};
   backtest.checkpoint().make_room_for([&] { file.write(output, fit.output, data, formula.target); }, ranks);
   if (!job.scores.empty())
-    write_scores(backtest.scores(), RootOutput(job.scores, data.paths({fit.output}), ranks), job.as_json);
+    write_scores({backtest.scores(), &backtest.leads(), {}}, RootOutput(job.scores, data.paths({fit.output}), ranks),
+                 job.as_json);
   return data.with_notes(backtest.close());
+}
+
+Outcome run_job(CombineJob job, const Communicator& ranks) {
+  if (!job.text.wide.empty()) throw UsageError("combine cannot read a table with --wide");
+  const FileLayout layout{job.text, FileLayout::take_time_parts(job.options.time), job.options.target};
+  DataFile data(job.data, job.more_data);
+  const RootOutput output(job.output, data.paths(), ranks);
+  const Combination combination(ExecutionSpace(), data.dataset(layout), job.options, ranks);
+  const Shard& shard = combination.shard();
+  const std::vector<std::string> copied = identifying_columns(shard, combination.names());
+  Outcome outcome;
+  const RowResults results = combination.run(outcome);
+  ResultFile{shard.source(), copied, &results, combination.names(), {}, text_keys(shard.keys())}.write(
+      output, job.output, data, job.options.target);
+  return data.with_notes(outcome);
 }
 
 }  // namespace tamarack::internal

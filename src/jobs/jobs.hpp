@@ -18,5 +18,7 @@ Outcome run_job(const SummaryJob& job, const Communicator& ranks);
 Outcome run_job(const DesignJob& job, const Communicator& ranks);
 Outcome run_job(const CoefficientsJob& job, const Communicator& ranks);
 Outcome run_job(const CurvesJob& job, const Communicator& ranks);
+Outcome run_job(const UpdateJob& job, const Communicator& ranks);
+Outcome run_job(CombineJob job, const Communicator& ranks);
 
 }  // namespace tamarack::internal

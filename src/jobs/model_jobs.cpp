@@ -2,6 +2,7 @@
 #include "core/text.hpp"
 #include "data/wide.hpp"
 #include "explain/explain.hpp"
+#include "forecast/update.hpp"
 #include "io/hdf5/output.hpp"
 #include "jobs/jobs.hpp"
 #include "jobs/result_file.hpp"
@@ -19,37 +20,61 @@ FileLayout layout_for(const Model& model, TextOptions text) {
   return {text, model.time_parts, model.basis.formula().target};
 }
 
-/// A job's files. Where it has a table, that and the model are divided among the ranks by group.
-struct AppliedModel {
-  /// With `judges`, blocks also hold the target and the time. An error on any rank is thrown on all.
-  AppliedModel(const ModelUse& use, ForecastOptions wanted, bool judges, bool has_table, const Communicator& ranks)
-      : data(use.data, use.more_data), output(use.output, data.paths({use.model}), ranks), options(std::move(wanted)) {
-    ranks.collective_try([&] { file = std::make_unique<ModelFile>(use.model); });
-    if (!has_table) return;
-    const Model& outline = file->outline();
-    ShardRequest request = shard_to_predict(outline, options, judges, use.from, use.until);
+/// A stored model and a table, divided among the ranks by group. An error on any rank is thrown on all.
+struct DividedModel {
+  DividedModel(const ModelUse& use, const ModelFile& file, DataFile& data, ShardRequest request, bool with_covariance,
+               const Communicator& ranks)
+      : shard(data.dataset(layout_for(file.outline(), use.text)), with_limits(std::move(request), use), ranks),
+        span(rows_between(shard.time_encoding(), use.from, use.until)) {
+    ranks.collective_try([&] {
+      const Index groups = shard.groups().size();
+      FitOptions loaded = file.outline().options;
+      loaded.covariance = loaded.covariance && with_covariance;
+      require_memory("holding " + counted(groups, "group") + " of the model",
+                     shard.bytes() + static_cast<double>(groups) * bytes_per_group(file.outline().basis, loaded),
+                     shard.source().budget.memory);
+      model = file.load(shard.groups(), loaded.covariance);
+    });
+  }
+
+  static ShardRequest with_limits(ShardRequest request, const ModelUse& use) {
     request.data.memory = use.memory;
     request.data.listed.add(use.missing);
-    shard = std::make_unique<Shard>(data.dataset(layout_for(outline, use.text)), request, ranks);
-    options.selector = rows_between(shard->time_encoding(), use.from, use.until);
-    ranks.collective_try([&] {
-      const Index groups = shard->groups().size();
-      FitOptions loaded = outline.options;
-      loaded.covariance = options.needs_covariance();
-      require_memory("holding " + counted(groups, "group") + " of the model",
-                     shard->bytes() + static_cast<double>(groups) * bytes_per_group(outline.basis, loaded),
-                     shard->source().budget.memory);
-      model = file->load(shard->groups(), loaded.covariance);
-    });
-    ranks.collective_try([&] { forecaster = std::make_unique<Forecaster>(ExecutionSpace(), model, *shard, options); });
+    return request;
+  }
+
+  Shard shard;
+  RowSelector span;
+  Model model;
+};
+
+std::unique_ptr<const ModelFile> open_model(const std::string& path, const Communicator& ranks) {
+  return ranks.collective_make([&] { return std::make_unique<const ModelFile>(path); });
+}
+
+/// The files of a job that predicts, and its forecaster.
+struct AppliedModel {
+  AppliedModel(const ModelUse& use, const Communicator& ranks)
+      : data(use.data, use.more_data),
+        output(use.output, data.paths({use.model}), ranks),
+        file(open_model(use.model, ranks)) {}
+
+  /// With `judges`, blocks also hold the target and the time.
+  void open_table(const ModelUse& use, ForecastOptions options, bool judges) {
+    const Model& outline = file->outline();
+    divided = std::make_unique<DividedModel>(use, *file, data,
+                                             shard_to_predict(outline, options, judges, use.from, use.until),
+                                             options.needs_covariance(outline.options), output.ranks());
+    options.selector = divided->span;
+    output.ranks().collective_try(
+        [&] { forecaster = std::make_unique<Forecaster>(ExecutionSpace(), divided->model, divided->shard, options); });
+    forecaster->look_ahead();
   }
 
   DataFile data;
   RootOutput output;
-  ForecastOptions options;
   std::unique_ptr<const ModelFile> file;
-  std::unique_ptr<const Shard> shard;
-  Model model;
+  std::unique_ptr<const DividedModel> divided;
   std::unique_ptr<Forecaster> forecaster;
 };
 
@@ -62,41 +87,52 @@ Index only_group(const GroupKeys& keys) {
 }  // namespace
 
 Outcome run_job(const PredictJob& job, const Communicator& ranks) {
-  AppliedModel applied(
-      job, {.with_terms = job.options.terms, .interval = job.options.interval, .quantiles = job.options.quantiles},
-      false, true, ranks);
-  const std::vector<std::string> names = result_names(applied.model, applied.options);
-  const std::vector<std::string> copied = identifying_columns(*applied.shard, names);
-  const RowResults results(*applied.shard, names,
-                           [&](Index block) { return applied.forecaster->predict_table(block); });
-  const Unpredicted unpredicted = applied.forecaster->unpredicted();
+  AppliedModel applied(job, ranks);
+  applied.open_table(job, ForecastOptions::of(job.options), false);
+  const Shard& shard = applied.divided->shard;
+  const Formula& formula = applied.divided->model.basis.formula();
+  const std::vector<std::string> names = applied.forecaster->columns().names;
+  const std::vector<std::string> copied = identifying_columns(shard, names);
+  const RowResults results(shard, names, [&](Index block) { return applied.forecaster->predict_table(block); });
+  Outcome outcome{applied.forecaster->unpredicted().describe()};
   applied.forecaster.reset();
-  const ResultFile file{applied.shard->source(),      copied, &results, names, applied.options.selector,
-                        text_keys(applied.model.keys)};
-  file.write(applied.output, job.output, applied.data, applied.model.basis.formula().target);
-  Outcome outcome{unpredicted.describe()};
-  if (const Family& family = applied.model.basis.formula().family;
-      job.options.interval && family.traits().distribution == Distribution::none)
-    outcome.notes.push_back("the family " + family.name() +
+  const ResultFile file{shard.source(), copied, &results, names, applied.divided->span, text_keys(shard.keys())};
+  file.write(applied.output, job.output, applied.data, formula.target);
+  if (job.options.interval && formula.family.traits().distribution == Distribution::none)
+    outcome.notes.push_back("the family " + formula.family.name() +
                             " has no distribution of new rows, so --interval gives se alone");
   return applied.data.with_notes(outcome);
 }
 
 Outcome run_job(const ScoreJob& job, const Communicator& ranks) {
-  const AppliedModel applied(job, {}, true, true, ranks);
-  Scores scores(*applied.shard, applied.model.basis.formula());
+  AppliedModel applied(job, ranks);
+  applied.open_table(job, ForecastOptions::of(job.options), true);
+  const Model& model = applied.divided->model;
+  Scores scores(applied.divided->shard, model.basis.formula(), applied.forecaster->columns());
   scores.add_all(*applied.forecaster);
-  write_scores(scores, applied.output, job.as_json);
+  write_scores({scores, nullptr, model.options.adapt ? std::optional(model.options.horizon) : std::nullopt},
+               applied.output, job.as_json);
   return applied.data.with_notes({applied.forecaster->unpredicted().describe()});
 }
 
 Outcome run_job(const ReportJob& job, const Communicator& ranks) {
   if (job.data.empty() && !(job.from + job.until).empty())
     throw UsageError("--from and --until choose rows of DATA, which is not given");
-  const AppliedModel applied(job, {}, true, !job.data.empty(), ranks);
+  AppliedModel applied(job, ranks);
+  if (!job.data.empty()) applied.open_table(job, options_to_report(applied.file->outline()), true);
   Outcome outcome;
   applied.output.write_text(report_page(*applied.file, applied.forecaster.get(), job.only, ranks, outcome));
   return applied.data.with_notes(outcome);
+}
+
+Outcome run_job(const UpdateJob& job, const Communicator& ranks) {
+  DataFile data(job.data, job.more_data);
+  const RootOutput output(job.output, data.paths(), ranks);
+  const std::unique_ptr<const ModelFile> file = open_model(job.model, ranks);
+  DividedModel divided(job, *file, data, shard_to_update(file->outline(), job.from, job.until), true, ranks);
+  const UpdateCounts counts = update(ExecutionSpace(), divided.model, divided.shard, divided.span);
+  save_model(divided.model, output);
+  return data.with_notes({counts.describe()});
 }
 
 Outcome run_job(const SummaryJob& job, const Communicator& ranks) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adapt/states.hpp"
 #include "data/grouping.hpp"
 #include "model/model_grid.hpp"
 #include "model/options.hpp"
@@ -25,6 +26,7 @@ struct Model {
   std::string time_parts{};                 ///< such as "day+clock", if a file has the time in several columns
   Index repeated_rows = 0;                  ///< that counted once; it is not stored
   std::shared_ptr<const ModelGrid> grid{};  ///< null unless it was fitted to a file's grid
+  AdaptiveStates adaptive{};                ///< of the groups that are held, if it adapts
 
   [[nodiscard]] Index groups() const { return keys.size(); }
 

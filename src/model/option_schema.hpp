@@ -9,7 +9,7 @@
 namespace tamarack::internal {
 
 /// Of the files of models and accumulators. It rises whenever an option or a result is added.
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 
 /// The numbers that an option allows.
 struct Range {

@@ -31,7 +31,7 @@ std::vector<ColumnRequest> input_columns(const Formula& formula, const std::stri
     request.optional = to_predict && input.variable.is_lagged();
     request.blanks = blanks_of(formula, input);
   }
-  if (formula.reads_history()) requests.push_back({time, Use::times});
+  if (formula.needs_order()) requests.push_back({time, Use::times});
   return requests;
 }
 
@@ -51,11 +51,14 @@ std::vector<std::string> columns_on_own_clock(const Formula& formula, const FitO
   };
   for (const Input& input : formula.inputs) see(input.variable);
   for (const std::string& key : options.group) see(Variable::named(key));
+  if (options.adapt && !options.horizon.empty() && Duration::parse(options.horizon).is_on_wall())
+    columns.insert(options.time);
   return {columns.begin(), columns.end()};
 }
 
 double derived_row_bytes(const Formula& formula) {
   double values = (formula.reads_history() ? 8 : 0) + (formula.scale ? 1 : 0);
+  if (formula.adapts) values += 14 + static_cast<double>(formula.terms.size());
   for (const Input& input : formula.inputs)
     values += static_cast<double>(input.variable.steps.size()) + (input.window > 0 ? 1 : 0);
   return 8 * values;
@@ -78,6 +81,9 @@ void check_options(const Formula& formula, const FitOptions& options) {
     throw UsageError("--criterion gcv is for the family gaussian");
   if (formula.reads_history() && options.time.empty())
     throw UsageError("pid(), lag() and ewm() read earlier rows, so they need --time to order them");
+  if ((options.adapt || !options.horizon.empty()) && options.time.empty())
+    throw UsageError(std::string(options.adapt ? "--adapt" : "--horizon") + " needs --time to order the rows");
+  if (!options.horizon.empty()) static_cast<void>(Duration::parse(options.horizon));
   check_span(options.time, options.from, options.until);
   static_cast<void>(TimeZone(options.time_zone));
   for (const std::string& key : options.group) {

@@ -1,5 +1,7 @@
 #include "model/results.hpp"
 
+#include "adapt/states.hpp"
+
 namespace tamarack::internal {
 
 HostFits allocate_fits(const Basis& basis, const FitOptions& options, Index groups) {
@@ -18,6 +20,8 @@ HostFits allocate_fits(const Basis& basis, const FitOptions& options, Index grou
 double bytes_per_group(const Basis& basis, const FitOptions& options) {
   Index values = 30 + 4 * std::ssize(basis.formula().inputs);
   for_each_result([&](const ResultField& field) { values += field.width(basis, options); });
+  // A job works on a copy of the state.
+  if (options.adapt) values += 2 * AdaptiveStates::width_for(1 + static_cast<int>(basis.formula().terms.size()), 1);
   return 8 * static_cast<double>(values);
 }
 

@@ -66,10 +66,15 @@ std::vector<double> least_of_all(const std::vector<double>& own, const Communica
 
 bool is_customary_code(double value) { return !std::isnan(code_of(value)); }
 
-void reject_missing_codes(const Shard& shard, const std::string& column) {
+void reject_missing_codes(const Shard& shard, const std::string& column, std::span<const double> known) {
   if (!shard.listed().refuses_codes()) return;
   const Communicator& ranks = shard.ranks();
   CodesAndOthers found;
+  for (const double value : known) {
+    if (!std::isfinite(value)) continue;
+    found.least = std::min(found.least, value);
+    found.greatest = std::max(found.greatest, value);
+  }
   ranks.collective_try([&] {
     for (Index number = 0; number < shard.blocks(); ++number) {
       const Block block = shard.load(number);

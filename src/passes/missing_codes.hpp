@@ -9,7 +9,8 @@ bool is_customary_code(double value);
 
 /// Reads a column again, and throws if a customary code lies farther from its other values than they span, or is their
 /// only negative one. Every rank takes part.
-void reject_missing_codes(const Shard& shard, const std::string& column);
+/// The `known` values, such as those of training, count among the others.
+void reject_missing_codes(const Shard& shard, const std::string& column, std::span<const double> known = {});
 
 /// Does that for the target and the numeric inputs whose least or greatest value is such a code.
 class MissingCodeWatch {

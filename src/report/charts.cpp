@@ -173,6 +173,30 @@ std::string series_charts(const FittedRows& rows, const Formula& formula) {
          errors.figure("Residuals in order");
 }
 
+std::string forecast_charts(const FittedRows& rows, const Formula& formula, double coverage) {
+  const PlotAxis time = PlotAxis(rows.time_axis).cover(rows.times);
+  std::string figures;
+  if (formula.adapts) {
+    Plot shifts(time, PlotAxis{"added to the terms"}.cover(rows.shifts), true);
+    shifts.line(rows.times, rows.shifts, "thin");
+    figures += shifts.figure("How the adaptation moved", "It is 0 in rows that the model had already learnt from.");
+  }
+  const Index count = std::ssize(rows.covered);
+  const Index window = std::max<Index>(30, count / 20);
+  if (count < 2 * window || std::isnan(std::reduce(rows.covered.begin(), rows.covered.end()))) return figures;
+  Numbers sums(count + 1);
+  std::partial_sum(rows.covered.begin(), rows.covered.end(), sums.begin() + 1);
+  Numbers shares(count, missing);
+  for (Index end = window; end <= count; ++end)
+    shares[end - 1] = 100 * (sums[end] - sums[end - window]) / static_cast<double>(window);
+  const Numbers aim(count, 100 * coverage);
+  Plot recent(time, PlotAxis{"% within the interval"}.cover(shares).cover(aim), true);
+  recent.line(rows.times, aim, "actual");
+  recent.line(rows.times, shares, "thin");
+  return figures +
+         recent.figure("Coverage", "Blue is over the last " + counted(window, "row") + ", and grey is the aim.");
+}
+
 std::vector<double> autocorrelations(Series values, Index lags) {
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
   const Numbers centred = plus(values, Numbers(values.size(), mean), -1);

@@ -9,6 +9,7 @@
 #include "model/status_counts.hpp"
 #include "report/page.hpp"
 #include "report/report_rows.hpp"
+#include "report/summary.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -17,6 +18,7 @@ constexpr Index most_drawn_terms = 24;
 constexpr Index most_overlaid = 30;
 constexpr Index most_listed = 10;
 constexpr Index worst_drawn = 3;
+constexpr double reported_interval = 0.9;
 
 std::string misfit_name(const Family& family) { return family.reweights() ? "mean deviance" : "sigma"; }
 
@@ -72,11 +74,6 @@ std::vector<Index> groups_to_draw(const ModelFile& file, const Overview& overvie
   return groups;
 }
 
-std::vector<std::string> score_cells(const std::string& name, const Errors& own) {
-  return {shortened(name, 80), std::to_string(own.rows), brief(own.rmse),
-          brief(own.mae),      brief(own.mape),          brief(own.bias)};
-}
-
 class Report {
  public:
   /// `scores` is null where there is no data.
@@ -100,6 +97,9 @@ class Report {
                                 counts.with(Status::ok), counts.with(Status::empty), counts.failed(),
                                 counted(outline_.basis.size(), "coefficient"), counted(counts.rows(), "row")));
     if (const std::string scale = describe_scale(formula_); !scale.empty()) page_.paragraph(scale);
+    if (outline_.options.adapt)
+      page_.paragraph("Each forecast adapts to " + describe_horizon(outline_.options.horizon) +
+                      ". The curves are those of the fit.");
     for (const std::string& line : counts.describe_advice(outline_)) page_.paragraph("Advice: " + line + ".");
     for (const std::string& line : counts.describe_omissions(outline_)) page_.paragraph("In the fit, " + line + ".");
     for (const std::string& line : notes) page_.paragraph("In this table, " + line + ".");
@@ -126,7 +126,8 @@ class Report {
     if (rows != nullptr && !rows->actual.empty()) {
       if (std::ssize(rows->actual) == most_drawn_rows)
         page_.paragraph(fmt::format("These charts show the last {} rows.", most_drawn_rows));
-      page_.figures(fit_charts(*rows, formula_) + series_charts(*rows, formula_));
+      page_.figures(fit_charts(*rows, formula_) + series_charts(*rows, formula_) +
+                    forecast_charts(*rows, formula_, reported_interval));
     }
     page_.end_part();
   }
@@ -173,8 +174,19 @@ class Report {
   [[nodiscard]] std::string finish() const { return page_.finish(); }
 
  private:
-  static std::vector<std::string> score_header(const std::string& first) {
-    return {first, "rows", "RMSE", "MAE", "MAPE %", "bias"};
+  [[nodiscard]] std::vector<std::string> score_header(const std::string& first) const {
+    std::vector<std::string> cells{first, "rows", "RMSE", "MAE", "MAPE %", "bias"};
+    if (scores_->columns().has_interval)
+      cells.insert(cells.end(), {fmt::format("coverage of {:.0f}% intervals", 100 * reported_interval), "their width"});
+    return cells;
+  }
+  [[nodiscard]] std::vector<std::string> score_cells(const std::string& name, const Errors& own) const {
+    std::vector<std::string> cells{shortened(name, 80), std::to_string(own.rows), brief(own.rmse),
+                                   brief(own.mae),      brief(own.mape),          brief(own.bias)};
+    if (scores_->columns().has_interval)
+      cells.insert(cells.end(), {std::isnan(own.coverage) ? brief(missing) : fmt::format("{:.1f}%", 100 * own.coverage),
+                                 brief(own.width)});
+    return cells;
   }
   [[nodiscard]] Index drawn_terms() const { return std::min(most_drawn_terms, std::ssize(formula_.terms)); }
 
@@ -189,13 +201,19 @@ class Report {
 
 }  // namespace
 
+ForecastOptions options_to_report(const Model& model) {
+  const bool has_interval = (model.options.adapt || model.options.covariance) &&
+                            model.basis.formula().family.traits().distribution != Distribution::none;
+  return {.interval = has_interval ? std::optional(reported_interval) : std::nullopt, .with_adaptation = true};
+}
+
 std::string report_page(const ModelFile& file, Forecaster* forecaster, const std::optional<std::string>& only,
                         const Communicator& ranks, Outcome& outcome) {
   const std::string& target = file.outline().basis.formula().target;
   std::unique_ptr<Scores> scores;
   FittedRows sample;
   if (forecaster != nullptr) {
-    scores = std::make_unique<Scores>(forecaster->shard(), file.outline().basis.formula());
+    scores = std::make_unique<Scores>(forecaster->shard(), file.outline().basis.formula(), forecaster->columns());
     sample = score_and_sample(*forecaster, target, *scores);
     outcome.notes = forecaster->unpredicted().describe();
   }

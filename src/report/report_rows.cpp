@@ -8,9 +8,20 @@ struct DrawnRow {
   double place;  ///< in the table, which settles ties
   double actual;
   double fitted;
+  double shift = missing;
+  double covered = missing;
 
   bool operator<(const DrawnRow& other) const { return std::pair(key, place) < std::pair(other.key, other.place); }
 };
+
+DrawnRow drawn_row(const ResultColumns& columns, const HostMatrix<double>& results, Index row, double place,
+                   double actual) {
+  DrawnRow drawn{place, place, actual, results(0, row)};
+  if (columns.adaptation >= 0) drawn.shift = results(columns.adaptation, row);
+  if (columns.has_interval && !std::isnan(results(columns.bounds, row)))
+    drawn.covered = results(columns.bounds, row) <= actual && actual <= results(columns.bounds + 1, row) ? 1 : 0;
+  return drawn;
+}
 
 /// Keeps the rows with the largest keys.
 class TopRows {
@@ -36,6 +47,8 @@ class TopRows {
       rows.times.push_back(row.key);
       rows.actual.push_back(row.actual);
       rows.fitted.push_back(row.fitted);
+      rows.shifts.push_back(row.shift);
+      rows.covered.push_back(row.covered);
     }
     return rows;
   }
@@ -57,7 +70,7 @@ class TopRows {
 double sample_key(Index place) { return static_cast<double>(static_cast<std::uint64_t>(place) * 0x9e3779b97f4a7c15U); }
 
 /// Empty where the time column is absent, or is mere labels.
-std::optional<Times> times_in(const Table& table, const TimeEncoding& time_encoding) {
+std::optional<Times> drawn_times(const Table& table, const TimeEncoding& time_encoding) {
   return table.has(time_encoding.time) ? time_encoding.times_if_any(table[time_encoding.time], time_encoding.time)
                                        : std::nullopt;
 }
@@ -67,12 +80,12 @@ std::optional<Times> times_in(const Table& table, const TimeEncoding& time_encod
 FittedRows score_and_sample(Forecaster& forecaster, const std::string& target, Scores& scores) {
   TopRows sample;
   forecaster.shard().ranks().collective_try([&] {
-    forecaster.for_blocks([&](Index /*number*/, const Block& block, const double* fitted) {
+    forecaster.for_blocks([&](Index /*number*/, const Block& block, const HostMatrix<double>& fitted) {
       scores.add(block, fitted);
       const Column actual = block.table[target].as_numbers(target);
       block.grouping.for_rows([&](Index /*group*/, Index row) {
         const Index place = block.table.origin().of(row);
-        sample.add({sample_key(place), static_cast<double>(place), actual.value(row), fitted[row]});
+        sample.add({sample_key(place), static_cast<double>(place), actual.value(row), fitted(0, row)});
       });
     });
   });
@@ -96,7 +109,7 @@ std::vector<FittedRows> latest_rows(Forecaster& forecaster, const std::string& t
       const HostMatrix<double> fitted = forecaster.predict(number);
       const Block& block = forecaster.load(number);
       const Column actual = block.table[target].as_numbers(target);
-      const std::optional<Times> times = times_in(block.table, shard.time_encoding());
+      const std::optional<Times> times = drawn_times(block.table, shard.time_encoding());
       kinds[0] += times ? 0 : 1;
       kinds[1] += times && times->are_dates() ? 1 : 0;
       for (std::size_t i = 0; i < groups.size(); ++i) {
@@ -104,8 +117,10 @@ std::vector<FittedRows> latest_rows(Forecaster& forecaster, const std::string& t
         for (Index position = positions.begin; position < positions.end; ++position) {
           const Index row = block.grouping.row(position);
           const auto place = static_cast<double>(block.table.origin().of(row) + 1);
-          by_place[i].add({place, place, actual.value(row), fitted(0, row)});
-          if (times) by_time[i].add({times->wall.value(row), place, actual.value(row), fitted(0, row)});
+          const DrawnRow drawn = drawn_row(forecaster.columns(), fitted, row, place, actual.value(row));
+          by_place[i].add(drawn);
+          if (times)
+            by_time[i].add({times->wall.value(row), place, drawn.actual, drawn.fitted, drawn.shift, drawn.covered});
         }
       }
     }

@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include <tamarack/text.hpp>
+
 #include "core/descriptor.hpp"
-#include "evaluate/scores.hpp"
+#include "evaluate/lead_scores.hpp"
 #include "store/model_file.hpp"
 
 namespace tamarack::internal {
@@ -15,7 +17,18 @@ std::string summary_text(const ModelFile& stored);
 /// Every group, written as it is formatted.
 void write_summary_json(const ModelFile& stored, const Descriptor& file);
 
+struct ScoreSheet {
+  const Scores& scores;
+  const LeadScores* leads;             ///< of a backtest
+  std::optional<std::string> horizon;  ///< of a model that adapts
+};
+
+/// For people, of a model that adapts.
+inline std::string describe_horizon(const std::string& horizon) {
+  return horizon.empty() ? "any earlier target" : "targets at least " + printable(horizon) + " older";
+}
+
 /// One screen, or every group as JSON. Every rank takes part.
-void write_scores(const Scores& scores, const RootOutput& output, bool as_json);
+void write_scores(const ScoreSheet& sheet, const RootOutput& output, bool as_json);
 
 }  // namespace tamarack::internal

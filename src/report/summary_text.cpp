@@ -166,6 +166,7 @@ std::string summary_text(const ModelFile& stored) {
     text += "\n";
   }
   if (!model.options.scale.empty()) text += "scale    " + shortened(model.options.scale, 230) + "\n";
+  if (model.options.adapt) text += "adapts   to " + describe_horizon(model.options.horizon) + "\n";
   text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
                       keys.empty() ? "" : " by " + shortened(keys, label_width), counts.with(Status::ok),
                       counts.with(Status::empty), counts.failed());

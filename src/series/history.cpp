@@ -2,74 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
-#include <tuple>
 
 #include "data/reshape.hpp"
 #include "time/derive.hpp"
 
 namespace tamarack::internal {
 namespace {
-
-using Moments = Timeline::Moments;
-
-std::string tail_name(const std::string& label) { return "input:" + label; }
-
-/// The variables that a tail keeps: those that later rows read, and those from which an overlap derives them anew.
-std::set<std::string> kept_labels(const Formula& formula) {
-  std::set<std::string> labels;
-  for (const Input& input : formula.inputs) {
-    const Variable& variable = input.variable;
-    if (input.window > 0) labels.insert(input.name());
-    bool is_kept = input.window > 0;
-    for (std::size_t i = variable.steps.size(); i-- > 0;) {
-      const Step& step = variable.steps[i];
-      if (step.kind == Step::Kind::ewm) labels.insert(step.label);
-      is_kept = step.kind == Step::Kind::lag ||
-                (formula.rules > 1 && (step.kind == Step::Kind::ewm || (is_kept && step.kind == Step::Kind::log)));
-      if (is_kept) labels.insert(variable.label(i));
-    }
-  }
-  return labels;
-}
-
-/// The last finite values of a variable that later rows read.
-struct LastValues {
-  Column values;
-  Index count;
-  double span = infinity;  ///< of time, beyond which one is enough
-  bool of_series = false;  ///< or else of each group
-
-  /// Calls `keep(moment)` for each, and for the very last value if it is infinite, since an ewm stays so.
-  template <class Visitor>
-  void find(Moments moments, const Visitor& keep) const {
-    Index left = count;
-    bool is_last = true;
-    for (Index at = std::ssize(moments) - 1; at >= 0 && left > 0; --at) {
-      const double value = values.value(moments[at].row);
-      if (std::isnan(value)) continue;
-      if (std::exchange(is_last, false) || std::isfinite(value)) keep(moments[at]);
-      if (std::isfinite(value)) left = moments.back().time - moments[at].time > span ? 0 : left - 1;
-    }
-  }
-};
-
-/// Rows that overlap a tail take an ewm up from before their start. So for those it keeps the values of ten half-lives,
-/// after which a fresh start weighs under a thousandth.
-LastValues last_means(const Step& step, Column means, const Times& times, bool for_overlaps) {
-  constexpr double half_lives = 10;
-  const double most = for_overlaps ? 1000 : 1;
-  if (step.has_half_life())
-    return {std::move(means), static_cast<Index>(most), half_lives * length_on(times, step.by, step.label), true};
-  const double count = 1 + std::ceil(half_lives * std::log(0.5) / std::log1p(-step.alpha));
-  return {std::move(means), static_cast<Index>(std::min(most, count))};
-}
-
-/// With room for rounding, for longer months and for clocks that change.
-double time_to_keep(const Times& times, Duration by) {
-  const double margin = by.unit == Duration::Unit::months ? 5 * day_seconds : 0;
-  return 1.001 * length_on(times, by, "lag()") + margin + (by.is_on_wall() ? day_seconds : 0);
-}
 
 /// A sum with so many digits that it is nearly always exact, and so does not depend on where the series was cut.
 struct LongSum {
@@ -108,84 +46,6 @@ std::vector<double> previous_values(std::vector<double> values) {
   if (!values.empty()) std::ranges::copy_backward(values.begin(), values.end() - 1, values.end());
   return values;
 }
-
-/// The rows of a tail, as they are chosen.
-class KeptRows {
- public:
-  /// What of the last trained rows later ones read.
-  struct Reach {
-    double time = 0;
-    std::vector<LastValues> values;
-  };
-
-  KeptRows(const Timeline& timeline, Reach reach) : timeline_(timeline), reach_(std::move(reach)) {}
-
-  /// `trained` are a series' moments up to its last trained one, and `later` those to keep after that.
-  void add(Index series, Moments trained, Moments later) {
-    const Index first = std::ssize(kept_);
-    const auto keep = [&](const Timeline::Moment& now, bool is_trained = true) {
-      kept_.push_back({timeline_.first_group() + timeline_.group_of(series, now.row), now, is_trained});
-    };
-    if (!trained.empty()) keep_trained(series, trained, keep);
-    for (const Timeline::Moment& now : later) keep(now, false);
-    const auto place = [](const Kept& own) { return std::tuple(own.group, own.moment.time); };
-    if (!std::ranges::is_sorted(kept_.begin() + first, kept_.end(), {}, place))
-      std::ranges::sort(kept_.begin() + first, kept_.end(), {}, place);
-    // NOLINTNEXTLINE(modernize-use-ranges): the clang of ROCm 5 cannot compile libstdc++'s subrange
-    kept_.erase(std::unique(kept_.begin() + first, kept_.end()), kept_.end());
-  }
-
-  /// In the timeline's numbers.
-  [[nodiscard]] std::vector<Index> rows() const {
-    std::vector<Index> rows(kept_.size());
-    std::ranges::transform(kept_, rows.begin(), [](const Kept& own) { return own.moment.row; });
-    return rows;
-  }
-
-  /// The columns that every tail has.
-  [[nodiscard]] Table places() const {
-    Table table;
-    const auto add = [&](const std::string& name, const auto& value) {
-      std::vector<double> values(kept_.size());
-      std::ranges::transform(kept_, values.begin(), value);
-      table.add(name, Column(std::move(values)));
-    };
-    add("group", [](const Kept& own) { return static_cast<double>(own.group); });
-    add("time", [](const Kept& own) { return own.moment.time; });
-    add("wall", [](const Kept& own) { return own.moment.wall; });
-    add("trained", [](const Kept& own) { return own.is_trained ? 1.0 : 0.0; });
-    return table;
-  }
-
- private:
-  struct Kept {
-    Index group;
-    Timeline::Moment moment;
-    bool is_trained;
-    bool operator==(const Kept& other) const { return moment.row == other.moment.row; }
-  };
-
-  template <class Visitor>
-  void keep_trained(Index series, Moments trained, const Visitor& keep) const {
-    const double last = trained.back().time;
-    const auto recent = std::ranges::lower_bound(trained, last - reach_.time, {}, &Timeline::Moment::time);
-    std::for_each(recent, trained.end(), keep);
-    for (const LastValues& wanted : reach_.values) {
-      if (wanted.of_series) {
-        wanted.find(trained, keep);
-        continue;
-      }
-      timeline_.for_members(series, [&](Index group) {
-        const Moments own = timeline_.of_group(group);
-        wanted.find(own.first(std::ranges::upper_bound(own, last, {}, &Timeline::Moment::time) - own.begin()), keep);
-      });
-    }
-  }
-
-  const Timeline& timeline_;
-  Reach reach_;
-  std::vector<Kept> kept_;
-};
 
 /// Whether a lag always finds a row with the same value of a calendar key.
 bool keeps_part(Duration by, Step::Kind part) {
@@ -263,11 +123,12 @@ History::Values History::function_of(const Variable& variable, std::size_t step)
   return {apply(operand.own), may_change ? apply(operand.recalled) : recalled};
 }
 
-History::Values History::lag_of(const Variable& variable, std::size_t step) const {
+History::Values History::lag_of(const Variable& variable, std::size_t step) {
   const Step& own = variable.steps[step];
   Column operand = with_tail(variable.label(step)).as_labels();
   if (!operand.is_text() && operand.storage() > Storage::float32) operand = map_values(operand, std::identity());
   std::vector<Index> earlier = timeline_.earlier_rows(own.by, own.label);
+  if (variable.column == target_) rows_read_[own.label] = earlier;
   const std::span<const Index> rows(earlier);
   const Column recalled = stored(own.label);
   if (recalled.size() == 0 || !timeline_.overlaps()) return {take_rows(operand, rows.first(table_.rows())), recalled};
@@ -285,12 +146,8 @@ History::Values History::ewm_of(const Variable& variable, std::size_t step) cons
   const Column operand = numbers_after(variable, step, timeline_.overlaps() ? with_tail(label) : values_.at(label).own,
                                        time_encoding_.as_trained());
   const Column before = stored(own.label);
-  const double half_life = own.has_half_life() ? length_on(timeline_.times(), own.by, own.label) : missing;
-  const auto weight_after = [&](double gap, Index group) {
-    if (own.has_half_life()) return -std::expm1(std::log(0.5) * gap / half_life);
-    const double steps = timeline_.steps_in(gap, group);
-    return steps == 1 ? own.alpha : -std::expm1(steps * std::log1p(-own.alpha));
-  };
+  const Column operand_before = stored(label);
+  const Forgetting forgetting = forgetting_of(own, timeline_.times());
   const Index rows = table_.rows();
   const Index given_rows = table_.has(variable.column) ? rows : 0;
   std::vector<double> means(rows, missing);
@@ -298,16 +155,22 @@ History::Values History::ewm_of(const Variable& variable, std::size_t step) cons
   for_host_items("ewm", timeline_.groups(), [&](Index run) {
     double mean = missing;
     double time = missing;
+    // Training saw all that came before the tail, so its first mean stands, even where rows are given again.
+    bool awaits_stored = timeline_.rules() > 2 && !operand_before.is_text() && !timeline_.resumes_stored(run);
     for (const Timeline::Moment& now : own.has_half_life() ? timeline_.of_series(run) : timeline_.of_group(run)) {
-      const Index old = now.row < given_rows ? -1 : timeline_.tail_row(now.row);
-      const bool resumes = old >= 0 && (std::isnan(mean) || timeline_.is_settled(now.row));
+      const Index old = timeline_.tail_row(now.row);
+      bool resumes = old >= 0 && now.row >= given_rows && (std::isnan(mean) || timeline_.is_settled(now.row));
+      if (awaits_stored && old >= 0 && timeline_.is_stored(old) && !std::isnan(before.value(old))) {
+        resumes = resumes || operand.value(now.row) == operand_before.value(old);
+        awaits_stored = false;
+      }
       const double value = resumes ? before.value(old) : operand.value(now.row);
       if (std::isnan(value)) continue;
       // An infinite mean stays so, that the rows which use it are rejected.
       if (std::isnan(mean) || (resumes && !std::isinf(mean))) {
         mean = value;
       } else if (!std::isinf(mean)) {
-        const double weight = weight_after(now.time - time, run);
+        const double weight = forgetting.weight_after(now.time - time, timeline_.usual_step(run));
         mean = weight * value + (1 - weight) * mean;
       }
       time = now.time;
@@ -336,55 +199,13 @@ Column History::window_of(const Input& input) {
     double time = missing;
     for (const Timeline::Moment& now : timeline_.of_group(group)) {
       if (!std::isfinite(values.value(now.row))) continue;
-      if (timeline_.steps_in(now.time - std::exchange(time, now.time), group) > input.window) end_run();
+      if (steps_in(now.time - std::exchange(time, now.time), timeline_.usual_step(group)) > input.window) end_run();
       run.push_back(values.value(now.row));
       rows.push_back(now.row);
     }
     end_run();
   });
   return Column(std::move(derived));
-}
-
-std::vector<std::string> History::tail_columns(const Formula& formula) {
-  std::vector<std::string> names{"group", "time", "wall", "trained"};
-  for (const std::string& label : kept_labels(formula)) names.push_back(tail_name(label));
-  return names;
-}
-
-Table History::tail(const Formula& formula, const std::vector<Part>& parts, bool for_overlaps) const {
-  Table variables;
-  for (const std::string& label : kept_labels(formula)) variables.add(label, with_tail(label));
-  KeptRows::Reach reach;
-  for (const Input& input : formula.inputs) {
-    for (const Step& step : input.variable.steps) {
-      if (step.kind == Step::Kind::lag) reach.time = std::max(reach.time, time_to_keep(timeline_.times(), step.by));
-      if (step.kind == Step::Kind::ewm)
-        reach.values.push_back(last_means(step, variables[step.label], timeline_.times(), for_overlaps));
-    }
-    if (input.window > 0) reach.values.push_back({variables[input.name()], input.window});
-  }
-  KeptRows kept(timeline_, std::move(reach));
-  const auto is_own = [&](const Timeline::Moment& moment) { return moment.row < table_.rows(); };
-  for (Index series = 0; series < timeline_.groups(); ++series) {
-    const Moments own = timeline_.of_series(series);
-    const auto end_of = [&](Part least) {
-      Index end = std::ssize(own);
-      while (end > 0 && !parts.empty() && !(is_own(own[end - 1]) && parts[own[end - 1].row] >= least)) --end;
-      return end;
-    };
-    const Moments trained = own.first(end_of(Part::trained));
-    if (trained.empty() && (own.empty() || is_own(own[0]))) continue;
-    // With no trained row of its own, a series that goes on from another block adds to that block's tail.
-    const Index first = trained.empty() ? std::ranges::find_if(own, is_own) - own.begin() : std::ssize(trained);
-    kept.add(series, trained, own.subspan(first, std::max(first, end_of(Part::selected)) - first));
-  }
-  Table tail = kept.places();
-  const std::vector<Index> rows = kept.rows();
-  for (const auto& [label, values] : variables.columns()) {
-    const Column taken = take_rows(values, rows).as_labels();
-    tail.add(tail_name(label), taken.is_text() ? taken : map_values(taken, std::identity()));
-  }
-  return sorted_by_group(tail);
 }
 
 }  // namespace tamarack::internal

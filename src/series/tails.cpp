@@ -155,7 +155,11 @@ bool Tails::hand_to(Index block, const Table& tail) {
 }
 
 Past Tails::of(Index block) const {
-  return {base_.stored, base_.usual_steps, handed_[block] < 0 ? Table() : spool_.read(handed_[block])};
+  Past past = base_;
+  if (handed_[block] >= 0) past.handed = spool_.read(handed_[block]);
+  if (shard_.is_continued(block))
+    past.completed_groups = std::min(past.completed_groups, shard_.last_bundle(block).begin);
+  return past;
 }
 
 }  // namespace tamarack::internal

@@ -11,6 +11,8 @@ struct Past {
   Table stored{};                   ///< the model's tail
   HostArray<double> usual_steps{};  ///< by the shard's groups, if the formula counts them
   Table handed{};                   ///< the tail of the rows before the block, which covers `stored` up to its end
+  /// In an update, the groups before this number take all of `stored`, and not only what precedes their rows.
+  Index completed_groups = -1;
 };
 
 /// Which of a tail's rows these groups have.

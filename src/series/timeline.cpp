@@ -13,32 +13,7 @@ namespace {
 
 using Moment = Timeline::Moment;
 
-/// How far a time may be from the one wanted, by rounding alone: 0.3 - 0.1 is not 0.2.
-double slack_at(double time, double length, bool narrow) {
-  const bool exact = time == std::floor(time) && length == std::floor(length);
-  return std::min(length / 4, 1e-9 * length + (narrow && !exact ? 1.2e-7 : 1e-14) * std::fabs(time));
-}
-
-/// From a month's last day, the same time on the last day of an earlier month. NaN from any other day.
-double earlier_month_end(double wall, double months, Calendar calendar) {
-  const double tomorrow = wall + day_seconds;
-  if (std::fabs(tomorrow) > furthest_date) return missing;
-  if (date_of(static_cast<Index>(std::floor(tomorrow / day_seconds)), calendar).day != 1) return missing;
-  return add_months(tomorrow, -months, calendar) - day_seconds;
-}
-
 }  // namespace
-
-double length_on(const Times& times, Duration by, const std::string& user) {
-  if (by.unit != Duration::Unit::own) times.require_dates(user);
-  if (by.unit == Duration::Unit::days) return by.amount * day_seconds;
-  if (by.unit == Duration::Unit::months) return by.amount * mean_year_days(times.calendar) / 12 * day_seconds;
-  if (by.unit == Duration::Unit::seconds || times.form == Time::Form::invalid) return by.amount;
-  if (std::isnan(times.unit)) {
-    throw Error("column " + in_quotes(times.name) + " has dates, so " + user + " needs a unit, as in '2h' or '1d'");
-  }
-  return by.amount * times.unit;
-}
 
 Timeline::Timeline(Times times, const Block& block, const Shard& shard, const Past& past, int rules)
     : times_(std::move(times)),
@@ -132,19 +107,27 @@ void Timeline::join_tails(const Past& past) {
     recall(past.handed, series, -infinity, infinity, before.moments, handed);
     before.spans.push_back({first, std::ssize(before.moments)});
   }
+  handed_rows_ = std::ssize(handed);
+  resumes_stored_.resize(handed.empty() ? 0 : groups());
   std::vector<Index> taken;
   std::vector<Moment> stored;
   Runs joined;
   joined.moments.reserve(by_series_.moments.size() + before.moments.size());
   for (Index series = 0; series < groups(); ++series) {
     const Moments earlier = before.of(series);
-    const Moments own = of_series(series);
+    const bool is_completed = first_group_ + series < past.completed_groups;
+    Moments own = of_series(series);
+    // Rules 1 know no corrections.
+    while (rules_ == 1 && past.completed_groups >= 0 && !own.empty() &&
+           is_trained_from(past.stored, series, own[0].time))
+      own = own.subspan(1);
     const Index first = std::ssize(joined.moments);
     joined.moments.insert(joined.moments.end(), earlier.begin(), earlier.end());
     stored.clear();
-    if (!own.empty() && rules_ > 1) {
-      const double after = earlier.empty() ? -infinity : earlier.back().time + rounding_at(earlier.back().time);
-      const double last = own.back().time + rounding_at(own.back().time);
+    const double after = earlier.empty() ? -infinity : earlier.back().time + rounding_at(earlier.back().time);
+    if (!earlier.empty()) note_stored_until(past.stored, series, after);
+    if (rules_ > 1 && (is_completed || !own.empty())) {
+      const double last = is_completed ? infinity : own.back().time + rounding_at(own.back().time);
       recall(past.stored, series, after, std::nextafter(last, infinity), stored, taken);
     } else if (!own.empty() && earlier.empty() && !is_trained_from(past.stored, series, own[0].time)) {
       recall(past.stored, series, -infinity, own[0].time, stored, taken);
@@ -177,6 +160,15 @@ void Timeline::recall(const Table& tail, Index series, double after, double befo
   if (!owners_.empty()) std::ranges::stable_sort(moments.begin() + first, moments.end(), {}, &Moment::time);
 }
 
+void Timeline::note_stored_until(const Table& stored, Index series, double time) {
+  bool has_any = false;
+  for_members(series, [&](Index group) {
+    const Index number = first_group_ + group;
+    has_any = has_any || rows_after(stored, number, time).size() < rows_of_groups(stored, {number, number + 1}).size();
+  });
+  for_members(series, [&](Index group) { resumes_stored_[group] = has_any; });
+}
+
 bool Timeline::is_trained_from(const Table& tail, Index group, double time) const {
   const Span later = rows_after(tail, first_group_ + group, std::nextafter(time, -infinity));
   return later.size() > 0 && tail["trained"].value(later.begin) != 0;
@@ -207,11 +199,6 @@ void Timeline::sort_into_groups() {
   by_group_.spans = grouping.groups;
   by_group_.moments.reserve(owners.size());
   grouping.for_rows([&](Index /*group*/, Index at) { by_group_.moments.push_back(by_series_.moments[at]); });
-}
-
-double Timeline::steps_in(double gap, Index group) const {
-  const double usual = usual_steps_.empty() ? missing : usual_steps_[group];
-  return usual > 0 && gap >= 1.5 * usual ? std::round(gap / usual) : 1;
 }
 
 std::vector<Index> Timeline::earlier_rows(Duration by, const std::string& label) const {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "formula/duration.hpp"
+#include "series/horizon.hpp"
 #include "series/tails.hpp"
 #include "time/time.hpp"
 
@@ -62,8 +62,14 @@ class Timeline {
   /// Whether any row of `tail` is not.
   [[nodiscard]] bool overlaps() const { return overlaps_; }
 
-  /// How many of a group's usual steps a gap is, rounded. It is at least 1, and always that under rules 1.
-  [[nodiscard]] double steps_in(double gap, Index group) const;
+  /// Whether a row of `tail` is the model's own, and not handed on by the block before.
+  [[nodiscard]] bool is_stored(Index tail_row) const { return tail_row >= handed_rows_; }
+  /// Whether an earlier block took some stored rows of a group's series.
+  [[nodiscard]] bool resumes_stored(Index group) const { return !resumes_stored_.empty() && resumes_stored_[group]; }
+
+  /// NaN under rules 1.
+  [[nodiscard]] double usual_step(Index group) const { return usual_steps_.empty() ? missing : usual_steps_[group]; }
+  [[nodiscard]] int rules() const { return rules_; }
 
   /// For each row, the row of its series that is `by` earlier, or -1. `label` names the lag in errors.
   [[nodiscard]] std::vector<Index> earlier_rows(Duration by, const std::string& label) const;
@@ -85,6 +91,7 @@ class Timeline {
   /// Appends the rows of a tail that a series has in an open interval of time, in order, and numbers them.
   void recall(const Table& tail, Index series, double after, double before, std::vector<Moment>& moments,
               std::vector<Index>& taken);
+  void note_stored_until(const Table& stored, Index series, double time);
   [[nodiscard]] bool is_trained_from(const Table& tail, Index group, double time) const;
   void merge(Moments stored, Moments own, bool follows_others, std::vector<Moment>& joined);
   void sort_into_groups();
@@ -105,10 +112,8 @@ class Timeline {
   std::vector<Index> replaced_;  ///< by row of the table, if any takes a stored one's place
   std::vector<bool> settled_;    ///< by row of `tail_`
   bool overlaps_ = false;
+  Index handed_rows_ = 0;
+  std::vector<bool> resumes_stored_;  ///< by group
 };
-
-/// What `by` amounts to on these times: their own units or seconds, with a month as a twelfth of a year. Throws if it
-/// does not suit them.
-double length_on(const Times& times, Duration by, const std::string& user);
 
 }  // namespace tamarack::internal

@@ -31,6 +31,13 @@ struct Block {
   }
 };
 
+/// The rows of a block's grouping.
+inline RowSelection selection_of(const Block& block) {
+  RowSelection selected(block.table.rows());
+  block.grouping.for_rows([&](Index /*group*/, Index row) { selected[row] = true; });
+  return selected;
+}
+
 /// Where a group may be divided between ranks or blocks.
 enum class Cuts : std::uint8_t { anywhere, by_time, nowhere };
 

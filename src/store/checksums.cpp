@@ -120,7 +120,8 @@ void verify_seal(const hdf5::Object& root, const std::vector<std::string>& unsea
   require(attributes == stored_in(root), root, "has attributes that do not match their checksum");
 }
 
-HostMatrix<std::uint64_t> group_checksums(const Model& model, const Table& history, int version) {
+HostMatrix<std::uint64_t> group_checksums(const Model& model, const Table& history, const HostMatrix<double>& states,
+                                          int version) {
   const auto sums = allocate<HostMatrix<std::uint64_t>>("checksums", model.held.size(), int{group_parts});
   const auto sum_groups = [&](Span groups) {
     for (Index group = groups.begin; group < groups.end; ++group)
@@ -132,6 +133,10 @@ HostMatrix<std::uint64_t> group_checksums(const Model& model, const Table& histo
       }
     };
     for_each_result(add, model.fits);
+    for (Index group = groups.begin; states.size() > 0 && group < groups.end; ++group) {
+      std::uint64_t& sum = row_of(sums, group)[history_part];
+      for (const double number : values_of(states, {group, group + 1})) sum = with_number(sum, number);
+    }
     if (history.rows() == 0) return;
     const Column& owners = history["group"];
     Span rows = rows_of_groups(history, {model.held.begin + groups.begin, model.held.begin + groups.end});

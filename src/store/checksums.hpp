@@ -19,7 +19,9 @@ void verify_seal(const hdf5::Object& root, const std::vector<std::string>& unsea
 /// The columns of a model's `checksums`. Each part can be loaded without the others.
 enum GroupPart : std::uint8_t { results_part, covariance_part, history_part, group_parts };
 
-/// A row for each group that the model holds, over the results of that format. `history` is as it is stored.
-HostMatrix<std::uint64_t> group_checksums(const Model& model, const Table& history, int version);
+/// A row for each group that the model holds, over the results of that format. `history` and the adaptive `states` are
+/// as they are stored, and make one part.
+HostMatrix<std::uint64_t> group_checksums(const Model& model, const Table& history, const HostMatrix<double>& states,
+                                          int version);
 
 }  // namespace tamarack::internal

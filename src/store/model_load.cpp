@@ -75,6 +75,19 @@ void require_known(const Object& group, const char* name, const HostArray<Enum>&
           fmt::format("has an unknown {}", name));
 }
 
+AdaptiveStates load_states(const Object& stored, const Model& model) {
+  const int inputs = 1 + static_cast<int>(model.basis.formula().terms.size());
+  const std::vector<Index> shape = stored.shape();
+  const Index fixed = AdaptiveStates::width_for(inputs, 0);
+  const Index each = AdaptiveStates::width_for(inputs, 1) - fixed;
+  require(shape.size() == 2 && shape[0] == model.groups() && shape[1] > fixed && (shape[1] - fixed) % each == 0, stored,
+          "does not have the shape of the formula's states");
+  const AdaptiveStates states = AdaptiveStates::blank(model.held.size(), inputs, (shape[1] - fixed) / each);
+  if (states.groups() > 0) stored.read(hdf5::native_type<double>(), states.values.data(), model.held);
+  require(states.is_sound(), stored, "has more rows waiting than it has room for");
+  return states;
+}
+
 Table load_history(const hdf5::InputFile& file, const Model& model) {
   const Object group = file.root().member("history");
   const std::vector<std::string> names = History::tail_columns(model.basis.formula());
@@ -122,7 +135,7 @@ ModelFile::ModelFile(const std::string& path)
     if (field.per != Per::group) shape.push_back(field.width(outline_.basis, outline_.options));
     if (field.since <= version_) member_of_shape(fits, field.name, shape);
   });
-  verify_seal(root, {"checksums", "fits", "history"});
+  verify_seal(root, {"adaptation", "checksums", "fits", "history"});
   if (root.has_member("grid"))
     outline_.grid = std::make_shared<const ModelGrid>(load_grid(file_, root.member("grid"), outline_.keys));
 }
@@ -132,12 +145,16 @@ void ModelFile::verify(const Model& model, bool with_history) const {
   if (!is_sealed(root)) return;
   const auto stored =
       member_of_shape(root, "checksums", {model.groups(), group_parts}).numbers<std::uint64_t>(model.held);
-  const auto found = group_checksums(model, model.history, version_);
+  const auto found = group_checksums(model, model.history, model.adaptive.values, version_);
   const std::array<bool, group_parts> is_loaded{true, model.options.covariance, with_history};
   for (Index at = 0; at < std::ssize(stored); ++at) {
     if (stored[at] == found.data()[at] || !is_loaded.at(at % group_parts)) continue;
-    require(false, root.member(at % group_parts == history_part ? "history" : "fits"),
-            "does not match its checksum for group " + in_quotes(model.keys.name(model.held.begin + at / group_parts)));
+    const char* last_part = model.options.adapt ? "adaptation" : "history";
+    const bool has_both =
+        at % group_parts == history_part && model.options.adapt && model.basis.formula().reads_history();
+    require(false, root.member(at % group_parts == history_part ? last_part : "fits"),
+            std::string(has_both ? "or the history " : "") + "does not match its checksum for group " +
+                in_quotes(model.keys.name(model.held.begin + at / group_parts)));
   }
 }
 
@@ -169,7 +186,8 @@ Model ModelFile::load(Span groups, bool with_covariance) const {
   model.options.covariance = model.options.covariance && with_covariance;
   model.fits = load_fits(model);
   if (model.basis.formula().reads_history()) model.history = load_history(file_, model);
-  verify(model, model.basis.formula().reads_history());
+  if (model.options.adapt) model.adaptive = load_states(file_.root().member("adaptation"), model);
+  verify(model, model.basis.formula().needs_order());
   return model;
 }
 

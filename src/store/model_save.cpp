@@ -106,6 +106,11 @@ void save_model(const Model& model, const RootOutput& output) {
   const Index own_rows = model.is_replica ? 0 : model.history.rows();
   const Index history_rows = output.ranks().sum(own_rows);
   const Index history_start = output.ranks().sum_before({own_rows})[0];
+  AdaptiveStates states;
+  if (model.options.adapt) {
+    const auto capacity = static_cast<Index>(output.ranks().greatest(static_cast<double>(model.adaptive.capacity())));
+    output.ranks().collective_try([&] { states = model.adaptive.with_capacity(capacity); });
+  }
   const auto lay_out = [&](const OutputGroup& root) {
     root.set("format_version", format_version);
     root.set("formula", model.basis.formula().text);
@@ -121,6 +126,9 @@ void save_model(const Model& model, const RootOutput& output) {
     seal(root);
     root.reserve("checksums", hdf5::native_type<std::uint64_t>(), {static_cast<hsize_t>(model.groups()), group_parts});
     reserve_fits(root.add_group("fits"), model);
+    if (model.options.adapt)
+      root.reserve("adaptation", hdf5::native_type<double>(),
+                   {static_cast<hsize_t>(model.groups()), static_cast<hsize_t>(states.width())});
     if (model.basis.formula().reads_history())
       reserve_history(root.add_group("history"), history, models, history_rows);
   };
@@ -128,11 +136,12 @@ void save_model(const Model& model, const RootOutput& output) {
     if (model.is_replica) return;
     Index array = 0;
     const Table tail = stored_history(model.history, history, models);
-    writer.write(array++, model.held, group_checksums(model, tail, format_version).data());
+    writer.write(array++, model.held, group_checksums(model, tail, states.values, format_version).data());
     const auto write = [&](const ResultField& /*field*/, const auto& view) {
       writer.write(array++, model.held, view.data());
     };
     for_each_result(write, model.fits);
+    if (model.options.adapt) writer.write(array++, model.held, states.values.data());
     for (const auto& entry : tail.columns()) writer.write(array++, history_start, entry.second);
   });
 }

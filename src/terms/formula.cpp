@@ -260,7 +260,8 @@ Formula Formula::parse(const std::string& text, const FitOptions& options) {
   Formula formula;
   formula.text = text;
   formula.target = syntax.target;
-  formula.rules = static_cast<int>(std::clamp<Index>(options.rules, 1, 2));
+  formula.rules = static_cast<int>(std::clamp<Index>(options.rules, 1, 3));
+  formula.adapts = options.adapt;
   formula.family = Family::parse(options.family, transform_of(syntax));
   add_terms(formula, syntax.terms, options.time);
   if (!options.scale.empty()) add_scale(formula, options);

@@ -53,6 +53,11 @@ struct Formula {
   static Formula parse(const std::string& text, const FitOptions& options = {});
 
   [[nodiscard]] bool reads_history() const { return std::ranges::any_of(inputs, &Input::reads_history); }
+  [[nodiscard]] bool reads_own_target() const {
+    return std::ranges::any_of(inputs, [&](const Input& input) { return input.variable.column == target; });
+  }
+  /// Whether a row's prediction depends on the rows before it.
+  [[nodiscard]] bool needs_order() const { return adapts || reads_history(); }
   [[nodiscard]] bool has_shapes() const {
     return std::ranges::any_of(margins, [](const Margin& margin) { return margin.has_shape(); });
   }
@@ -60,6 +65,7 @@ struct Formula {
   std::string text;
   std::string target;
   int rules = 0;  ///< as in FitOptions
+  bool adapts = false;
   std::vector<Input> inputs;
   std::vector<Axis> axes;
   std::vector<Margin> margins;

@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include <tamarack/evaluate.hpp>
+#include <tamarack/explain.hpp>
 #include <tamarack/tamarack.h>
 
 #include "api/cpp/access.hpp"
@@ -75,6 +77,12 @@ struct tamarack_table {
 struct tamarack_options {
   tamarack::FitOptions fit;
   tamarack::Ranks ranks;
+  tamarack::PredictOptions predict;
+  std::string gap;
+};
+
+struct tamarack_result {
+  tamarack::ResultTable table;
 };
 
 struct tamarack_model {
@@ -87,3 +95,23 @@ struct tamarack_accumulator {
   tamarack::internal::HoldsViews count{};
 };
 // NOLINTEND(readability-identifier-naming)
+
+namespace tamarack::internal {
+
+inline const tamarack::Model& model_of(const tamarack_model* model) { return given(model, "model")->model; }
+inline const tamarack::Table& table_of(const tamarack_table* table) { return given(table, "table")->table; }
+inline tamarack_options or_defaults(const tamarack_options* options) {
+  return options == nullptr ? tamarack_options{} : *options;
+}
+
+BacktestResult run_backtest(const tamarack_table* table, const char* formula, const tamarack_options* options,
+                            const char* every, const char* window, int one_step);
+inline tamarack_status status_of(const BacktestResult& result) {
+  return result.some_groups_failed ? report(TAMARACK_GROUPS_FAILED, "a group's fit failed at some origin")
+                                   : TAMARACK_OK;
+}
+
+/// False if the name is none of those that only some calls take.
+bool set_call_option(tamarack_options& options, const std::string& name, const std::string& text);
+
+}  // namespace tamarack::internal

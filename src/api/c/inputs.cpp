@@ -99,13 +99,14 @@ tamarack_status tamarack_options_create(tamarack_options** options) {
 }
 
 tamarack_status tamarack_options_set(tamarack_options* options, const char* name, const char* value) {
-  return guarded(
-      [&] { tamarack::set_option(given(options, "options handle")->fit, given(name, "name"), given(value, "value")); });
+  return guarded([&] {
+    if (!set_call_option(*given(options, "options handle"), given(name, "name"), given(value, "value")))
+      tamarack::set_option(options->fit, name, value);
+  });
 }
 
 tamarack_status tamarack_options_set_number(tamarack_options* options, const char* name, double value) {
-  return guarded(
-      [&] { tamarack::set_option(given(options, "options handle")->fit, given(name, "name"), format_number(value)); });
+  return guarded([&] { return tamarack_options_set(options, name, format_number(value).c_str()); });
 }
 
 tamarack_status tamarack_options_set_communicator(tamarack_options* options, int handle) {

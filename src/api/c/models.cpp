@@ -11,16 +11,9 @@ using tamarack::in_quotes;
 using tamarack::UsageError;
 using namespace tamarack::internal;
 
-const tamarack::Model& model_of(const tamarack_model* model) { return given(model, "model")->model; }
-const tamarack::Table& table_of(const tamarack_table* table) { return given(table, "table")->table; }
-
 template <class Handle>
 auto& accumulator_of(Handle* accumulator) {
   return given(accumulator, "accumulator")->accumulator;
-}
-
-tamarack_options or_defaults(const tamarack_options* options) {
-  return options == nullptr ? tamarack_options{} : *options;
 }
 
 double* copy_out(const tamarack::Column& column, double* place) {
@@ -47,6 +40,16 @@ void copy_out(const tamarack::ScoreResult& result, double* place, int64_t length
 }
 
 }  // namespace
+
+tamarack::BacktestResult tamarack::internal::run_backtest(const tamarack_table* table, const char* formula,
+                                                          const tamarack_options* options, const char* every,
+                                                          const char* window, int one_step) {
+  const tamarack_options chosen = or_defaults(options);
+  return backtest(ExecutionSpace(), table_of(table), tamarack::Formula(given(formula, "formula")), chosen.fit,
+                  {given(every, "step"), window != nullptr ? window : "", one_step != 0, chosen.gap,
+                   chosen.predict.interval, chosen.predict.quantiles},
+                  chosen.ranks);
+}
 
 tamarack_status tamarack_fit(const tamarack_table* table, const char* formula, const tamarack_options* options,
                              tamarack_model** model) {
@@ -127,8 +130,10 @@ tamarack_status tamarack_score(const tamarack_model* model, const tamarack_table
   return started([&] {
     const int64_t sets = length == TAMARACK_ERROR_COUNT ? 1 : 1 + model_of(model).groups();
     check_length(errors, length, sets * TAMARACK_ERROR_COUNT, "array of errors");
-    const tamarack::FitOptions span = or_defaults(options).fit;
-    copy_out(score(ExecutionSpace(), model_of(model), table_of(table), span.from, span.until), errors, length);
+    const tamarack_options chosen = or_defaults(options);
+    copy_out(score(ExecutionSpace(), model_of(model), table_of(table), chosen.fit.from, chosen.fit.until,
+                   {.reconcile = chosen.predict.reconcile}),
+             errors, length);
   });
 }
 
@@ -138,15 +143,10 @@ tamarack_status tamarack_backtest(const tamarack_table* table, const char* formu
   return started([&] {
     check_length(predictions, rows, table_of(table).rows(), "array of predictions");
     given(errors, "array of errors");
-    const tamarack_options chosen = or_defaults(options);
-    const auto result =
-        backtest(ExecutionSpace(), table_of(table), tamarack::Formula(given(formula, "formula")), chosen.fit,
-                 {given(every, "step"), window != nullptr ? window : "", one_step != 0}, chosen.ranks);
+    const auto result = run_backtest(table, formula, options, every, window, one_step);
     copy_out(result.prediction, predictions);
     copy_out(result, errors, TAMARACK_ERROR_COUNT);
-    return result.some_groups_failed
-               ? tamarack::internal::report(TAMARACK_GROUPS_FAILED, "a group's fit failed at some origin")
-               : TAMARACK_OK;
+    return status_of(result);
   });
 }
 

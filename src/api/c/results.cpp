@@ -4,10 +4,6 @@
 #include "api/c/calls.hpp"
 #include "core/text.hpp"
 
-struct tamarack_result {  // NOLINT(readability-identifier-naming): this is C's name
-  tamarack::ResultTable table;
-};
-
 using namespace tamarack::internal;
 
 tamarack_status tamarack_coefficients(const tamarack_model* model, tamarack_result** result) {

@@ -35,6 +35,13 @@ class NotStarted : public UsageError {
 
 void require_kokkos();
 
+// These throw a UsageError.
+void check_group(const Model& model, std::int64_t group);
+void check_row(const tamarack::Model& model, std::int64_t group, const double* values, std::int64_t count);
+
+/// A copy of a column of numbers.
+tamarack::Column published(const Column& column);
+
 /// For a build that cannot read or write files.
 [[noreturn]] void reject_files();
 
@@ -42,6 +49,7 @@ struct Access {
   /// Only the columns that a job asks for are read. Each rank's table is one chunk of the whole.
   static Dataset dataset_of(const ExecutionSpace& space, const tamarack::Table& table);
   static const Model& model_of(const tamarack::Model& model) { return model.state_->model; }
+  static const RowPredictor& rows_of(const tamarack::Model& model) { return model.state_->rows; }
   static Communicator communicator_of(const Ranks& ranks);
   static tamarack::Model publish(Model model);
 };

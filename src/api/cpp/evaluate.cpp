@@ -18,12 +18,21 @@ ScoreResult score_result(const internal::Scores& scores, const Outcome& outcome)
 
 using internal::Access;
 
+Column internal::published(const Column& column) {
+  const auto values = allocate<HostArray<double>>("result", column.size());
+  for (Index row = 0; row < column.size(); ++row) values(row) = column.value(row);
+  return values;
+}
+
 ScoreResult score(const ExecutionSpace& space, const Model& model, const Table& table, const std::string& from,
-                  const std::string& until) {
+                  const std::string& until, const PredictOptions& options) {
   const internal::Model& own = Access::model_of(model);
-  const internal::Shard shard(Access::dataset_of(space, table), shard_to_predict(own, {}, true, from, until), {});
-  internal::Forecaster forecaster(space, own, shard, {.selector = rows_between(shard.time_encoding(), from, until)});
-  internal::Scores scores(shard, own.basis.formula());
+  auto wanted = internal::ForecastOptions::of(options);
+  const internal::Shard shard(Access::dataset_of(space, table), shard_to_predict(own, wanted, true, from, until), {});
+  wanted.selector = rows_between(shard.time_encoding(), from, until);
+  internal::Forecaster forecaster(space, own, shard, wanted);
+  forecaster.look_ahead();
+  internal::Scores scores(shard, own.basis.formula(), forecaster.columns());
   scores.add_all(forecaster);
   return score_result(scores, {forecaster.unpredicted().describe()});
 }
@@ -33,10 +42,19 @@ BacktestResult backtest(const ExecutionSpace& space, const Table& table, const F
   internal::Backtest job(space, Access::dataset_of(space, table), internal::Formula::parse(formula.text(), options),
                          options, origins, Access::communicator_of(ranks));
   job.run();
-  const internal::Column values = job.take_results().read(0)["prediction"];
-  const auto prediction = internal::allocate<internal::HostArray<double>>("prediction", table.rows());
-  for (std::int64_t row = 0; row < table.rows(); ++row) prediction(row) = values.value(row);
-  return {score_result(job.scores(), job.close()), prediction};
+  const internal::Table found = job.take_results().read(0);
+  const internal::ResultColumns& columns = job.scores().columns();
+  BacktestResult result{score_result(job.scores(), job.close()), published(found["prediction"])};
+  for (std::size_t i = 0; i < columns.levels.size(); ++i) {
+    const Column bound = published(found[columns.names[columns.bounds + i]]);
+    if (columns.has_interval && i < 2) {
+      (i == 0 ? result.lower : result.upper) = bound;
+    } else {
+      result.quantiles.push_back(bound);
+    }
+  }
+  result.leads = job.leads().all();
+  return result;
 }
 
 SearchResult search(const ExecutionSpace& space, const Table& table, const std::string& formula,

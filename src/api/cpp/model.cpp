@@ -3,17 +3,12 @@
 #include "forecast/forecaster.hpp"
 
 #if TAMARACK_HAS_HDF5
+#include "forecast/update.hpp"
 #include "store/model_file.hpp"
 #endif
 
 namespace tamarack {
 namespace {
-
-void check_group(const internal::Model& model, std::int64_t group) {
-  if (model.held.holds(group)) return;
-  throw UsageError("there is no group number " + std::to_string(group) + ": the model has " +
-                   internal::counted(model.groups(), "group") + ", counted from 0");
-}
 
 /// `outputs` has a row for each result, on the device. What it returns has only the counts.
 Predictions predict_table(const ExecutionSpace& space, const internal::Model& model, const Table& table,
@@ -22,22 +17,19 @@ Predictions predict_table(const ExecutionSpace& space, const internal::Model& mo
   options.copies = &copies;
   const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_predict(model, options), {});
   internal::Forecaster forecaster(space, model, shard, options);
+  forecaster.look_ahead();
   forecaster.predict_into(0, outputs);
   using internal::Unpredicted;
   const Unpredicted counts = forecaster.unpredicted();
-  return {{},
-          {},
-          {},
-          {},
-          {},
-          {},
-          counts.rows(Unpredicted::missing_input),
-          counts.rows(Unpredicted::unseen_level),
-          counts.rows(Unpredicted::unknown_group),
-          counts.rows(Unpredicted::unfitted_group),
-          counts.rows(Unpredicted::far_input),
-          counts.rows(Unpredicted::outside),
-          counts.rows(Unpredicted::below_zero)};
+  return {.missing_input = counts.rows(Unpredicted::missing_input),
+          .unseen_level = counts.rows(Unpredicted::unseen_level),
+          .unknown_group = counts.rows(Unpredicted::unknown_group),
+          .unfitted_group = counts.rows(Unpredicted::unfitted_group),
+          .far_input = counts.rows(Unpredicted::far_input),
+          .extrapolated = counts.rows(Unpredicted::outside),
+          .below_zero = counts.rows(Unpredicted::below_zero),
+          .unadapted = counts.rows(Unpredicted::unadapted),
+          .unreconciled = counts.rows(Unpredicted::unreconciled)};
 }
 
 }  // namespace
@@ -45,6 +37,19 @@ Predictions predict_table(const ExecutionSpace& space, const internal::Model& mo
 void internal::require_kokkos() {
   if (!Kokkos::is_initialized())
     throw NotStarted("Kokkos is not running: call Kokkos::initialize or tamarack_start first");
+}
+
+void internal::check_group(const Model& model, std::int64_t group) {
+  if (model.held.holds(group)) return;
+  throw UsageError("there is no group number " + std::to_string(group) + ": the model has " +
+                   counted(model.groups(), "group") + ", counted from 0");
+}
+
+void internal::check_row(const tamarack::Model& model, std::int64_t group, const double* values, std::int64_t count) {
+  check_group(Access::model_of(model), group);
+  if (count == std::ssize(model.inputs()) && (values != nullptr || count == 0)) return;
+  throw UsageError("a row of this model has " + counted(std::ssize(model.inputs()), "input") + ", not " +
+                   std::to_string(values == nullptr ? 0 : count));
 }
 
 void internal::reject_files() { throw Error("this build of Tamarack has no HDF5, so it cannot save or load"); }
@@ -80,8 +85,7 @@ void Model::save([[maybe_unused]] const std::string& path) const {
 Predictions Model::predict(const ExecutionSpace& space, const Table& table, const PredictOptions& options) const {
   internal::require_kokkos();
   const internal::Model& model = state_->model;
-  const internal::ForecastOptions wanted{
-      .with_terms = options.terms, .interval = options.interval, .quantiles = options.quantiles};
+  const auto wanted = internal::ForecastOptions::of(options);
   const internal::ResultColumns columns(model, wanted);
   const auto outputs = internal::allocate<internal::Matrix<double>>("predictions", columns.names.size(), table.rows());
   Predictions predictions = predict_table(space, model, table, wanted, state_->copies, outputs);
@@ -94,8 +98,10 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
     predictions.terms.push_back(at(2 + term));
   predictions.offset = at(columns.offset);
   predictions.link = at(columns.link);
+  predictions.adaptation = at(columns.adaptation);
+  predictions.reconciliation = at(columns.reconciliation);
   predictions.se = at(columns.se);
-  predictions.sigma = at(columns.sigma);
+  predictions.sigma = at(columns.se < 0 ? -1 : columns.sigma);
   std::int64_t next = columns.bounds;
   if (options.interval && next >= 0) {
     predictions.lower = at(next++);
@@ -103,6 +109,14 @@ Predictions Model::predict(const ExecutionSpace& space, const Table& table, cons
   }
   while (next >= 0 && next < std::ssize(columns.names)) predictions.quantiles.push_back(at(next++));
   return predictions;
+}
+
+Updated Model::update(const ExecutionSpace& space, const Table& table) const {
+  internal::require_kokkos();
+  internal::Model model = state_->model;
+  const internal::Shard shard(internal::Access::dataset_of(space, table), shard_to_update(state_->model), {});
+  const internal::UpdateCounts counts = internal::update(space, model, shard);
+  return {internal::Access::publish(std::move(model)), counts.added, counts.known, counts.corrected, counts.describe()};
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): a kernel writes the values
@@ -118,11 +132,8 @@ Predictions Model::write_prediction(const ExecutionSpace& space, const Table& ta
 }
 
 double Model::predict_row(std::int64_t group, const double* values, std::int64_t count) const {
-  check_group(state_->model, group);
-  if (count != std::ssize(inputs()) || (values == nullptr && count > 0)) {
-    throw UsageError("a row of this model has " + internal::counted(std::ssize(inputs()), "input") + ", not " +
-                     std::to_string(values == nullptr ? 0 : count));
-  }
+  internal::check_row(*this, group, values, count);
+  if (state_->model.options.adapt) throw UsageError("a model that adapts needs each row's time, which a stepper takes");
   return state_->rows.predict(group, values);
 }
 

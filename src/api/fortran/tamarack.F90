@@ -4,6 +4,7 @@
 ! Assignment copies only a handle, so free each object once.
 module tamarack
   use, intrinsic :: iso_c_binding
+  use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_quiet_nan
 #if WITH_MPI
   use mpi_f08, only: MPI_Comm
 #endif
@@ -23,7 +24,7 @@ module tamarack
     ! `add` keeps the address, so it takes only a contiguous array that is a target.
     generic :: add => add_f64, add_f32, add_i32, add_i64
     generic :: copy => copy_f64, copy_texts
-    procedure :: set_time_units, backtest, free => free_table
+    procedure :: set_time_units, backtest, backtest_tables, combine, free => free_table
   end type
 
   type, public :: tamarack_options
@@ -51,7 +52,7 @@ module tamarack
     type(c_ptr) :: handle = c_null_ptr
   contains
     procedure :: fit, search, score, predict, predict_terms, predict_interval, predict_quantiles, predict_row
-    procedure :: find_group, level, reason, get, coefficients, curves
+    procedure :: predict_table, score_table, update, find_group, level, reason, get, coefficients, curves
     procedure :: count => count_of, name => name_of, save => save_model, load => load_model, free => free_model
   end type
 
@@ -62,6 +63,14 @@ module tamarack
     procedure :: create, solve
     procedure :: add => add_rows, merge => merge_rows
     procedure :: save => save_accumulator, load => load_accumulator, free => free_accumulator
+  end type
+
+  type, public :: tamarack_stepper
+    private
+    type(c_ptr) :: handle = c_null_ptr
+  contains
+    procedure :: create => create_stepper, predict => step_predict, quantile => step_quantile, update => step_update
+    procedure :: model => stepped_model, free => free_stepper
   end type
 
 contains
@@ -166,7 +175,7 @@ contains
     class(tamarack_table), intent(in) :: self
     character(*), intent(in) :: formula, every, window
     logical, intent(in) :: one_step
-    real(c_double), intent(inout) :: predictions(:), errors(6)
+    real(c_double), intent(inout) :: predictions(:), errors(7)
     integer, intent(out) :: stat
     type(tamarack_options), intent(in) :: options
     stat = c_backtest(self%handle, to_c(formula), options%handle, to_c(every), to_c(window), merge(1, 0, one_step), &
@@ -531,6 +540,8 @@ contains
     stat = c_accumulator_solve(self%handle, handle_of(options), made)
     call replace_model(model, made)
   end subroutine
+
+#include "forecasts.inc"
 
   subroutine free_table(self)
     class(tamarack_table), intent(inout) :: self

@@ -171,7 +171,7 @@ void GridOutput::lay_out(const OutputGroup& root, const std::vector<std::string>
     root.reserve(name, native_type<double>(), shape, false);
     root.add_attribute(name, "_FillValue", native_type<double>(), &missing);
     for (const auto& [attribute, text] : attributes) {
-      if (!text.empty()) root.set(attribute, text, name);
+      if (!text.empty() && (attribute != "units" || has_units(result))) root.set(attribute, text, name);
     }
     copier.attach_later(name, grid.axes);
   }

@@ -19,6 +19,9 @@ std::string dataset_name(const std::string& column);
 /// Whether a column of such texts takes less room at varying lengths, or little more.
 bool are_too_long_to_pad(const std::vector<std::string>& texts);
 
+/// Whether a result is in its target's units.
+inline bool has_units(const std::string& result) { return !result.starts_with("weight:"); }
+
 /// A group of a file that is being written. Text is stored as UTF-8.
 class OutputGroup {
  public:

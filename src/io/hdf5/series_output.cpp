@@ -22,7 +22,7 @@ void SeriesOutput::describe(const OutputGroup& root, const std::vector<std::stri
   }
   for (const std::string& name : results) {
     root.attach(dataset_name(name), 0, dimension);
-    copy_attribute("units", like, name);
+    if (has_units(name)) copy_attribute("units", like, name);
     if (time != dimension && std::ranges::count(copied, time) > 0) root.set("coordinates", time, dataset_name(name));
   }
 }
