@@ -37,14 +37,15 @@ struct Staleness {
     for (int i = 0; i <= copies; ++i) squares()[i] += rate * (errors[i] - squares()[i]);
   }
 
-  /// What this age adds to the errors' variance, as a share of it. On average a copy has half the age of its life.
+  /// What this age adds to the errors' variance, as a share of it. The excess grows fastest at first, so a copy's mean
+  /// is that of an age well short of half its life.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double excess_at(double age) const {
     double younger = 0;
     double excess = 0;
     for (int i = 0; i < copies && age > younger; ++i) {
       const double next = greater(excess, squares()[1 + i] / (squares()[0] + 1e-300) - 1);
-      excess += (next - excess) * lesser(1.0, (age - younger) / (life(i) / 2 - younger));
-      younger = life(i) / 2;
+      excess += (next - excess) * lesser(1.0, (age - younger) / (0.3 * life(i) - younger));
+      younger = 0.3 * life(i);
     }
     return excess;
   }

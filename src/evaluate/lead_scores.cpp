@@ -10,9 +10,11 @@ namespace {
 std::string describe_lead(double lead, bool in_seconds) {
   if (!in_seconds || lead == 0) return format_number(lead);
   const double days = std::floor(lead / day_seconds);
-  const double rest = lead - days * day_seconds;
-  return (days > 0 ? Duration{days, Duration::Unit::days}.text() : "") +
-         (rest > 0 ? Duration{rest, Duration::Unit::seconds}.text() : "");
+  const double hours = std::floor((lead - days * day_seconds) / 3600);
+  const double rest = lead - days * day_seconds - hours * 3600;
+  const auto part = [](double amount, Duration::Unit unit) { return amount > 0 ? Duration{amount, unit}.text() : ""; };
+  return part(days, Duration::Unit::days) + part(3600 * hours, Duration::Unit::seconds) +
+         part(rest, Duration::Unit::seconds);
 }
 
 }  // namespace

@@ -49,12 +49,14 @@ class SeriesSpread {
       add(total_.data(), slope, lanes(slot, node));
       inherits = true;
     }
-    add(total_.data(), doubt.noise, draw_noise(slot, doubt.correlation));
+    add(total_.data(), std::hypot(doubt.noise, doubt.drift), draw_noise(slot, doubt.correlation));
     total_[0] += doubt.se;
     if (inherits) {
       const double variance = std::inner_product(total_.begin() + 1, total_.end(), total_.begin() + 1, 0.0);
       const double more = variance - doubt.noise * doubt.noise;
       doubt.se = std::isnan(more + total_[0]) ? infinity : std::sqrt(std::max(0.0, more) + total_[0] * total_[0]);
+    } else if (doubt.drift > 0) {
+      doubt.se = doubt.drift;
     }
     add(lanes(slot, 0), doubt.slope, total_.data());
     derive(slot, false);

@@ -15,7 +15,8 @@ struct RowDoubt {
   double noise = 0;
   double se = 0;           ///< given its inputs
   double slope = 0;        ///< of the mean, by the linear predictor
-  double correlation = 0;  ///< of its noise with that of its group's row before
+  double correlation = 0;  ///< of its error with that of its group's row before
+  double drift = 0;        ///< what the age of an adaptive state adds to that error
 };
 
 /// Adds to each slot's `se` what its forecast inputs bring. It goes on from `before`, and gives the `handed` slots'

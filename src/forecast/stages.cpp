@@ -1,5 +1,6 @@
 #include "forecast/stages.hpp"
 
+#include "adapt/tracker.hpp"
 #include "families/response.hpp"
 
 namespace tamarack::internal {
@@ -147,8 +148,14 @@ std::vector<RowDoubt> OrderedStages::find_doubts(const OpenRows& open, const Res
     const NewRow row = new_rows.of(own.group, own.row);
     if (std::isnan(row.linear)) return;
     const Response response(model_.basis.formula().family, fits.smearing(own.group), fits.target_ranges(own.group, 0));
-    // Adaptation has taken out what one error says of the next.
-    doubts[slot] = {row.noise, row.se, response.slope(row.linear), adapter_ ? 0 : greater(0.0, fits.rho(own.group))};
+    doubts[slot] = {row.noise, row.se, response.slope(row.linear), greater(0.0, fits.rho(own.group))};
+    if (!adapter_) return;
+    // A fresh state's errors are independent. What an old one misses is what the errors of the last horizon would have
+    // taught it.
+    const double* state = model_.adaptive.tracker(own.group).state;
+    const double over_horizon = row.se > 0 ? row.se / std::hypot(row.se, row.noise) : 0;
+    doubts[slot] = {row.noise, 0, doubts[slot].slope,
+                    std::pow(over_horizon, state[Tracker::usual_step] / state[Tracker::horizon_length]), row.se};
   });
   return doubts;
 }
