@@ -12,16 +12,17 @@ struct Staleness {
   double* values;
   int inputs;
 
-  static constexpr Index size(Index inputs) { return 2 + copies * (2 + inputs); }
+  static constexpr Index size(Index inputs) { return 2 + copies * (3 + inputs); }
 
   /// The age at which a copy is taken anew: 4, 16, 64 or 256.
   KOKKOS_INLINE_FUNCTION static double life(int copy) { return 4 << (2 * copy); }
 
-  /// Recent means of the squared errors: of fresh forecasts, and then of each copy's.
+  /// Recent means of the squared errors, each over the scale that it went by: of fresh forecasts, and then of each
+  /// copy's.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double* squares() const { return values + 1; }
-  /// When a copy was taken, and then its β.
+  /// When a copy was taken, the scale of the errors then, and its β.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION double* copy(int which) const {
-    return values + 2 + copies + Index{which} * (1 + inputs);
+    return values + 2 + copies + Index{which} * (2 + inputs);
   }
 
   KOKKOS_INLINE_FUNCTION void start() const {

@@ -162,9 +162,11 @@ struct Tracker {
     row[row_scale] = bounds().scale();
     double* squares = row + row_fields;
     const double fresh = clamped(error, -bounds().limit(), bounds().limit());
-    for (int i = 0; i <= Staleness::copies; ++i) {
-      const double stale = i == 0 ? fresh : fresh + root * (mixed - dot(copy_at(now.time, i - 1), z, inputs));
-      squares[i] = lesser(1e4, stale * stale / (row[row_scale] * row[row_scale]));
+    const auto square = [](double ratio) { return lesser(100.0, ratio * ratio); };
+    squares[0] = square(fresh / bounds().scale());
+    for (int i = 0; i < Staleness::copies; ++i) {
+      const double* copy = copy_at(now.time, i);
+      squares[1 + i] = square((fresh + root * (mixed - dot(copy + 2, z, inputs))) / copy[1]);
     }
     double* gains = squares + 1 + Staleness::copies;
     for (int k = 0; k < filters; ++k) gains[k] = pull * (own.forecasts[k] - mixed);
@@ -184,16 +186,17 @@ struct Tracker {
     mixture().find_weights(weights, [](int /*filter*/) { return true; });
   }
 
-  /// The β of one of Staleness's copies, which is taken anew if it is due.
+  /// One of Staleness's copies, which is taken anew if it is due.
   [[nodiscard]] KOKKOS_INLINE_FUNCTION const double* copy_at(double time, int which) const {
     double* copy = staleness().copy(which);
     if (time - copy[0] >= Staleness::life(which) * state[horizon_length]) {
       double weights[filters];
       find_weights(weights);
       copy[0] = time;
-      for (int i = 0; i < inputs; ++i) copy[1 + i] = dot(weights, bank().state(i), filters);
+      copy[1] = bounds().scale();
+      for (int i = 0; i < inputs; ++i) copy[2 + i] = dot(weights, bank().state(i), filters);
     }
-    return copy + 1;
+    return copy;
   }
 
   KOKKOS_INLINE_FUNCTION void learn(const double* row, const Family& family) const {

@@ -28,7 +28,7 @@ struct Chains {
   int count;
   Index rows;
   double* values;               ///< by node and row
-  const std::uint8_t* pending;  ///< likewise: 1 where a value comes from a forecast
+  const std::uint8_t* pending;  ///< likewise: above 0 where a value comes from a forecast
   const Index* earlier;
   const double* times;
 

@@ -118,13 +118,17 @@ void copy_series(const ChainParts& parts, const Timeline& timeline, Index series
   }
 }
 
-/// Whether a node's value in a row is to come from forecasts. `met` tells the nodes of which an earlier one was.
-bool awaits_forecast(const Chains& chains, int node, Index row, bool is_hidden, const std::vector<bool>& met) {
+/// Why a value is pending. One that comes from a hidden target must be found anew, even though History has it.
+enum Pending : std::uint8_t { not_pending, from_unknown, from_hidden };
+
+/// `met` tells the nodes of which an earlier value was hidden.
+Pending pending_in(const Chains& chains, int node, Index row, const std::vector<bool>& met) {
   const ChainNode& own = chains.nodes[node];
-  if (!is_hidden && !std::isnan(chains.value(node, row))) return false;
   const Index source = own.kind == ChainNode::Kind::lag ? chains.before(own.link, row) : row;
-  const bool averages = own.kind >= ChainNode::Kind::ewm;
-  return (source >= 0 && chains.is_pending(own.operand, source)) || (averages && is_hidden && met[own.operand]);
+  const std::uint8_t cause =
+      source < 0 ? std::uint8_t{not_pending} : chains.pending[own.operand * chains.rows + source];
+  if (cause == from_hidden || (own.kind >= ChainNode::Kind::ewm && met[own.operand])) return from_hidden;
+  return cause == from_unknown && std::isnan(chains.value(node, row)) ? from_unknown : not_pending;
 }
 
 std::span<const Trail::Row> trail_of(const Trail& trail, Index series) {
@@ -143,14 +147,19 @@ void mark_series(const Timeline& timeline, Index series, const Feeders& feeders,
     const bool is_handed = now.row >= timeline.rows() && handed != trail.end() && handed->time == now.time;
     if (!is_handed && (now.row >= timeline.rows() || now.time > end.time)) continue;
     for (int node = 0; node < chains.count; ++node) {
-      const bool is_own =
-          !is_handed && (node == 0 ? feeders.has(now, reach)
-                                   : awaits_forecast(chains, node, now.row, feeders.is_hidden(now.row), met));
-      if (!is_own && !(is_handed && handed->pending[node] != 0)) continue;
-      open.pending(node, now.row) = 1;
+      std::uint8_t cause = not_pending;
+      if (is_handed) {
+        cause = handed->pending[node];
+      } else if (node > 0) {
+        cause = pending_in(chains, node, now.row, met);
+      } else if (feeders.has(now, reach)) {
+        cause = feeders.is_hidden(now.row) ? from_hidden : from_unknown;
+      }
+      if (cause == not_pending) continue;
+      open.pending(node, now.row) = cause;
       open.values(node, now.row) = is_handed ? handed->values[node] : missing;
       open.slots[now.row] = 0;
-      met[node] = true;
+      if (cause == from_hidden) met[node] = true;
     }
     if (is_handed) ++handed;
   }

@@ -47,6 +47,28 @@ std::vector<double> previous_values(std::vector<double> values) {
   return values;
 }
 
+/// Tells where an ewm's stored means still hold. Training saw rows that the tail lacks, so they are better than any
+/// that could be found anew, until a row that is given changes something.
+struct StoredMeans {
+  /// Of each row in turn: its place in the tail, its operand, the mean before it with the time of that, and its own
+  /// time.
+  bool stands(Index old, double operand, double mean, double time, double now) {
+    if (timeline.rules() < 3 || old < 0 || !timeline.is_stored(old) || std::isnan(means.value(old))) return false;
+    const bool follows =
+        last >= 0 && std::fabs(mean - means.value(last)) <= 1e-13 * std::fabs(mean) && time == last_time;
+    last = old;
+    last_time = now;
+    return (std::exchange(awaits_first, false) || follows) && !operands.is_text() && operand == operands.value(old);
+  }
+
+  const Timeline& timeline;
+  const Column& means;
+  const Column& operands;
+  bool awaits_first;
+  Index last = -1;
+  double last_time = missing;
+};
+
 /// Whether a lag always finds a row with the same value of a calendar key.
 bool keeps_part(Duration by, Step::Kind part) {
   const bool in_days = by.unit == Duration::Unit::days;
@@ -155,15 +177,12 @@ History::Values History::ewm_of(const Variable& variable, std::size_t step) cons
   for_host_items("ewm", timeline_.groups(), [&](Index run) {
     double mean = missing;
     double time = missing;
-    // Training saw all that came before the tail, so its first mean stands, even where rows are given again.
-    bool awaits_stored = timeline_.rules() > 2 && !operand_before.is_text() && !timeline_.resumes_stored(run);
+    StoredMeans kept{timeline_, before, operand_before, !timeline_.resumes_stored(run)};
     for (const Timeline::Moment& now : own.has_half_life() ? timeline_.of_series(run) : timeline_.of_group(run)) {
       const Index old = timeline_.tail_row(now.row);
-      bool resumes = old >= 0 && now.row >= given_rows && (std::isnan(mean) || timeline_.is_settled(now.row));
-      if (awaits_stored && old >= 0 && timeline_.is_stored(old) && !std::isnan(before.value(old))) {
-        resumes = resumes || operand.value(now.row) == operand_before.value(old);
-        awaits_stored = false;
-      }
+      const bool stands = kept.stands(old, operand.value(now.row), mean, time, now.time);
+      const bool resumes =
+          stands || (old >= 0 && now.row >= given_rows && (std::isnan(mean) || timeline_.is_settled(now.row)));
       const double value = resumes ? before.value(old) : operand.value(now.row);
       if (std::isnan(value)) continue;
       // An infinite mean stays so, that the rows which use it are rejected.

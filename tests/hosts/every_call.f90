@@ -19,7 +19,8 @@ program every_call
   type(tamarack_options) :: options, timed
   type(tamarack_model) :: model, other
   type(tamarack_accumulator) :: sums, empty
-  type(tamarack_result) :: found
+  type(tamarack_result) :: found, scores, leads
+  type(tamarack_stepper) :: stepper
   integer(int64) :: length
   integer :: i, rank, ranks, stat, unit, start, mine
 
@@ -87,6 +88,8 @@ program every_call
   ! Rows before the first origin are NaN, which is not greater than anything.
   call require(.not. any(abs(streamed(:mine) - forecast(start:start + mine - 1)) > 1e-6_real64))
 
+  call keep_up()
+
   call sums%create(formula, stat, options); call expect(tamarack_ok)
   call empty%create(formula, stat, options); call expect(tamarack_ok)
   call sums%add(own, stat); call expect(tamarack_ok)
@@ -113,6 +116,38 @@ program every_call
   call MPI_Finalize()
 
 contains
+
+  subroutine keep_up()
+    type(tamarack_options) :: adapting
+    integer(int64) :: counts(3)
+    real(real64) :: above
+    call timed%set("interval", 0.8_real64, stat); call expect(tamarack_ok)
+    call own%backtest_tables("y ~ s(x)", "1d", "", .false., found, scores, leads, stat, timed); call expect(tamarack_ok)
+    call found%numbers("upper", values, stat); call require(size(values) == mine)
+    call scores%numbers("coverage", values, stat); call require(values(1) > 0 .and. values(1) < 1)
+    call leads%numbers("lead", values, stat); call require(nint(values(2)) == 3600)
+    call own%combine("y", "x,site", found, stat, timed); call expect(tamarack_ok)
+    call found%numbers("weight:x", values, stat); call require(all(values >= 0 .and. values <= 1))
+
+    call adapting%set("time", "t", stat); call adapting%set("adapt", .true., stat)
+    call adapting%set("until", "200", stat); call adapting%set("quantiles", "0.9", stat)
+    call other%fit(whole, "y ~ s(x)", stat, adapting); call expect(tamarack_ok)
+    call other%predict_table(whole, found, stat, adapting); call expect(tamarack_ok)
+    call found%numbers("q0.9", values, stat); call expect(tamarack_ok)
+    call stepper%create(other, stat); call expect(tamarack_ok)
+    do i = 200, rows
+      call stepper%quantile(1, real(i, real64), [real(x(i), real64)], 0.9_real64, above, stat); call expect(tamarack_ok)
+      call require(abs(above - values(i)) < 1e-9_real64)
+      call stepper%update(1, real(i, real64), [real(x(i), real64)], y(i), stat); call expect(tamarack_ok)
+    end do
+    call stepper%predict(1, 1.0_real64, [0.0_real64], one, stat); call expect(tamarack_bad_data)
+    call other%score_table(whole, scores, stat, adapting); call expect(tamarack_ok)
+    call scores%numbers("pinball", values, stat); call require(values(1) > 0)
+    call other%update(whole, stat, counts); call require(all(counts == [rows - 199, 199, 0]))
+    call stepper%model(other, stat); call expect(tamarack_ok)
+    call other%update(whole, stat, counts); call require(counts(1) == 0)
+    call stepper%free(); call adapting%free(); call found%free(); call scores%free(); call leads%free()
+  end subroutine
 
   subroutine fill(table, first, last)
     type(tamarack_table), intent(inout) :: table

@@ -142,8 +142,9 @@ TEST(Accumulator, KeepsItsDatesAndItsMemoryBudgetInItsFile) {
   accumulator.add(space, DatedRows(0, 100).table());
   accumulator.save(space, file.path);
   const Values expected = predicted(fit(space, all.table(), Formula(dated), {.time = "t", .ap = -6}), all.table());
-  // The second is what version 2 of the format made of those rows.
-  for (const std::string& path : {file.path, std::string(TAMARACK_TEST_DIR "/library/accumulator_2.h5")}) {
+  // The others are what versions 2 and 3 of the format made of those rows.
+  const std::string stored = TAMARACK_TEST_DIR "/library/accumulator_";
+  for (const std::string& path : {file.path, stored + "2.h5", stored + "3.h5"}) {
     Accumulator loaded = Accumulator::load(space, path);
     loaded.add(space, DatedRows(100, 240).counted("hours since 2024-01-01"));
     EXPECT_THAT(predicted(loaded.solve(space), all.table()), is_near(expected, 1e-9));

@@ -36,7 +36,7 @@ def signal_after(count, files, number):
 
 
 def run(*arguments, status=0, ranks=None, wrapper=(), program=PROGRAM, events=None, **options):
-    """Checks the exit status, and returns the finished process. `events` are settings of preload.c, in lower case."""
+    """Checks that the exit status is one of `status`, and returns the process. `events` are settings of preload.c."""
     command = [*wrapper, *preloading(events or {}), program, *map(str, arguments)]
     environment = dict(os.environ)
     environment["ASAN_OPTIONS"] = environment.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
@@ -57,7 +57,7 @@ def run(*arguments, status=0, ranks=None, wrapper=(), program=PROGRAM, events=No
     result = subprocess.run(
         command, check=False, env=environment, encoding="utf-8", errors="replace", timeout=HANG_SECONDS, **options
     )
-    assert result.returncode == status, f"exit status {result.returncode}: {result.stderr}"
+    assert result.returncode in np.atleast_1d(status), f"exit status {result.returncode}: {result.stderr}"
     # A sanitizer's exit status is 1, like that of bad data.
     assert not any(sign in result.stderr for sign in ("Sanitizer", "runtime error:", "HDF5-DIAG")), result.stderr
     return result

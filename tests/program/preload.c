@@ -1,7 +1,8 @@
 // Loaded into the program under test, so that what happens to it depends on its progress, not on the machine.
 //
 // Its steady clock stands still, except for TAMARACK_TICK seconds at each event. An event is a write, or a rename, to a
-// file whose path within the checkpoint folder matches the pattern TAMARACK_EVENT_FILES.
+// file whose path within the checkpoint folder matches the pattern TAMARACK_EVENT_FILES. If that is `draft`, it is a
+// write to the draft of the output, or the rename that publishes it.
 //
 //   TAMARACK_SIGNAL      is raised just after the event numbered TAMARACK_SIGNAL_AFTER, from 1
 //   TAMARACK_WRITE_ERROR is the errno with which all such writes fail
@@ -37,6 +38,7 @@ static int number(const char* name) {
 static bool is_watched(const char* path) {
   static const char folder[] = ".checkpoint/";
   const char* pattern = setting("TAMARACK_EVENT_FILES");
+  if (pattern != NULL && strcmp(pattern, "draft") == 0) return strstr(path, ".tamarack-") != NULL;
   const char* found = strstr(path, folder);
   return pattern != NULL && found != NULL && fnmatch(pattern, found + strlen(folder), FNM_PATHNAME) == 0;
 }
@@ -91,14 +93,18 @@ int flock(int descriptor, int operation) {
 ssize_t pwrite(int descriptor, const void* data, size_t bytes, off_t offset) {
   static ssize_t (*_Atomic next)(int, const void*, size_t, off_t);
   if (next == NULL) next = (ssize_t(*)(int, const void*, size_t, off_t))dlsym(RTLD_NEXT, "pwrite");
-  if (!is_open_on(descriptor, lacks_room)) return next(descriptor, data, bytes, offset);
-  errno = ENOSPC;
-  return -1;
+  if (is_open_on(descriptor, lacks_room)) {
+    errno = ENOSPC;
+    return -1;
+  }
+  const ssize_t written = next(descriptor, data, bytes, offset);
+  if (written > 0 && is_open_on(descriptor, is_watched)) count_event();
+  return written;
 }
 
 int rename(const char* from, const char* to) {
   const int result = renameat(AT_FDCWD, from, AT_FDCWD, to);
-  if (result == 0 && is_watched(to)) count_event();
+  if (result == 0 && (is_watched(to) || (strstr(from, ".checkpoint/") == NULL && is_watched(from)))) count_event();
   return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

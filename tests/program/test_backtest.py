@@ -51,7 +51,8 @@ def test_short_lags_read_the_forecasts(extra, ranks):
     backtest(
         LAGGED, "--from", "2024-10-26", "--until", "2024-10-28", "--every", "1w", *extra, output="all.h5", ranks=ranks
     )
-    fit("data.csv", *OPTIONS, "--until", "2024-10-26", formula=LAGGED)
+    # Under these rules predict has no recursion of its own.
+    fit("data.csv", *OPTIONS, "--until", "2024-10-26", "--rules", 2, formula=LAGGED)
     columns = rows_of(columns, columns["t"] < "2024-10-28")
     hidden = columns["t"] >= "2024-10-26"
     columns["y"][hidden] = np.nan
@@ -98,3 +99,54 @@ def test_steps_of_months_and_of_plain_numbers():
     assert list(np.isnan(read_hdf5("out.h5")["prediction"])) == [False] * 4 + [True]
     assert "at the origin 0: no row" in backtest("y ~ l(t)", "--from", "0", "--every", "1e7", status=1).stderr
     assert "--every needs dates" in backtest("y ~ l(t)", "--from", "1", "--every", "1d", status=1).stderr
+
+
+def pinball(actual, bounds):
+    return np.mean([np.maximum(level * (actual - own), (level - 1) * (actual - own)) for level, own in bounds.items()])
+
+
+@WAYS
+def test_bounds_are_scored_overall_and_by_lead(extra, ranks):
+    write_csv("data.csv", dated_columns(gaps=0))
+    span = ["--from", "2024-10-28", "--every", "2d", "--interval", 0.8, "--quantiles", "0.3,0.6", "--json"]
+    scores = json.loads(backtest(LAGGED, *span, *extra, ranks=ranks).stdout)
+    found = read_hdf5("out.h5")
+    leads = (found["t"].astype("U19").astype("M8[s]") - found["origin"].astype("U").astype("M8[s]")).astype(int)
+    assert [line["lead"] for line in scores["leads"]] == list(range(0, 48 * 3600, 3600))
+    for line in scores, scores["leads"][0], scores["leads"][30]:
+        own = rows_of(found, leads == line["lead"] if "lead" in line else leads >= 0)
+        actual = own["actual"]
+        assert_allclose(line["rmse"], np.sqrt(np.mean((own["prediction"] - actual) ** 2)))
+        assert_allclose(line["coverage"], np.mean((own["lower"] <= actual) & (actual <= own["upper"])))
+        assert_allclose(line["width"], np.mean(own["upper"] - own["lower"]))
+        assert_allclose(line["pinball"], pinball(actual, {0.3: own["q0.3"], 0.6: own["q0.6"]}))
+
+
+def test_score_takes_the_pinball_loss_of_an_interval_at_its_ends():
+    columns = dated_columns(gaps=0)
+    write_csv("data.csv", columns)
+    fit("data.csv", "--covariance", formula="y ~ s(x)")
+    found = predict("data.csv", "--interval", 0.8)
+    scores = json.loads(run("score", "model.h5", "data.csv", "--interval", 0.8, "--json").stdout)
+    assert_allclose(scores["pinball"], pinball(columns["y"], {0.1: found["lower"], 0.9: found["upper"]}))
+    assert run("score", "model.h5", "data.csv", "--interval", 0.8).stdout.split()[5:9] == [
+        "bias",
+        "coverage",
+        "width",
+        "pinball",
+    ]
+
+
+@WAYS
+def test_a_gap_hides_the_targets_before_each_origin(extra, ranks):
+    columns = dated_columns(gaps=0)
+    write_csv("data.csv", columns)
+    span = ["--from", "2024-10-29", "--until", "2024-11-02", "--every", "2d", "--gap", "1d", "--adapt"]
+    backtest(LAGGED, *span, *extra, output="all.h5", ranks=ranks)
+    found = read_hdf5("all.h5")
+    for last, origin, end in ("10-28", "10-29", "10-31"), ("10-30", "10-31", "11-02"):
+        write_csv("seen.csv", columns | {"y": np.where(columns["t"] < f"2024-{last}", columns["y"], np.nan)})
+        fit("seen.csv", *OPTIONS, "--adapt", "--until", f"2024-{last}", formula=LAGGED)
+        expected = predict("seen.csv", "--from", f"2024-{origin}", "--until", f"2024-{end}")["prediction"]
+        assert_allclose(found["prediction"][found["origin"] == f"2024-{origin}".encode()], expected, atol=1e-7)
+    assert "do not go together" in backtest(LAGGED, *span, "--one-step", status=2).stderr

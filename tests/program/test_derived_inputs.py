@@ -61,6 +61,8 @@ def test_tomorrow_needs_no_target_column():
     fit("data.csv", "--time", "t", "--ap=-30", formula="y ~ l(lag(y, 0.1))", group=None)
     assert summary()["groups"][0]["rows"] == 29
     write_csv("next.csv", {"t": [3.0, 3.1]})
+    assert_allclose(predict("next.csv")["prediction"], [3 * 0.9**30, 3 * 0.9**31])
+    fit("data.csv", "--time", "t", "--ap=-30", "--rules", 2, formula="y ~ l(lag(y, 0.1))", group=None)
     assert_allclose(predict("next.csv")["prediction"], [3 * 0.9**30, np.nan])
 
 

@@ -150,6 +150,7 @@ def test_a_backtest_keeps_its_origins(number, damaged):
     columns["x"][::50] = np.nan
     write_hdf5("data.h5", columns)
     command = command_for("backtest", "y ~ s(x) + l(lag(y, 20))", "--ap=-3", "--from", 0, "--every", 15, "--json")
+    command += ["--interval", 0.9]
     whole = run(*command)
     expected = read_hdf5("result.h5")
     Path("result.h5").unlink()
@@ -167,7 +168,11 @@ def test_a_backtest_keeps_its_origins(number, damaged):
     assert json.loads(result.stdout)["rmse"] == pytest.approx(json.loads(whole.stdout)["rmse"])
     found = read_hdf5("result.h5")
     assert_array_equal(found["origin"], expected["origin"])
-    assert_allclose(found["prediction"], expected["prediction"], rtol=0, atol=1e-7)
+    for name in "prediction", "upper":
+        assert_allclose(found[name], expected[name], rtol=0, atol=1e-7)
+    assert [own["rows"] for own in json.loads(result.stdout)["leads"]] == [
+        own["rows"] for own in json.loads(whole.stdout)["leads"]
+    ]
     assert not FOLDER.exists()
 
 

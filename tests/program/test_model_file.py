@@ -16,10 +16,11 @@ def test_h5py_reads_the_documented_layout(sample):
     fit("data.csv", "--time", "t", "--ap=-30", "--jitter", "1e-9")
     run("design", "model.h5", "data.csv", "--only", "south", "-o", "design.h5")
     with h5py.File("model.h5") as model:
-        assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (2, FORMULA)
+        assert (model.attrs["format_version"], model.attrs["formula"].decode()) == (3, FORMULA)
         stated = {"time": b"t", "date_format": b"", "ap": -30, "jitter": 1e-9}
         defaults = {"weights": b"", "pool": 0, "covariance": 0, "from": b"", "until": b""}
-        defaults |= {"time_zone": b"", "rules": 2, "criterion": b"reml", "family": b"gaussian", "scale": b""}
+        defaults |= {"time_zone": b"", "rules": 3, "criterion": b"reml", "family": b"gaussian", "scale": b""}
+        defaults |= {"adapt": 0, "horizon": b""}
         solving = {"solver": b"auto", "preconditioner": b"auto", "tolerance": 1e-4, "max_iterations": 2000}
         assert dict(model["options"].attrs) == stated | defaults | solving
         assert list(model["keys/labels_0"].asstr()[()][model["keys/codes_0"]]) == ["north", "south", "île"]
@@ -58,7 +59,7 @@ def test_a_damaged_dataset_is_named(sample, name, values, cause):
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("format_version", 3, "has format_version 3, and Tamarack 0.1.0 reads 1 to 2; it needs a later version"),
+        ("format_version", 4, "has format_version 4, and Tamarack 0.1.0 reads 1 to 3; it needs a later version"),
         ("format_version", 1.5, "format_version 1.5"),
         ("format_version", [], "one value"),
         ("formula", "y ~", "formula"),

@@ -31,6 +31,8 @@ CHANGED = {
     "criterion": "gcv",
     "family": "Gaussian",  # the only one that goes with gcv and a scale
     "scale": "~ l(x)",
+    "adapt": True,
+    "horizon": "2",
 }
 
 

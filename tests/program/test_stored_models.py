@@ -39,7 +39,7 @@ def test_every_term_fits_alike_on_any_threads_and_ranks(sample, monkeypatch, ran
     assert_allclose(fitted_values("data.csv", "--time", "t", "--ap=-3", ranks=ranks, **options), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["version_1", "version_1_dates", "version_2", "version_2_counts"])
+@pytest.mark.parametrize("name", ["version_1", "version_1_dates", "version_2", "version_2_counts", "version_3"])
 def test_a_stored_file_predicts_as_it_did(name):
     run("predict", STORED / f"{name}.h5", STORED / f"{name}.csv", "-o", "out.h5")
     assert_allclose(
