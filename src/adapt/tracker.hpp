@@ -106,11 +106,10 @@ struct Tracker {
     for (int i = 0; i < inputs; ++i) blend[i] = dot(weights, bank().state(i), filters) * factors()[i] * state[unit];
   }
 
-  /// What it adds to a row's linear predictor. `term(t)` is a contribution.
-  template <class Term>
-  [[nodiscard]] KOKKOS_INLINE_FUNCTION double shift_of(const Term& term, double* forecasts) const {
+  /// What it adds to a row's linear predictor. The terms' contributions are `stride` apart.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION double shift_of(const double* terms, Index stride, double* forecasts) const {
     scratch[0] = 1;
-    for (int i = 1; i < inputs; ++i) scratch[i] = term(i - 1) * factors()[i];
+    for (int i = 1; i < inputs; ++i) scratch[i] = terms[(i - 1) * stride] * factors()[i];
     double weights[filters];
     find_weights(weights);
     bank().forecast(scratch, forecasts);

@@ -2,11 +2,10 @@
 
 #include <cmath>
 
-#include <boost/math/distributions/students_t.hpp>
-
 #include "core/text.hpp"
 #include "design/tile_variances.hpp"
 #include "explain/units.hpp"
+#include "forecast/distributions.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -22,11 +21,9 @@ class EstimateRow {
 
   /// With Student's two-sided test against 0.
   void add(double value, double se) {
-    using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
     const double t = std::min(std::fabs(value / se), 1e100);
     const bool is_known = !std::isnan(t) && freedom_ > 0 && freedom_ < infinity;
-    add(value, se,
-        is_known ? 2 * cdf(complement(boost::math::students_t_distribution<double, InDoubles>(freedom_), t)) : missing);
+    add(value, se, is_known ? student_tails(freedom_, t) : missing);
   }
 
   /// The amplitude and the peak of a·cos + b·sin, from its probes. Their errors are by the delta method, and the test

@@ -8,6 +8,7 @@ namespace {
 
 struct TrackedRow {
   Index row;
+  Index place;  ///< among the samples
   Index slot;
   RowTime when;
   Adapter::Sample sample;
@@ -54,11 +55,11 @@ struct TrackTask {
     double shift = 0;
     if (!is_passed) {
       tracker.advance_to(own.when, family);
-      shift = tracker.shift_of([&](int term) { return parts(2 + term, own.row); }, forecasts);
+      shift = tracker.shift_of(row_of(parts, 2) + own.place, static_cast<Index>(parts.extent(1)), forecasts);
     }
     if (own.is_shown || own.slot >= 0) show(tracker, own, is_passed, shift);
     if (!is_passed && !is_missing(own.sample.target))
-      tracker.add(own.when, observer, {own.sample.target, own.sample.weight, parts(0, own.row), shift, forecasts});
+      tracker.add(own.when, observer, {own.sample.target, own.sample.weight, parts(0, own.place), shift, forecasts});
   }
 
   KOKKOS_FUNCTION void show(const Tracker& tracker, const TrackedRow& own, bool is_passed, double shift) const {
@@ -100,6 +101,13 @@ Index room_needed(const Tracker& tracker, std::span<const TrackedRow> rows) {
   return most;
 }
 
+HostArray<Index> places_in(const Grouping& grouping, Index rows) {
+  auto places = allocate<HostArray<Index>>("sample_places", rows);
+  Index next = 0;
+  grouping.for_rows([&](Index /*group*/, Index row) { places(row) = next++; });
+  return places;
+}
+
 bool is_among(const RowSelection& rows, Index row) { return !rows.empty() && rows[row]; }
 
 }  // namespace
@@ -111,7 +119,8 @@ Column targets_in(const Table& table, const std::string& target) {
 Adapter::Samples::Samples(Adapter& adapter, const LoadedBlock& block, const Grouping& rows)
     : model_(adapter.model_),
       block_(block),
-      device_(adapter.terms_.predict(block, rows)),
+      places_(places_in(rows, block.table.rows())),
+      device_(adapter.terms_.predict(block, rows, places_)),
       parts_(on_host(adapter.space_, device_)),
       sigma_(adapter.terms_.columns().sigma),
       targets_(targets_in(block.table, model_.basis.formula().target)) {
@@ -130,7 +139,7 @@ Adapter::Sample Adapter::Samples::of(Index group, Index row) const {
   if (weight < 0 || weight == infinity) block_.rows.reject(row);
   if (!formula.family.targets.has(target))
     formula.family.reject_target(formula.target, target, targets_.origin().describe(row));
-  if (sigma_ >= 0) weight /= parts_(sigma_, row) * parts_(sigma_, row);
+  if (sigma_ >= 0) weight /= parts_(sigma_, place(row)) * parts_(sigma_, place(row));
   return {target, weight};
 }
 
@@ -176,6 +185,7 @@ AdaptedRows Adapter::run(const LoadedBlock& block, const Times& times, const Rol
       if (std::isinf(time)) reject_value(times.name, times.instants, row);
 
       own[i] = {row,
+                samples.place(row),
                 slot_of(row),
                 {time, horizon.stamp(time, wall), horizon.cutoff(time, wall)},
                 teaches[row] ? samples.of(block.groups.begin + group, row) : Sample{missing, missing},
@@ -190,6 +200,7 @@ AdaptedRows Adapter::run(const LoadedBlock& block, const Times& times, const Rol
   states = states.with_capacity(std::ranges::max(rooms));
 
   std::vector<WantedBound> bounds;
+  bounds.reserve(levels_.size());
   for (const double level : levels_)
     bounds.push_back({ConformalBounds::Place::of(normal_quantile(level)), normal_quantile(level)});
   const bool shows = !roles.is_shown.empty() || roles.slot_count > 0;

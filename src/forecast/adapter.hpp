@@ -45,14 +45,17 @@ class Adapter {
     Samples(Adapter& adapter, const LoadedBlock& block, const Grouping& rows);
 
     [[nodiscard]] const Matrix<double>& on_device() const { return device_; }
-    [[nodiscard]] double linear(Index row) const { return parts_(0, row); }
-    [[nodiscard]] double term(int which, Index row) const { return parts_(2 + which, row); }
+    /// Where a row is in those. A group's rows are adjacent, whatever the table's order.
+    [[nodiscard]] Index place(Index row) const { return places_(row); }
+    [[nodiscard]] double linear(Index row) const { return parts_(0, place(row)); }
+    [[nodiscard]] double term(int which, Index row) const { return parts_(2 + which, place(row)); }
     /// Throws for a target or a weight that cannot be.
     [[nodiscard]] Sample of(Index group, Index row) const;
 
    private:
     const Model& model_;
     const LoadedBlock& block_;
+    HostArray<Index> places_;
     Matrix<double> device_;
     HostMatrix<double> parts_;
     int sigma_;
@@ -74,5 +77,10 @@ inline Times times_in(const Shard& shard, const Table& table) {
 
 /// Those of a table as numbers, and all missing if it has none.
 Column targets_in(const Table& table, const std::string& target);
+
+/// The series of one of a block's groups, counted from the shard's first.
+inline Index series_in(const Shard& shard, const Block& block, Index group) {
+  return shard.series().series_of(shard.groups().begin + block.groups.begin + group) - shard.groups().begin;
+}
 
 }  // namespace tamarack::internal

@@ -84,19 +84,20 @@ BlockPredictor::BlockPredictor(const ExecutionSpace& space, const Model& model, 
       false};
 }
 
-Matrix<double> BlockPredictor::predict(const LoadedBlock& loaded, const Grouping& rows) {
-  const auto outputs = allocate<Matrix<double>>("predictions", columns_.count, loaded.table.rows());
-  predict_into(loaded, outputs, &rows);
+Matrix<double> BlockPredictor::predict(const LoadedBlock& loaded, const Grouping& rows,
+                                       const HostArray<Index>& places) {
+  Index count = places.size() == 0 ? loaded.table.rows() : 0;
+  for (const Span& positions : rows.groups) count += places.size() == 0 ? 0 : positions.size();
+  const auto outputs = allocate<Matrix<double>>("predictions", columns_.count, count);
+  RowSource source = loaded.rows.source();
+  source.order = on_device(space_, rows.order);
+  predict(loaded, {loaded.groups, {}, rows}, source, outputs, on_device(space_, places));
   return outputs;
 }
 
-Unpredicted BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs,
-                                         const Grouping* others) {
+Unpredicted BlockPredictor::predict(const LoadedBlock& loaded, const Block& block, const RowSource& source,
+                                    const Matrix<double>& outputs, const Array<Index>& places) {
   const Index rows = loaded.table.rows();
-  const Block chosen = others != nullptr ? Block{loaded.groups, {}, *others} : Block();
-  const Block& block = others != nullptr ? chosen : loaded;
-  RowSource source = loaded.rows.source();
-  if (others != nullptr) source.order = on_device(space_, others->order);
   Unpredicted unpredicted;
   std::vector<Index> groups;
   for (Index group = loaded.groups.begin; group < loaded.groups.end; ++group) {
@@ -110,10 +111,11 @@ Unpredicted BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix
   PredictTask task = device_->task;
   task.design.source = source;
   task.outputs = outputs;
+  task.places = places;
   task.past_trend = allocate<Array<std::uint8_t>>("past_trend", model_.basis.has_trend() ? rows : 0);
   fill(space_, task.past_trend, 0);
   const Segments segments(space_, groups, block, ample_spare(device_->workers));
-  if (segments.rows() < rows) fill(space_, task.outputs, missing);
+  if (segments.rows() < static_cast<Index>(outputs.extent(1))) fill(space_, task.outputs, missing);
   const FaultCounts found = device_->run(task, segments);
   if (found.first_infinite_row < infinity) loaded.rows.reject(static_cast<Index>(found.first_infinite_row));
   count_causes(found, on_host(space_, task.culprits), model_.basis.formula(), unpredicted);
@@ -131,7 +133,8 @@ Unpredicted BlockPredictor::predict_into(const LoadedBlock& loaded, const Matrix
   }
   if (std::optional<PredictTask> scale = device_->scale) {
     scale->design.source = source;
-    scale->outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, rows);
+    scale->outputs = Matrix<double>(row_of(outputs, columns_.sigma), 1, outputs.extent(1));
+    scale->places = places;
     device_->run(*scale, segments);
   }
   return unpredicted;

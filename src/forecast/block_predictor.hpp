@@ -18,14 +18,18 @@ class BlockPredictor {
 
   [[nodiscard]] const ResultColumns& columns() const { return columns_; }
 
-  /// `outputs` has a row for each of the columns, in the order of the block's table. It predicts the block's own
-  /// selection, unless `others` are given.
-  Unpredicted predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs, const Grouping* others = nullptr);
+  /// Of the block's selected rows. `outputs` has a row for each of the columns, in the order of the block's table.
+  Unpredicted predict_into(const LoadedBlock& loaded, const Matrix<double>& outputs) {
+    return predict(loaded, loaded, loaded.rows.source(), outputs, {});
+  }
 
-  /// The same, for these rows and in new memory, with no counts.
-  Matrix<double> predict(const LoadedBlock& loaded, const Grouping& rows);
+  /// Of other rows, in new memory and with no counts. With `places`, those rows alone have room, where it says.
+  Matrix<double> predict(const LoadedBlock& loaded, const Grouping& rows, const HostArray<Index>& places = {});
 
  private:
+  Unpredicted predict(const LoadedBlock& loaded, const Block& block, const RowSource& source,
+                      const Matrix<double>& outputs, const Array<Index>& places);
+
   ExecutionSpace space_;
   const Model& model_;
   ResultColumns columns_;

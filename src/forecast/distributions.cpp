@@ -39,6 +39,10 @@ double settle(double guess, double most, double level, const Cumulative& cumulat
 
 double normal_quantile(double level) { return -std::sqrt(2.0) * boost::math::erfc_inv(2 * level, InDoubles()); }
 
+double student_tails(double freedom, double t) {
+  return 2 * cdf(complement(boost::math::students_t_distribution<double, InDoubles>(freedom), std::fabs(t)));
+}
+
 double student_quantile(double freedom, double level) {
   return quantile(boost::math::students_t_distribution<double, InDoubles>(freedom), level);
 }

@@ -6,6 +6,9 @@ namespace tamarack::internal {
 double normal_quantile(double level);
 double student_quantile(double freedom, double level);
 
+/// The chance that Student's t is further from 0 than this.
+double student_tails(double freedom, double t);
+
 /// With the mean 1 and this variance.
 double gamma_quantile(double variance, double level);
 

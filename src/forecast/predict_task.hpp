@@ -38,11 +38,16 @@ struct PredictTask {
 
   Array<Segment> segments{};
   Matrix<double> outputs{};  ///< a row for each of the ResultColumns
+  Array<Index> places{};     ///< of each of the table's rows in those; empty for its own
   Array<FaultCounts> counts{};
   Matrix<std::uint8_t> culprits{};   ///< by segment and input, a bit for each Unpredicted::Cause
   Array<std::uint8_t> past_trend{};  ///< by row, if the basis has a trend; they start at 0
 
   [[nodiscard]] KOKKOS_FUNCTION bool with_errors() const { return se_column >= 0; }
+
+  [[nodiscard]] KOKKOS_FUNCTION Index place(Index position) const {
+    return places.size() == 0 ? design.source.row(position) : places(design.source.row(position));
+  }
 
   struct Scratch {
     Tile tile;
@@ -154,7 +159,7 @@ struct PredictTask {
       const double* faults = scratch.tile.faults;
       worker.lanes(count, [&](int row) {
         const double value = values[row] + offset;
-        out[design.source.row(first + row)] = faults[row] == Fault::none ? value : missing;
+        out[place(first + row)] = faults[row] == Fault::none ? value : missing;
       });
     };
     double intercept = 0;
@@ -209,7 +214,7 @@ struct PredictTask {
       if (math::fabs(shares[row]) > unfixed_share || (marks[row] & AxisLimits::unfixed) != 0) variances[row] = infinity;
     });
     worker.each(count, [&](int i) {
-      outputs(se_column, design.source.row(first + i)) =
+      outputs(se_column, place(first + i)) =
           tile.faults[i] == Fault::none ? math::sqrt(greater(variances[i], 0.0)) : missing;
     });
   }

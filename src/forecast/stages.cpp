@@ -17,11 +17,6 @@ std::vector<SeriesEnd> latest_ends(const std::vector<SeriesEnd>& own, const Comm
   }));
 }
 
-/// Of one of a block's groups, counted from the shard's first.
-Index series_in(const Shard& shard, const Block& block, Index group) {
-  return shard.series().series_of(shard.groups().begin + block.groups.begin + group) - shard.groups().begin;
-}
-
 }  // namespace
 
 OrderedStages::OrderedStages(const ExecutionSpace& space, const Model& model, Blocks& blocks,

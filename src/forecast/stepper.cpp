@@ -89,7 +89,7 @@ double Stepper::predict(Index group, double time, const double* values, std::opt
                 format_number(time));
   tracker.advance_to(now, family);
   std::array<double, Tracker::filters> forecasts{};
-  row.linear += tracker.shift_of([=](int term) { return terms[term]; }, forecasts.data());
+  row.linear += tracker.shift_of(terms, 1, forecasts.data());
   if (!level)
     return Response(family, model_.fits.smearing(group), model_.fits.target_ranges(group, 0)).mean(row.linear);
   set_adapted_noise(model_, group, tracker.noise(tracker.bounds().scale()), tracker.doubt_at(now.time), row);
@@ -114,7 +114,7 @@ bool Stepper::update(Index group, double time, const double* values, double targ
                 " of a group within one horizon; make it with more");
   tracker.advance_to(now, formula.family);
   std::array<double, Tracker::filters> forecasts{};
-  const double shift = tracker.shift_of([terms = room.data()](int term) { return terms[term]; }, forecasts.data());
+  const double shift = tracker.shift_of(room.data(), 1, forecasts.data());
   tracker.add(now, {formula.family, model_.fits.dispersion(group)}, {target, weight, linear, shift, forecasts.data()});
   return true;
 }

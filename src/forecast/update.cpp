@@ -44,6 +44,31 @@ void check_columns(const Model& model, const Shard& shard) {
   }
 }
 
+/// Checks and counts a block's rows, and tells what each is to the tail. `ends` are the `trained_ends`.
+std::vector<History::Part> sort_rows(const Formula& formula, const Shard& shard, const LoadedBlock& block,
+                                     const std::vector<double>& ends, UpdateCounts& counts) {
+  const Column targets = targets_in(block.table, formula.target);
+  const Column times = times_in(shard, block.table).instants;
+  // One more, since none at all would mean that every row is trained.
+  std::vector<History::Part> parts(block.table.rows() + 1, History::Part::none);
+  block.grouping.for_rows([&](Index group, Index row) {
+    if (std::isinf(targets.value(row))) reject_value(formula.target, targets, row);
+    for (Index input = 0; input < std::ssize(formula.inputs); ++input) {
+      if (std::isinf(block.inputs[input].value(row)))
+        reject_value(formula.inputs[input].name(), block.inputs[input], row);
+    }
+    const bool has_target = !std::isnan(targets.value(row));
+    parts[row] = has_target ? History::Part::trained : History::Part::selected;
+    if (block.history && block.history->corrects_tail(formula, row)) ++counts.corrected;
+    if (std::isnan(times.value(row))) {
+      ++counts.strays.without_time;
+    } else if (has_target) {
+      ++(times.value(row) > ends[series_in(shard, block, group)] ? counts.added : counts.known);
+    }
+  });
+  return parts;
+}
+
 }  // namespace
 
 ShardRequest shard_to_update(const Model& model, const std::string& from, const std::string& until) {
@@ -80,35 +105,22 @@ UpdateCounts update(const ExecutionSpace& space, Model& model, const Shard& shar
   const std::string weights = formula.adapts && shard.source().has(model.options.weights) ? model.options.weights : "";
   Blocks blocks = ranks.collective_make([&] { return Blocks(space, shard, formula, {"", weights, selector, past}); });
   UpdateCounts counts;
-  Index with_target = 0;
+
   TailCollector tails(shard.series(), shard.source().budget.memory);
   ranks.collective_try([&] {
     blocks.index_levels(model.basis.levels_and_periods());
     const std::vector<double> ends = trained_ends(model, shard);
     for (Index number = 0; number < shard.blocks(); ++number) {
       const LoadedBlock& block = blocks.load(number);
-      const Column targets = targets_in(block.table, formula.target);
-      const Column times = times_in(shard, block.table).instants;
-      std::vector<History::Part> parts(block.table.rows() + 1, History::Part::none);
-      block.grouping.for_rows([&](Index group, Index row) {
-        if (std::isinf(targets.value(row))) reject_value(formula.target, targets, row);
-        for (Index input = 0; input < std::ssize(formula.inputs); ++input) {
-          if (std::isinf(block.inputs[input].value(row)))
-            reject_value(formula.inputs[input].name(), block.inputs[input], row);
-        }
-        const bool has_target = !std::isnan(targets.value(row));
-        const Index series = shard.series().series_of(shard.groups_of(number).begin + group) - model.held.begin;
-        parts[row] = has_target ? History::Part::trained : History::Part::selected;
-        counts.strays.without_time += std::isnan(times.value(row)) ? 1 : 0;
-        with_target += has_target && !std::isnan(times.value(row)) ? 1 : 0;
-        counts.added += has_target && times.value(row) > ends[series] ? 1 : 0;
-        counts.corrected += block.history && block.history->corrects_tail(formula, row) ? 1 : 0;
-      });
+      const std::vector<History::Part> parts = sort_rows(formula, shard, block, ends, counts);
       if (block.history) tails.add(block.history->tail(formula, parts));
     }
   });
   ranks.collective_try([&] {
-    if (formula.adapts) counts.added = learn_rows(space, model, blocks);
+    if (formula.adapts) {
+      const Index learnt = learn_rows(space, model, blocks);
+      counts.known += std::exchange(counts.added, learnt) - learnt;
+    }
     if (!formula.reads_history()) return;
     const Table fresh = tails.finish(shard.team());
     TailCollector both(shard.series(), infinity);
@@ -117,10 +129,10 @@ UpdateCounts update(const ExecutionSpace& space, Model& model, const Shard& shar
     model.history = both.finish({});
   });
   model.is_replica = !shard.team().is_root();
-  const std::vector<Index> sums = ranks.sum({counts.added, with_target, counts.corrected, counts.strays.without_time});
+  const std::vector<Index> sums = ranks.sum({counts.added, counts.known, counts.corrected, counts.strays.without_time});
   Shard::Strays strays = shard.strays(selector);
   strays.without_time += sums[3];
-  return {sums[0], sums[1] - sums[0], sums[2], strays};
+  return {sums[0], sums[1], sums[2], strays};
 }
 
 }  // namespace tamarack::internal

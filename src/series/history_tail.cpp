@@ -190,7 +190,7 @@ Table History::tail(const Formula& formula, const std::vector<Part>& parts) cons
     if (input.window > 0) reach.values.push_back({variables[input.name()], input.window});
     // A recursion goes on from its last forecasts, in rows that have no values of their own.
     if (parts.empty() && input.variable.column == formula.target)
-      reach.rows = std::max<Index>({reach.rows, 1, input.window});
+      reach.rows = std::max(reach.rows, Index{input.window > 0 ? input.window : 1});
   }
   KeptRows kept(timeline_, std::move(reach));
   const bool has_stored = timeline_.tail().rows() > 0;

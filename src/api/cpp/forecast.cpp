@@ -9,8 +9,8 @@ namespace tamarack {
 using internal::Access;
 
 struct Stepper::State {
-  State(const Model& given, std::int64_t rows)
-      : model(given), steps(Access::model_of(model), Access::rows_of(model), rows) {}
+  State(Model given, std::int64_t rows)
+      : model(std::move(given)), steps(Access::model_of(model), Access::rows_of(model), rows) {}
 
   Model model;
   internal::Stepper steps;
