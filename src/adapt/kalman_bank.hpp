@@ -54,11 +54,16 @@ struct KalmanBank {
   /// `filters` numbers per input.
   KOKKOS_INLINE_FUNCTION void observe(const double* z, double r, double precision, double limit, double* gains) const {
     for (int i = 0; i < inputs; ++i) {
-      double sums[filters] = {};
-      for (int j = 0; j <= i; ++j)
-        Worker::inner(filters, [&, own = covariance(i, j), x = z[j]](int k) { sums[k] += own[k] * x; });
-      for (int j = i + 1; j < inputs; ++j)
-        Worker::inner(filters, [&, own = covariance(j, i), x = z[j]](int k) { sums[k] += own[k] * x; });
+      // Each entry below the diagonal serves its row and its column.
+      double sums[filters];
+      Worker::inner(filters, [&, own = covariance(i, i), x = z[i]](int k) { sums[k] = own[k] * x; });
+      for (int j = 0; j < i; ++j) {
+        Worker::inner(
+            filters, [&, own = covariance(i, j), gain = gains + Index{j} * filters, across = z[j], down = z[i]](int k) {
+              sums[k] += own[k] * across;
+              gain[k] += own[k] * down;
+            });
+      }
       Worker::inner(filters, [&, own = gains + Index{i} * filters](int k) { own[k] = sums[k]; });
     }
     double errors[filters];

@@ -108,16 +108,27 @@ void TextColumnBuilder::add(const Column& column) {
   std::transform(first, codes_.end(), first, [&](std::int32_t code) { return recoded[code + 1]; });
 }
 
-std::int32_t TextColumnBuilder::code_of(std::string_view text) {
-  auto entry = known_.find(text);
-  if (entry == known_.end()) {
-    if (std::ssize(texts_) == std::numeric_limits<std::int32_t>::max()) {
-      throw Error("a text column has more than the limit of 2^31 distinct values");
-    }
-    entry = known_.emplace(text, static_cast<std::int32_t>(texts_.size())).first;
-    texts_.emplace_back(text);
+TextColumnBuilder::Slot& TextColumnBuilder::slot_for(std::uint32_t hash, std::string_view text) {
+  for (std::size_t place = hash;; ++place) {
+    Slot& slot = slots_[place & (slots_.size() - 1)];
+    if (slot.code < 0 || (slot.hash == hash && texts_[slot.code] == text)) return slot;
   }
-  return entry->second;
+}
+
+std::int32_t TextColumnBuilder::code_of(std::string_view text) {
+  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(text));
+  Slot& slot = slot_for(hash, text);
+  if (slot.code >= 0) return slot.code;
+  if (std::ssize(texts_) == std::numeric_limits<std::int32_t>::max())
+    throw Error("a text column has more than the limit of 2^31 distinct values");
+  slot = {hash, static_cast<std::int32_t>(texts_.size())};
+  texts_.emplace_back(text);
+  if (2 * texts_.size() > slots_.size()) {
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (old.code >= 0) slot_for(old.hash, texts_[old.code]) = old;
+    }
+  }
+  return static_cast<std::int32_t>(texts_.size()) - 1;
 }
 
 }  // namespace tamarack::internal

@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "core/kokkos.hpp"
@@ -178,12 +177,17 @@ class TextColumnBuilder {
   Column finish() && { return {std::move(codes_), std::move(texts_)}; }
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
+  /// A place in an open hash table. A column of times has as many texts as rows, and a node for each took longer than
+  /// reading them.
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::int32_t code = -1;
   };
   std::int32_t code_of(std::string_view text);
+  /// The text's own, or the free one where it belongs.
+  Slot& slot_for(std::uint32_t hash, std::string_view text);
 
-  std::unordered_map<std::string, std::int32_t, Hash, std::equal_to<>> known_;
+  std::vector<Slot> slots_ = std::vector<Slot>(16);  ///< a power of two, and at most half full
   std::vector<std::int32_t> codes_;
   std::vector<std::string> texts_;
 };

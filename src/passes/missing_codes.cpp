@@ -37,6 +37,8 @@ struct CodesAndOthers {
   double greatest = -infinity;
 
   void see(double value) {
+    // A code within the others' range cannot stand out.
+    if (value >= least && value <= greatest) return;
     if (const double code = code_of(value); std::isnan(code)) {
       least = std::fmin(least, value);
       greatest = std::fmax(greatest, value);
