@@ -1,9 +1,10 @@
 #include "api/cpp/access.hpp"
 #include "core/text.hpp"
 #include "forecast/forecaster.hpp"
+#include "forecast/update.hpp"
 
 #if TAMARACK_HAS_HDF5
-#include "forecast/update.hpp"
+
 #include "store/model_file.hpp"
 #endif
 
