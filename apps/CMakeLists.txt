@@ -8,13 +8,7 @@ target_link_libraries(tamarack_program PRIVATE tamarack tamarack_flags CLI11::CL
 
 # Loading these, and the thirty libraries behind HDF5's network driver, takes as long as a small fit.
 if(TAMARACK_ENABLE_QUICK_START AND NOT BUILD_SHARED_LIBS)
-  target_link_options(tamarack_program PRIVATE LINKER:--as-needed)
-  foreach(shared IN LISTS HDF5_HL_LIBRARIES HDF5_C_LIBRARIES LAPACK_LIBRARIES)
-    string(REGEX REPLACE "\\.so$" ".a" archive ${shared})
-    if(archive MATCHES "/lib(hdf5|openblas)[^/]*\\.a$" AND EXISTS ${archive})
-      target_link_libraries(tamarack_program PRIVATE ${archive})
-    endif()
-  endforeach()
+  tamarack_link_archives(tamarack_program "hdf5|openblas")
   foreach(part time time_zone int128)
     get_target_property(shared absl::${part} LOCATION)
     string(REGEX REPLACE "\\.so[.0-9]*$" ".a" archive ${shared})

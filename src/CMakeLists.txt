@@ -31,6 +31,10 @@ if(TAMARACK_ENABLE_HDF5)
   target_link_libraries(tamarack PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> 
     ${HDF5_HL_LIBRARIES} ${HDF5_C_LIBRARIES} ${CMAKE_DL_LIBS})
   file(REAL_PATH ${TAMARACK_NETCDF_LIBRARY} netcdf_library)
+  if(SKBUILD)
+    # See api/python/CMakeLists.txt.
+    set(netcdf_library $ORIGIN/libtamarack_netcdf.so)
+  endif()
   configure_file(${PROJECT_SOURCE_DIR}/cmake/netcdf_library.h.in ${PROJECT_BINARY_DIR}/include/netcdf_library.h)
 endif()
 if(TARGET CUDA::cusolver AND TARGET CUDA::cublas)

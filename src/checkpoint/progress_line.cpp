@@ -17,11 +17,16 @@ std::string describe_time(double seconds) {
   return seconds < 6000 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 
+void draw_bar(const std::string& bar) {
+  if (ProgressLine::draw != nullptr) return ProgressLine::draw(bar);
+  std::fputs(("\r" + bar + "\x1b[K").c_str(), stderr);
+}
+
 }  // namespace
 
 ProgressLine::ProgressLine(bool is_shown)
     : start_(std::chrono::steady_clock::now()),
-      on_terminal_(isatty(STDERR_FILENO) == 1),
+      on_terminal_(draw != nullptr || isatty(STDERR_FILENO) == 1),
       next_(on_terminal_ ? 0.5 : 10) {
   if (!is_shown) next_ = infinity;
 }
@@ -37,15 +42,16 @@ void ProgressLine::show(double share) {
   next_ = now + (on_terminal_ ? 0.2 : std::min(now, 300.0));
   std::string text = fmt::format("{}% after {}", static_cast<int>(100 * share), describe_time(now));
   if (share > 0) text += fmt::format(", about {} left", describe_time(now * (1 - share) / share));
-  text = on_terminal_ ? fmt::format("\r[{:<{}}] {}\x1b[K", std::string(static_cast<std::size_t>(width * share), '#'),
-                                    width, text)
-                      : fmt::format("tamarack: fitted {}\n", text);
-  std::fputs(text.c_str(), stderr);
   has_bar_ = on_terminal_;
+  if (has_bar_) {
+    draw_bar(fmt::format("[{:<{}}] {}", std::string(static_cast<std::size_t>(width * share), '#'), width, text));
+  } else {
+    std::fputs(fmt::format("tamarack: fitted {}\n", text).c_str(), stderr);
+  }
 }
 
 void ProgressLine::end() {
-  if (has_bar_) std::fputs("\r\x1b[K", stderr);
+  if (has_bar_) draw_bar("");
   has_bar_ = false;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 namespace tamarack::internal {
 
@@ -9,6 +10,9 @@ namespace tamarack::internal {
 class ProgressLine {
  public:
   explicit ProgressLine(bool is_shown = false);
+
+  /// A host with a screen of its own gets each bar here instead, and an empty one at the end.
+  static inline void (*draw)(const std::string& bar) = nullptr;
 
   void show(double share);
 

@@ -22,6 +22,9 @@ class StopRequest {
     return listeners > 0;
   }
 
+  /// For a host that goes on to other jobs.
+  static void withdraw() noexcept { raised = false; }
+
   static bool is_raised() noexcept { return raised; }
 
   static Error error() { return Error{"stopped by SIGTERM; add --resume to the same command to go on"}; }

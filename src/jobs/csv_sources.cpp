@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "data/labels.hpp"
 #include "io/csv/reader.hpp"
-#include "shard/spool.hpp"
+#include "jobs/spooled_rows.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -70,24 +70,10 @@ void read_numerals_as_numbers(std::vector<Source>& sources, const CsvContents& c
 /// Its rows join those in the spool.
 Source spool_csv(const std::function<CsvContents(const CsvChunks&)>& read_file, const std::shared_ptr<Spool>& spool,
                  const RowBudget& budget, const Communicator& ranks, CsvContents& contents) {
-  std::vector<Span> chunks;
-  Index rows = 0;
-  Index spooled_before = 0;
-  const auto take = [&](const Table& table) {
-    spooled_before = spool->add(table) - std::ssize(chunks);
-    chunks.push_back({rows, rows + table.rows()});
-    rows += table.rows();
-  };
+  SpooledRows rows(spool);
+  const auto take = [&](const Table& table) { rows.add(table); };
   contents = read_file({ranks.size() == 1 ? budget.block_rows() : budget.chunk_rows(), budget.chunk_rows(), take});
-  const Index first = ranks.sum_before({rows})[0];
-  for (Span& chunk : chunks) chunk = {first + chunk.begin, first + chunk.end};
-  const auto read = [spool, spooled_before, chunks](Span wanted, const std::vector<std::string>& /*names*/) {
-    const Index chunk = std::ranges::lower_bound(chunks, wanted.begin, {}, &Span::begin) - chunks.begin();
-    Table table = spool->read(spooled_before + chunk);
-    table.set_origin({wanted.begin});
-    return table;
-  };
-  return {ranks.sum(rows), contents.names(), chunks, read, false, budget};
+  return rows.source(contents.names(), budget, ranks);
 }
 
 /// Asks anew for the columns that began as numbers and did not go on alike. False if there are none.

@@ -109,6 +109,19 @@ void FileLayout::rearrange(Source& source, const DataRequest& wanted, const Comm
   if (!series.empty()) lengthen(source, series, target, ranks);
 }
 
+FileLayout take_layout(FitJob& job) {
+  std::vector<std::string>& keys = job.options.group;
+  if (!job.text.wide.empty() && std::ranges::count(keys, series_key) == 0) keys.insert(keys.begin(), series_key);
+  return {job.text, FileLayout::take_time_parts(job.options.time), parse_syntax(job.formula).target};
+}
+
+FileLayout layout_for(const Model& model, TextOptions text) {
+  if (text.date_format.empty()) text.date_format = model.date_format;
+  if (!text.wide.empty() && std::ranges::count(model.keys.columns, series_key) == 0)
+    throw UsageError("--wide needs a model whose groups have the key " + in_quotes(series_key));
+  return {text, model.time_parts, model.basis.formula().target};
+}
+
 std::vector<Span> own_chunks(Index rows, const RowBudget& budget, const Communicator& ranks) {
   const Span own = Span{0, rows}.part(ranks.rank(), ranks.size());
   const bool whole = (ranks.size() == 1 && rows <= budget.whole_rows()) || (ranks.is_root() && rows == 0);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <tamarack/options.hpp>
+#include <tamarack/jobs.hpp>
 
+#include "model/model.hpp"
 #include "shard/dataset.hpp"
 
 namespace tamarack::internal {
@@ -21,6 +22,12 @@ struct FileLayout {
   std::string time_parts{};
   std::string target{};
 };
+
+/// Leaves the job's options with the columns that the layout gives.
+FileLayout take_layout(FitJob& job);
+
+/// With no date format of its own, a job reads by that of the fit.
+FileLayout layout_for(const Model& model, TextOptions text);
 
 /// This rank's chunks of a table whose rows any rank can read.
 std::vector<Span> own_chunks(Index rows, const RowBudget& budget, const Communicator& ranks);

@@ -35,15 +35,7 @@ class GridReader {
     ArrayGrid line = grid_;
     for (ArrayGrid::Axis& other : line.axes) other.size = other.name == axis.name ? other.size : 1;
     const hdf5::GridColumn stored(file_, group_, name, grid_);
-    const Column column = stored.read(file_, line, {0, axis.size}).as_labels();
-    std::vector<double> values(axis.size);
-    for (Index place = 0; place < axis.size; ++place) values[place] = column.value(place);
-    const std::vector<std::int32_t> labels = keys.labels.at(key).locate(labels_of(column, values));
-    ModelGrid::KeyAxis own{axis, key, std::vector<Index>(keys.labels[key].size(), -1), !stored.is_index()};
-    for (Index place = 0; place < axis.size; ++place) {
-      if (labels[place] >= 0) own.places[labels[place]] = place;
-    }
-    return own;
+    return place_labels({axis, key, {}, !stored.is_index()}, stored.read(file_, line, {0, axis.size}), keys);
   }
 
   [[nodiscard]] std::string attribute(const std::string& variable, const std::string& name) const {
@@ -90,6 +82,18 @@ class GridReader {
 };
 
 }  // namespace
+
+ModelGrid::KeyAxis place_labels(ModelGrid::KeyAxis own, const Column& coordinates, const GroupKeys& keys) {
+  const Column column = coordinates.as_labels();
+  std::vector<double> values(own.axis.size);
+  for (Index place = 0; place < own.axis.size; ++place) values[place] = column.value(place);
+  const std::vector<std::int32_t> labels = keys.labels.at(own.key).locate(labels_of(column, values));
+  own.places.assign(keys.labels[own.key].size(), -1);
+  for (Index place = 0; place < own.axis.size; ++place) {
+    if (labels[place] >= 0) own.places[labels[place]] = place;
+  }
+  return own;
+}
 
 std::shared_ptr<const ModelGrid> fitted_grid(const DataFile& data, const Model& model) {
   if (data.reader() == nullptr) return nullptr;

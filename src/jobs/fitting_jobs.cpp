@@ -1,7 +1,6 @@
 // The commands that learn from a table, with no stored model.
 #include "checkpoint/checkpointing_monitor.hpp"
 #include "core/text.hpp"
-#include "data/wide.hpp"
 #include "evaluate/backtest.hpp"
 #include "evaluate/combination.hpp"
 #include "evaluate/search.hpp"
@@ -13,13 +12,6 @@
 
 namespace tamarack::internal {
 namespace {
-
-/// Leaves the job's options with the columns that the layout gives.
-FileLayout take_layout(FitJob& job) {
-  std::vector<std::string>& keys = job.options.group;
-  if (!job.text.wide.empty() && std::ranges::count(keys, series_key) == 0) keys.insert(keys.begin(), series_key);
-  return {job.text, FileLayout::take_time_parts(job.options.time), parse_syntax(job.formula).target};
-}
 
 Outcome save_fit(Model model, const DataFile& data, const FileLayout& layout, const RootOutput& output) {
   model.date_format = layout.text.date_format;

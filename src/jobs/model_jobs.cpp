@@ -1,6 +1,5 @@
 // The commands that read a stored model.
 #include "core/text.hpp"
-#include "data/wide.hpp"
 #include "explain/explain.hpp"
 #include "forecast/update.hpp"
 #include "io/hdf5/output.hpp"
@@ -11,14 +10,6 @@
 
 namespace tamarack::internal {
 namespace {
-
-/// With no date format of its own, a job reads by that of the fit.
-FileLayout layout_for(const Model& model, TextOptions text) {
-  if (text.date_format.empty()) text.date_format = model.date_format;
-  if (!text.wide.empty() && std::ranges::count(model.keys.columns, series_key) == 0)
-    throw UsageError("--wide needs a model whose groups have the key " + in_quotes(series_key));
-  return {text, model.time_parts, model.basis.formula().target};
-}
 
 /// A stored model and a table, divided among the ranks by group. An error on any rank is thrown on all.
 struct DividedModel {

@@ -13,6 +13,7 @@ namespace tamarack::internal {
 
 /// One screen, however many groups and terms there are.
 std::string summary_text(const ModelFile& stored);
+std::string summary_text(const Model& model);
 
 /// Every group, written as it is formatted.
 void write_summary_json(const ModelFile& stored, const Descriptor& file);

@@ -132,13 +132,14 @@ std::string term_table(const Model& model, const Digest& digest) {
 
 std::string group_table(const Model& model) {
   std::vector<std::string> lines{label_cell("group") + " status"};
-  for (Index group = 0; group < model.held.size(); ++group)
+  const Index shown = std::min(model.held.size(), most_groups);
+  for (Index group = 0; group < shown; ++group)
     lines.push_back(fmt::format("{} {:<6}", label_cell(model.keys.name(group)), status_name(model.fits.status(group))));
   std::map<int, std::vector<std::string>> columns;
   const auto add_column = [&]<class View>(const ResultField& field, const View& view) {
     if (field.screen_column == 0) return;
     std::vector<std::string>& cells = columns[field.screen_column] = {field.name};
-    for (const auto value : values_of(view, {0, model.held.size()}))
+    for (const auto value : values_of(view, {0, shown}))
       cells.push_back(std::is_floating_point_v<decltype(value)> ? brief(static_cast<double>(value))
                                                                 : std::to_string(static_cast<Index>(value)));
   };
@@ -150,12 +151,8 @@ std::string group_table(const Model& model) {
   return text + and_more(model.groups(), most_groups, "more group");
 }
 
-}  // namespace
-
-std::string summary_text(const ModelFile& stored) {
-  Digest digest;
-  stored.for_parts([&](const Model& part) { digest.add(part); });
-  const Model model = stored.load({0, std::min(stored.outline().groups(), most_groups)});
+/// `model` holds at least the groups that are shown.
+std::string describe_model(const Model& model, const Digest& digest) {
   const StatusCounts& counts = digest.counts;
   const std::string keys = fmt::format("{}", fmt::join(model.keys.columns, ","));
   std::string text = "formula  " + shortened(model.basis.formula().text, 230) + "\n";
@@ -178,6 +175,20 @@ std::string summary_text(const ModelFile& stored) {
   for (const std::string& line : counts.describe_omissions(model)) text += "note     " + line + "\n";
   for (const std::string& line : counts.describe_advice(model)) text += "advice   " + line + "\n";
   return text + "\n" + term_table(model, digest) + "\n" + group_table(model);
+}
+
+}  // namespace
+
+std::string summary_text(const ModelFile& stored) {
+  Digest digest;
+  stored.for_parts([&](const Model& part) { digest.add(part); });
+  return describe_model(stored.load({0, std::min(stored.outline().groups(), most_groups)}), digest);
+}
+
+std::string summary_text(const Model& model) {
+  Digest digest;
+  digest.add(model);
+  return describe_model(model, digest);
 }
 
 }  // namespace tamarack::internal

@@ -108,6 +108,11 @@ Times read_as_written(const TimeEncoding& time_encoding, const Column& column, c
     times.instants = times.wall = map_values(times.instants, eight_digit_date);
     return times;
   }
+  // A caller that has parsed such text gives its seconds.
+  if (time_encoding.own.contains(name) && *units == TimeUnits::of_text(false)) {
+    times.form = Time::Form::wall_clock;
+    return times;
+  }
   times.unit = counting.unit;
   times.epoch = counting.epoch.value;
   if (units != nullptr && !units->is_text())

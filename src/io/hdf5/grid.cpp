@@ -46,21 +46,9 @@ double as_written(double value, bool narrow) {
   return narrow || widened ? parse_number(fmt::format("{}", static_cast<float>(value))).value_or(value) : value;
 }
 
-/// Coordinates as group keys that mean the same in any file. Values that do not tell cells apart give way to indices.
 std::optional<Column> as_keys(const InputFile& file, const Object& dataset) {
-  Column coordinates = read_column(file, dataset, {});
-  const Storage storage = coordinates.storage();
-  TimeEncoding time_encoding{"", {{"", {dataset.text_attribute("units"), dataset.text_attribute("calendar")}}}};
-  time_encoding.knows_rarer_dates = false;  // stored models have such keys as numbers
-  if (!coordinates.is_text() && time_encoding.times(coordinates, "").are_dates()) {
-    coordinates = time_encoding.times(coordinates, "").as_text();
-  } else if (storage <= Storage::float32) {
-    coordinates = map_values(coordinates, [&](double value) { return as_written(value, storage == Storage::float32); });
-  }
-  const Column labels = without_blanks(coordinates.as_labels());
-  std::vector<double> values;
-  for (Index i = 0; i < labels.size() && std::isfinite(labels.value(i)); ++i) values.push_back(labels.value(i));
-  return sorted_distinct({values, {}}).size() == labels.size() ? std::optional(coordinates) : std::nullopt;
+  return coordinates_as_keys(read_column(file, dataset, {}),
+                             {dataset.text_attribute("units"), dataset.text_attribute("calendar")});
 }
 
 /// Of the axes of CF's time(station, obs), the one that is not the stations': they have the variable with a `cf_role`,
@@ -83,6 +71,21 @@ int axis_of_observations(const Object& group, const Axes& axes, const std::vecto
 }
 
 }  // namespace
+
+std::optional<Column> coordinates_as_keys(Column coordinates, const TimeUnits& units) {
+  const Storage storage = coordinates.storage();
+  TimeEncoding time_encoding{"", {{"", units}}};
+  time_encoding.knows_rarer_dates = false;  // stored models have such keys as numbers
+  if (!coordinates.is_text() && time_encoding.times(coordinates, "").are_dates()) {
+    coordinates = time_encoding.times(coordinates, "").as_text();
+  } else if (storage <= Storage::float32) {
+    coordinates = map_values(coordinates, [&](double value) { return as_written(value, storage == Storage::float32); });
+  }
+  const Column labels = without_blanks(coordinates.as_labels());
+  std::vector<double> values;
+  for (Index i = 0; i < labels.size() && std::isfinite(labels.value(i)); ++i) values.push_back(labels.value(i));
+  return sorted_distinct({values, {}}).size() == labels.size() ? std::optional(coordinates) : std::nullopt;
+}
 
 Axes dimensions_of(const Object& dataset) {
   Axes axes;

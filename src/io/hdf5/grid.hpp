@@ -4,6 +4,7 @@
 #include "data/column.hpp"
 #include "data/grid.hpp"
 #include "io/hdf5/input.hpp"
+#include "time/time.hpp"
 
 namespace tamarack::internal::hdf5 {
 
@@ -15,6 +16,9 @@ bool is_bare_dimension(const Object& dataset);
 
 /// Some rows of a 1-D dataset, or their indices if it is such a dimension.
 Column read_own_rows(const InputFile& file, const Object& dataset, Span rows);
+
+/// Coordinates as group keys that mean the same in any file. Values that do not tell cells apart give way to indices.
+std::optional<Column> coordinates_as_keys(Column coordinates, const TimeUnits& units);
 
 /// The column that tells the cells along an axis apart. It has the axis's name, unless another variable has that.
 std::string key_of_axis(const Object& group, const std::string& axis);
