@@ -125,22 +125,32 @@ void store_scale(Model& model, const Model& scale, const std::vector<Conversion>
   }
 }
 
+/// For the fits on the way, whose results are not kept.
+class OnlyStops : public FitMonitor {
+ public:
+  explicit OnlyStops(FitMonitor& monitor) : monitor_(monitor) {}
+  void check() override { monitor_.check(); }
+
+ private:
+  FitMonitor& monitor_;
+};
+
 }  // namespace
 
 void fit_with_scale(const ExecutionSpace& space, TrainingSet& training, Model& model, FitMonitor& monitor) {
   constexpr int sweeps = 2;
-  FitMonitor nobody;
+  OnlyStops interim(monitor);
   Model scale = model;
   scale.basis = *model.basis.scale();
   scale.options.covariance = false;
   scale.options.criterion = Criterion::reml;
-  fit_groups(space, training, model, nobody);
+  fit_groups(space, training, model, interim);
   std::vector<Conversion> weighing(model.held.size());
   for (int sweep = 1; sweep <= sweeps; ++sweep) {
     {
       const Substitution squares(space, training, model, to_squares(model.fits, training.statistics), false);
       TrainingSet rows = squares.rows_for(scale.basis.formula());
-      fit_groups(space, rows, scale, nobody);
+      fit_groups(space, rows, scale, interim);
       // Weights near the prior ones leave a stated ap its meaning.
       for (Index group = 0; group < model.held.size(); ++group)
         weighing[group].factor =
@@ -148,7 +158,7 @@ void fit_with_scale(const ExecutionSpace& space, TrainingSet& training, Model& m
     }
     const Substitution weights(space, training, scale, weighing, true);
     TrainingSet rows = weights.rows_for(model.basis.formula());
-    fit_groups(space, rows, model, sweep == sweeps ? monitor : nobody);
+    fit_groups(space, rows, model, sweep == sweeps ? monitor : interim);
   }
   store_scale(model, scale, weighing, training.statistics);
 }

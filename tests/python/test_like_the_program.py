@@ -170,3 +170,61 @@ def test_grids(program, calendar, form):
     np.testing.assert_allclose(model.predict(undecoded).prediction, expected.prediction, rtol=1e-9)
     with pytest.raises(tamarack.Error, match="time= must name its time axis"):
         tamarack.fit(ocean, "sst ~ l(enso)")
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_adapting_and_updating(shops, program, zone):
+    if zone:
+        shops["t"] = shops.t.dt.tz_localize("UTC").dt.tz_convert(zone)
+    day = (shops.t - shops.t.min()).dt.days
+    past, recent, new = shops[day < 10], shops[day.between(10, 11)], shops[day > 11]
+    for name, rows in {"past": past, "recent": recent, "new": new, "shops": shops}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    flags = ["--formula", LAGGED, *FLAGS, "--adapt", "--horizon", "1d", *(["--time-zone", zone] if zone else [])]
+    options = {**KEYS, "adapt": True, "horizon": pd.Timedelta("1D")}
+    program("fit", "past.csv", *flags, "-o", "fitted.h5")
+    program("update", "fitted.h5", "recent.csv", "-o", "theirs.h5")
+    program("predict", "theirs.h5", "new.csv", "--terms", "--interval", 0.8, "--quantiles", 0.3, "-o", "expected.csv")
+    expected = pd.read_csv("expected.csv")
+
+    fitted = tamarack.fit(past, LAGGED, **options)
+    before = fitted.predict(new)
+    model = fitted.update(recent)
+    assert model.updated == (len(recent), 0, 0)
+    assert fitted.predict(new).equals(before)
+    with pytest.warns(tamarack.Note) as notes:
+        twice = model.update(recent)
+    assert any("not learnt from" in str(note.message) for note in notes)
+    fitted.save("ours.h5")
+    program("update", "ours.h5", "recent.csv", "-o", "ours.h5")
+    for own in (model, twice, tamarack.load("ours.h5"), tamarack.load("fitted.h5").update(recent)):
+        assert_same(own.predict(new, terms=True, interval=0.8, quantiles=0.3), expected)
+    printed = json.loads(program("score", "theirs.h5", "new.csv", "--interval", 0.8, "--json"))
+    assert_close(model.score(new, interval=0.8).to_dict(), printed)
+    assert model.score(new, interval=0.8).coverage == printed["coverage"]
+
+    steps = ["--from", "2024-10-31", "--every", "2d", "--gap", "6h", "--quantiles", "0.1,0.9", "--json"]
+    printed = json.loads(program("backtest", "shops.csv", *flags, *steps, "-o", "expected.csv"))
+    result = tamarack.backtest(shops, LAGGED, **options, start="2024-10-31", every="2d", gap="6h", quantiles=[0.1, 0.9])
+    assert_close(result.to_dict(), printed)
+    assert list(result.leads.lead) == [own["lead"] for own in printed["leads"]]
+    assert_same(result.predictions.dropna(), pd.read_csv("expected.csv"))
+
+
+def test_combining_and_reconciling(shops, program):
+    shops = shops.assign(low=shops.sales - shops.price, flat=6.0).sample(frac=1, random_state=0)
+    shops.to_csv("shops.csv", index=False)
+    program("combine", "shops.csv", "--target=sales", "--experts=low,flat", *FLAGS, "--horizon=3h", "-o", "out.csv")
+    mixed = tamarack.combine(shops, "sales", ["low", "flat"], **KEYS, horizon="3h")
+    assert list(mixed) == ["prediction", "weight:low", "weight:flat"]
+    assert mixed.index.equals(shops.index)
+    assert_same(mixed, pd.read_csv("out.csv"))
+
+    model = tamarack.fit(shops, FORMULA, **KEYS)
+    model.save("model.h5")
+    program("predict", "model.h5", "shops.csv", "--reconcile", "a", "-o", "out.csv")
+    assert_same(model.predict(shops, reconcile="a"), pd.read_csv("out.csv"))
+    assert_close(
+        model.score(shops, reconcile="a").to_dict(),
+        json.loads(program("score", "model.h5", "shops.csv", "--reconcile=a", "--json")),
+    )

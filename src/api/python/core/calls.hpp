@@ -4,7 +4,7 @@
 #include "api/cpp/access.hpp"
 #include "api/python/core/given_table.hpp"
 #include "api/python/core/values.hpp"
-#include "evaluate/scores.hpp"
+#include "report/summary.hpp"
 #include "shard/row_results.hpp"
 
 namespace tamarack::internal::python {
@@ -22,7 +22,7 @@ Table table_of(const RowResults& results, const Shard& shard, const Source& sour
                const std::vector<std::string>& names, const GivenTable& given);
 
 /// As the program prints them, to the files `text` and `json` in a folder.
-void write_score_files(const Scores& scores, const std::string& folder);
+void write_score_files(const ScoreSheet& sheet, const std::string& folder);
 
 void bind_fitting(nb::module_& module);
 void bind_predicting(nb::module_& module);

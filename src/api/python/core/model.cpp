@@ -12,7 +12,7 @@ namespace {
 
 /// The model with one of its groups.
 Model with_only(const BoundModel& bound, Index group) {
-  static_cast<void>(bound.model.summary(group));  // which checks its number
+  check_group(bound.own(), group);
   Model part = bound.own();
   part.held = {group, group + 1};
   part.fits = allocate_fits(part.basis, part.options, 1);

@@ -1,6 +1,7 @@
 #include "api/python/core/values.hpp"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
 
 #include "model/option_schema.hpp"
 
@@ -79,6 +80,16 @@ nb::dict to_python(const FitOptions& options) {
   nb::dict all;
   for (const Option& option : option_schema()) all[option.name.c_str()] = std::visit(convert, option.value_in(options));
   return all;
+}
+
+PredictOptions predict_options_from_python(nb::handle given) {
+  const auto all = nb::cast<nb::dict>(given);
+  PredictOptions options;
+  if (all.contains("terms")) options.terms = nb::cast<bool>(all["terms"]);
+  if (all.contains("interval")) options.interval = nb::cast<double>(all["interval"]);
+  if (all.contains("quantiles")) options.quantiles = nb::cast<std::vector<double>>(all["quantiles"]);
+  if (all.contains("reconcile")) options.reconcile = from_python(all["reconcile"]);
+  return options;
 }
 
 Ranks ranks_from_python(nb::handle handle) {

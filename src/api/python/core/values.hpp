@@ -23,6 +23,9 @@ nb::dict to_python(const Table& table);
 FitOptions options_from_python(nb::handle given);
 nb::dict to_python(const FitOptions& options);
 
+/// From a dict with their names, of which any may be absent.
+PredictOptions predict_options_from_python(nb::handle given);
+
 /// From an mpi4py communicator's Fortran handle, or None.
 Ranks ranks_from_python(nb::handle handle);
 

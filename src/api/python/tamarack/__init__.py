@@ -9,7 +9,7 @@ A table is a pandas or polars frame, an Arrow table or stream, a dict of arrays,
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tamarack._fitting import backtest, fit, search
+from tamarack._fitting import backtest, combine, fit, search
 from tamarack._messages import Error, Note, UsageError
 from tamarack._model import Model, load
 from tamarack._process import has_mpi, run, set_threads, version
@@ -31,6 +31,7 @@ __all__ = [
     "Summary",
     "UsageError",
     "backtest",
+    "combine",
     "fit",
     "has_mpi",
     "load",

@@ -103,7 +103,10 @@ def _picked(dictionary: Column, codes: NDArray[Any]) -> Column:
 
 def _is_missing(value: Any) -> bool:
     return (
-        value is None or value is np.ma.masked or is_from(value, "pandas.api.typing", "NAType") or bool(value != value)
+        value is None
+        or value is np.ma.masked
+        or value is getattr(sys.modules.get("pandas"), "NA", None)
+        or bool(value != value)
     )
 
 

@@ -1,18 +1,28 @@
-"""The calls that fit models to a table."""
+"""The calls that learn from a table."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 from tamarack._library import core
 from tamarack._messages import UsageError
 from tamarack._model import Model
-from tamarack._options import FIT_HELP, encoded, handle_of, lists_options, shows_progress, split_options, text_of
+from tamarack._options import (
+    COMBINE_HELP,
+    FIT_HELP,
+    bounds_of,
+    encoded,
+    handle_of,
+    lists_options,
+    shows_progress,
+    split_options,
+    text_of,
+)
 from tamarack._process import lists_of, scratch_folder
 from tamarack._results import Backtest, Search
 from tamarack._schema import FitOptions
 from tamarack._tables import Feed, feed_of
-from tamarack._types import Span, Table, Time
+from tamarack._types import CombineOptions, Span, Table, Time
 
 
 class Request(NamedTuple):
@@ -107,7 +117,10 @@ def backtest(
     *,
     every: Span,
     window: Span | None = None,
+    gap: Span | None = None,
     one_step: bool = False,
+    interval: float | None = None,
+    quantiles: Sequence[float] | float | None = None,
     comm: Any = None,
     progress: bool | None = None,
     **options: Unpack[FitOptions],
@@ -122,15 +135,45 @@ def backtest(
         The time from one origin to the next, such as "7d".
     window
         Fit only this much time before each origin. By default all is fitted.
+    gap
+        Hide the targets from this long before each origin.
     one_step
-        Lags of the target read its actual values, and not the forecasts.
+        Lags and adaptation read the actual targets after each origin.
+    interval, quantiles
+        Add these bounds, as `Model.predict` does, and score them.
     """
     request = _request("backtest", table, formula, options, comm, progress)
     steps = {
         "every": text_of(every, "every"),
         "window": "" if window is None else text_of(window, "window"),
+        "gap": "" if gap is None else text_of(gap, "gap"),
         "one_step": bool(one_step),
-    }
+    } | bounds_of(interval, quantiles)
     with scratch_folder() as folder:
         forecasts = core.backtest(request, steps, encoded(folder))
         return Backtest(folder, request.feed.kind, request.feed.result(forecasts, core.target_of(formula)))
+
+
+@lists_options(COMBINE_HELP)
+def combine(
+    table: Table, target: str, experts: Sequence[str], *, time: str, comm: Any = None, **options: Unpack[CombineOptions]
+) -> Table:
+    """Mix several forecasts by how each has done so far.
+
+    It gives `prediction`, and `weight:NAME` for each expert, in a table of the kind that it was given.
+
+    Parameters
+    ----------
+    table, comm
+        As in `fit`.
+    target
+        The column that the experts forecast. Rows that lack it get a prediction too.
+    experts
+        The columns that hold their forecasts.
+    time
+        The time column.
+    """
+    split_options("combine", options, COMBINE_HELP)
+    request = _request("combine", table, target, {**options, "time": time}, comm, False)
+    names = experts.split(",") if isinstance(experts, str) else [text_of(name, "experts") for name in experts]
+    return request.feed.result(core.combine(request, names), target)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tamarack._library import core
-from tamarack._messages import UsageError, in_python_terms
-from tamarack._options import ROW_HELP, TEXT_HELP, encoded, lists_options, split_options, text_of
+from tamarack._messages import UsageError, in_python_terms, tell
+from tamarack._options import ROW_HELP, TEXT_HELP, bounds_of, encoded, lists_options, split_options, text_of
 from tamarack._process import run, scratch_folder
 from tamarack._results import Score, Summary, as_html
 from tamarack._tables import Feed, Kind, array_of, feed_of, table_of, usual_kind
@@ -35,13 +35,17 @@ class Design(NamedTuple):
     coefficients: NDArray[np.float64]
 
 
+class Updated(NamedTuple):
+    """What an update did with the rows that have a target."""
+
+    added: int
+    known: int  #: no later than those that the model had, or lacking an input that adaptation needs
+    corrected: int  #: those that changed a row of the history
+
+
 def _use(call: str, table: Table, given: Mapping[str, object]) -> Use:
     options, text = split_options(call, given, ROW_HELP)
     return Use(feed_of(table, text), options)
-
-
-def levels_of(quantiles: Sequence[float] | float | None) -> list[float]:
-    return [] if quantiles is None else [float(level) for level in np.ravel(quantiles)]
 
 
 def _name_of(group: Group) -> str:
@@ -58,6 +62,9 @@ class Model:
 
     Its tables are of the kind that it was fitted to. For files and grids they are pandas frames, or else dicts.
     """
+
+    #: The counts of the `update` that made this model, if one did.
+    updated: Updated | None = None
 
     def __init__(self, fitted: core.Model, kind: Kind) -> None:
         if not isinstance(fitted, core.Model):
@@ -103,6 +110,7 @@ class Model:
         terms: bool = False,
         interval: float | None = None,
         quantiles: Sequence[float] | float | None = None,
+        reconcile: str | float | None = None,
         **options: Unpack[RowOptions],
     ) -> Table:
         """Give each row's `prediction`, in a table of the same kind, with the same index or coordinates.
@@ -114,22 +122,48 @@ class Model:
         terms
             Add `intercept`, and each term's contribution as `term:LABEL`.
         interval
-            Add `se`, and the bounds `lower` and `upper` that hold this share of new rows. It needs `covariance=True`.
+            Add `se`, and the bounds `lower` and `upper` that hold this share of new rows. It needs a model with
+            `covariance=True` or `adapt=True`.
         quantiles
-            Add `se`, and these quantiles of new rows, as `q0.05` and so on. They need `covariance=True` too.
+            Add `se`, and these quantiles of new rows, as `q0.05` and so on. They need the same.
+        reconcile
+            A group with this key is a total, to which the others are made to add up.
         """
         use = _use("predict", table, options)
-        share = None if interval is None else float(interval)
-        columns = core.predict(self._core, use, bool(terms), share, levels_of(quantiles))
+        columns = core.predict(self._core, use, {"terms": bool(terms)} | bounds_of(interval, quantiles, reconcile))
+        if interval is not None and "lower" not in columns:
+            tell([f"the family {self.options['family']} has no distribution of new rows, so interval= gives se alone"])
         return use.feed.result(columns, core.target_of(self.formula))
 
     @lists_options(ROW_HELP)
-    def score(self, table: Table, **options: Unpack[RowOptions]) -> Score:
-        """Measure the errors on a table that has the target."""
+    def score(
+        self,
+        table: Table,
+        *,
+        interval: float | None = None,
+        quantiles: Sequence[float] | float | None = None,
+        reconcile: str | float | None = None,
+        **options: Unpack[RowOptions],
+    ) -> Score:
+        """Measure the errors on a table that has the target.
+
+        `interval`, `quantiles` and `reconcile` are as in `predict`. Bounds add `coverage`, `width` and `pinball`.
+        """
         use = _use("score", table, options)
         with scratch_folder() as folder:
-            core.score(self._core, use, encoded(folder))
+            core.score(self._core, use, bounds_of(interval, quantiles, reconcile), encoded(folder))
             return Score(folder, use.feed.kind)
+
+    @lists_options(ROW_HELP)
+    def update(self, table: Table, **options: Unpack[RowOptions]) -> "Model":
+        """Give a new model, whose history and adaptive state have these rows too. Nothing is fitted anew.
+
+        The state learns from each time once, so doing it twice is harmless. The new model's `updated` counts the rows.
+        """
+        fitted, *counts = core.update(self._core, _use("update", table, options))
+        model = Model(fitted, self._kind)
+        model.updated = Updated(*counts)
+        return model
 
     def summary(self) -> Summary:
         """Describe the fit on one screen."""

@@ -5,7 +5,7 @@ import difflib
 import numbers
 import os
 import textwrap
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +27,10 @@ FIT_HELP = {
     for flag, text in core.describe_options().items()
 } | TEXT_HELP
 ROW_HELP = {name: FIT_HELP[name] for name in ("start", "until", "missing", "memory")} | TEXT_HELP
+COMBINE_HELP = {
+    "group": "Weigh the experts apart for each value of these columns",
+    "horizon": "A row's weights use only targets at least this much older (default: any earlier)",
+} | {name: FIT_HELP[name] for name in ("time_zone", "missing", "memory", *TEXT_HELP) if name != "wide"}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -85,6 +89,20 @@ def split_options(
         else:
             options["from" if name == "start" else name] = text_of(value, name)
     return options, text
+
+
+def bounds_of(
+    interval: float | None, quantiles: Sequence[float] | float | None, reconcile: object = None
+) -> dict[str, Any]:
+    """Those that are stated, as the library takes them."""
+    asked: dict[str, Any] = {} if interval is None else {"interval": float(interval)}
+    if quantiles is not None:
+        asked["quantiles"] = [float(level) for level in np.ravel(quantiles)]
+    if reconcile is not None:
+        asked["reconcile"] = text_of(reconcile, "reconcile")
+        if not asked["reconcile"]:
+            raise UsageError("reconcile= takes the key of the totals, which cannot be empty")
+    return asked
 
 
 def encoded(path: FilePath) -> bytes:

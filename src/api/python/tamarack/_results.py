@@ -16,6 +16,8 @@ from tamarack._types import Table
 if TYPE_CHECKING:
     from tamarack._model import Model
 
+_NOT_ERRORS = ("groups", "leads", "horizon")
+
 
 def as_html(text: str) -> str:
     return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(text)}</pre>'
@@ -54,12 +56,16 @@ class Score(Printed):
     mape: float  #: in percent, over the targets that are not 0
     bias: float
     deviance: float  #: the family's, per row
+    # With `interval`, and the last with `quantiles` too.
+    coverage: float
+    width: float
+    pinball: float
 
     def __init__(self, folder: Path, kind: Kind) -> None:
         super().__init__((folder / "text").read_text("utf-8", "replace"))
         self._all = json.loads((folder / "json").read_text("utf-8", "replace"))
         self._kind = kind
-        vars(self).update({name: _number(own) for name, own in self._all.items() if not isinstance(own, list)})
+        vars(self).update({name: _number(own) for name, own in self._all.items() if name not in _NOT_ERRORS})
 
     @property
     def groups(self) -> Table:
@@ -85,12 +91,17 @@ def _number(value: Any) -> Any:
 class Backtest(Score):
     """The errors of a backtest, and its forecasts."""
 
-    #: `origin`, `actual` and `prediction`, for each row of the table. Rows before the first origin have no prediction.
+    #: `origin`, `actual`, `prediction` and any bounds, for each row. Those before the first origin have no prediction.
     predictions: Table
 
     def __init__(self, folder: Path, kind: Kind, predictions: Table) -> None:
         super().__init__(folder, kind)
         self.predictions = predictions
+
+    @property
+    def leads(self) -> Table:
+        """The errors by `lead`, the time from a row's origin. With dates it is in seconds."""
+        return self._table("leads")
 
 
 @dataclass(frozen=True, repr=False)

@@ -37,3 +37,11 @@ class RowOptions(TextOptions, total=False):
     until: Time | None
     missing: str | float | Sequence[str | float] | None
     memory: str | float | None
+
+
+class CombineOptions(TextOptions, total=False):
+    group: str | Sequence[str] | None
+    horizon: Span | None
+    time_zone: str | None
+    missing: str | float | Sequence[str | float] | None
+    memory: str | float | None
