@@ -124,6 +124,7 @@ def test_ranks(script):
     code = """
 from mpi4py import MPI
 comm = MPI.COMM_WORLD
+tamarack.set_threads(1)
 own = {name: values[1000 * comm.rank : 1000 + 3000 * comm.rank] for name, values in table.items()}
 model = tamarack.fit(own, "y ~ s(x)", group="g", comm=comm)
 assert np.isclose(model.result("edf").sum(), edf())
