@@ -14,16 +14,6 @@
 namespace tamarack::internal {
 namespace {
 
-/// Passes on only the requests to stop.
-class KeepsNothing : public ResumeStore {
- public:
-  explicit KeepsNothing(ResumeStore& store) : store_(store) {}
-  void check() override { store_.check(); }
-
- private:
-  ResumeStore& store_;
-};
-
 /// The work of a team's first rank, which alone solves. `solvers` are the first ranks of all teams.
 class FitDriver {
  public:

@@ -25,4 +25,14 @@ class FitMonitor : public ResumeStore {
   virtual void end(const Model& /*model*/, bool /*complete*/) {}
 };
 
+/// Passes on only the requests to stop.
+class KeepsNothing : public FitMonitor {
+ public:
+  explicit KeepsNothing(ResumeStore& store) : store_(store) {}
+  void check() override { store_.check(); }
+
+ private:
+  ResumeStore& store_;
+};
+
 }  // namespace tamarack::internal

@@ -125,21 +125,11 @@ void store_scale(Model& model, const Model& scale, const std::vector<Conversion>
   }
 }
 
-/// For the fits on the way, whose results are not kept.
-class OnlyStops : public FitMonitor {
- public:
-  explicit OnlyStops(FitMonitor& monitor) : monitor_(monitor) {}
-  void check() override { monitor_.check(); }
-
- private:
-  FitMonitor& monitor_;
-};
-
 }  // namespace
 
 void fit_with_scale(const ExecutionSpace& space, TrainingSet& training, Model& model, FitMonitor& monitor) {
   constexpr int sweeps = 2;
-  OnlyStops interim(monitor);
+  KeepsNothing interim(monitor);
   Model scale = model;
   scale.basis = *model.basis.scale();
   scale.options.covariance = false;
