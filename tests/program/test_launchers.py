@@ -55,3 +55,14 @@ def test_threads_that_openmp_binds_to_several_cores_get_no_hint(sample):
     places = ",".join(f"{{{cpu}}}" for cpu in cpus)
     bound = ["env", f"OMP_NUM_THREADS={len(cpus)}", "OMP_PROC_BIND=close", f"OMP_PLACES={places}"]
     assert "hint" not in fit(ranks=1, wrapper=bound).stderr
+
+
+@pytest.mark.parametrize(
+    ("stated", "spins"), [([], "500"), (["GOMP_SPINCOUNT=77"], "77"), (["OMP_WAIT_POLICY=passive"], "0")]
+)
+def test_threads_spin_briefly_unless_told_otherwise(stated, spins):
+    settings = ["env", "-u", "OMP_WAIT_POLICY", "-u", "GOMP_SPINCOUNT", "OMP_DISPLAY_ENV=verbose", *stated]
+    shown = run("--version", wrapper=settings).stderr
+    if "GOMP_SPINCOUNT" not in shown:
+        pytest.skip("needs GCC's OpenMP")
+    assert f"GOMP_SPINCOUNT = '{spins}'" in shown
