@@ -23,6 +23,9 @@ void dsterf_(const int*, double*, double*, int*);
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
 void dtrtri_(const char*, const char*, const int*, double*, const int*, int*, std::size_t, std::size_t);
 void dgelqf_(const int*, const int*, double*, const int*, double*, double*, const int*, int*);
+void dgeqrt_(const int*, const int*, const int*, double*, const int*, double*, const int*, double*, int*);
+void dgemqrt_(const char*, const char*, const int*, const int*, const int*, const int*, const double*, const int*,
+              const double*, const int*, double*, const int*, double*, int*, std::size_t, std::size_t);
 void dgesdd_(const char*, const int*, const int*, double*, const int*, double*, double*, const int*, double*,
              const int*, double*, const int*, int*, int*, std::size_t);
 }
@@ -81,6 +84,21 @@ bool invert_cholesky_factor(int size, double* matrix, int stride) {
   dpotrf_("U", &size, matrix, &stride, &info, 1);
   if (info == 0) dtrtri_("U", "N", &size, matrix, &stride, &info, 1, 1);
   return info == 0;
+}
+
+LqFactors::LqFactors(int rows, int columns, double* matrix, int stride)
+    : reflections_{matrix, rows, columns, stride}, block_(std::min(rows, 32)), triangles_(Index{block_} * rows) {
+  std::vector<double> work(triangles_.size());
+  int info = 0;
+  dgeqrt_(&columns, &rows, &block_, matrix, &stride, triangles_.data(), &block_, work.data(), &info);
+}
+
+void LqFactors::rotate(int count, double* rows, int stride, bool transposed) const {
+  if (block_ == 0) return;
+  std::vector<double> work(Index{block_} * count);
+  int info = 0;
+  dgemqrt_("L", transposed ? "T" : "N", &reflections_.columns, &count, &reflections_.rows, &block_, reflections_.data,
+           &reflections_.stride, triangles_.data(), &block_, rows, &stride, work.data(), &info, 1, 1);
 }
 
 SingularSystem singular_system(int rows, int columns, std::vector<double> matrix) {

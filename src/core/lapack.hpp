@@ -19,6 +19,22 @@ bool factor_banded(int size, int bandwidth, double* band);
 /// Replaces the lower triangle of A = LLᵀ by L⁻¹. False if A is not positive definite.
 bool invert_cholesky_factor(int size, double* matrix, int stride);
 
+/// A = LQ for a matrix with fewer rows than columns, where Q is square and orthogonal.
+class LqFactors {
+ public:
+  LqFactors() = default;
+  /// L replaces the lower triangle. The rest of the matrix then holds Q, and must outlive this.
+  LqFactors(int rows, int columns, double* matrix, int stride);
+
+  /// Multiplies `count` rows by Q, or by Qᵀ, from the right.
+  void rotate(int count, double* rows, int stride, bool transposed) const;
+
+ private:
+  MatrixView reflections_{};
+  int block_ = 0;
+  std::vector<double> triangles_;  ///< that join each block of reflections
+};
+
 struct SingularSystem {
   std::vector<double> values;   ///< one per column, largest first
   std::vector<double> vectors;  ///< the right singular vectors, as rows

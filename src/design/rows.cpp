@@ -110,11 +110,13 @@ void Rows::restore() {
 
 void Rows::index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods) {
   level_tables_.clear();
+  host_level_tables_.resize(inputs_.size());
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     if (!inputs_[i].has_levels) continue;
     const auto pairs = levels_by_value(columns_[i], levels_and_periods[i].levels);
     const int count = static_cast<int>(pairs.size());
-    std::vector<double> table(2 * pairs.size());
+    std::vector<double>& table = host_level_tables_[i];
+    table.resize(2 * pairs.size());
     bool consecutive = true;
     for (int place = 0; place < count; ++place) {
       std::tie(table[place], table[count + place]) = pairs[place];
@@ -125,6 +127,13 @@ void Rows::index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods) 
     if (inputs_[i].takes_unseen) inputs_[i].levels.newcomer = static_cast<double>(levels_and_periods[i].levels.size());
   }
   source_.inputs = upload(space_, "inputs", inputs_);
+}
+
+LevelIndex Rows::level_index(Index input) const {
+  LevelIndex index = inputs_[input].levels;
+  index.values = host_level_tables_[input].data();
+  index.levels = index.values + index.count;
+  return index;
 }
 
 void Rows::reject(Index row) const {

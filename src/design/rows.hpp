@@ -94,6 +94,9 @@ class Rows {
   /// Until this is called, inputs with levels have no level index.
   void index_levels(const std::vector<LevelsAndPeriod>& levels_and_periods);
 
+  /// An input's index, for the host to read.
+  [[nodiscard]] LevelIndex level_index(Index input) const;
+
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Column& input(Index input) const { return columns_[input]; }
 
@@ -121,6 +124,7 @@ class Rows {
   std::vector<Array<char>> copies_;
   std::vector<Array<double>> stand_ins_;
   std::vector<Array<double>> level_tables_;
+  std::vector<std::vector<double>> host_level_tables_;  ///< by input
   RowSource source_;
   bool has_weights_ = false;
   std::optional<std::pair<ColumnView, ColumnView>> originals_;

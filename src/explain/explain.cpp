@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "design/design.hpp"
 #include "forecast/forecaster.hpp"
+#include "model/all_levels.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -67,7 +68,10 @@ Index expand(const ExecutionSpace& space, const Model& model, Index held, const 
 
 }  // namespace
 
-Explanation explain(const ExecutionSpace& space, const Model& model, const Dataset& dataset, Index group) {
+Explanation explain(const ExecutionSpace& space, const Model& fitted, const Dataset& dataset, Index group) {
+  Model model = fitted;
+  model.options.covariance = false;
+  if (model.basis.has_own_levels()) model = with_all_levels(model, {group, group + 1});
   const Index own = group - model.held.begin;
   if (const Status status = model.fits.status(own); status != Status::ok) {
     throw Error("group " + in_quotes(model.keys.name(group)) +

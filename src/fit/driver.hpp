@@ -3,6 +3,7 @@
 #include "fit/monitor.hpp"
 #include "passes/group_statistics.hpp"
 #include "passes/normal_equations.hpp"
+#include "passes/own_levels.hpp"
 #include "solve/plan.hpp"
 
 namespace tamarack::internal {
@@ -17,9 +18,10 @@ struct TrainingSet {
   double rows_per_group = 0;                  ///< on all ranks
   bool repeats = false;                       ///< whether more fits will follow
   std::uint64_t checksum = 0;                 ///< of all ranks' rows
+  OwnLevels own_levels{};
 };
 
-/// The solver and the batch sizes for so many smoothing parameters.
+/// The solver and the batch sizes for so many smoothing parameters, if all groups are solved alike.
 Plan plan_fit(const ExecutionSpace& space, const TrainingSet& training, const Basis& basis, const FitOptions& options,
               Index parameters);
 

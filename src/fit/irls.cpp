@@ -9,12 +9,6 @@ namespace {
 
 using Phase = IrlsSchedule::Phase;
 
-std::vector<Index> groups_at(const std::vector<Index>& batch, const std::vector<Index>& members) {
-  std::vector<Index> groups(members.size());
-  std::ranges::transform(members, groups.begin(), [&](Index member) { return batch[member]; });
-  return groups;
-}
-
 /// Whether Poisson's deviance is far above its freedom, and not by chance.
 bool is_overdispersed(const Family& family, double deviance, double freedom) {
   return family.name() == "poisson" && freedom >= 1 && deviance > 1.5 * freedom + 6 * math::sqrt(2 * freedom);
@@ -165,9 +159,10 @@ void Irls::find_tilts(const std::vector<Index>& batch, const Solutions& solution
     return !(groups_.states[batch[member]].variance * outcomes(member).edf > 1e-3 * outcomes(member).weight_sum);
   });
   if (tilted.empty()) return;
-  const auto tilts = on_host(context_.space, context_.passes->tilts(workers_, batch, solver_.inverses()));
-  for (const Index member : tilted)
-    std::copy_n(row_of(tilts, member), tilts.extent(1), iterate_of(batch[member]).tilt());
+  const std::vector<Index> groups = groups_at(batch, tilted);
+  const auto tilts = on_host(context_.space, context_.passes->tilts(workers_, groups, solver_.inverses(tilted)));
+  for (Index item = 0; item < std::ssize(groups); ++item)
+    std::copy_n(row_of(tilts, item), tilts.extent(1), iterate_of(groups[item]).tilt());
 }
 
 void Irls::advance(const std::vector<Index>& batch, const Solutions& solutions, Stepped& stepped) {

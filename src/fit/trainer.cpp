@@ -183,6 +183,7 @@ void Trainer::read_statistics() {
   for (std::size_t input = 0; input < crowded.size(); ++input)
     levels_and_periods_[input].is_crowded = crowded[input] > 0;
   ranks.collective_try([&] { blocks_.index_levels(levels_and_periods_); });
+  training_.own_levels = find_own_levels(blocks_, formula_, levels_and_periods_);
 }
 
 void Trainer::move_to(const RowSelector& selector, const RowSelector& added) {

@@ -17,14 +17,15 @@ TileSum with_parts(Kind kind, const std::vector<TermColumns>& parts, int columns
 
 }  // namespace
 
-GroupDesign::GroupDesign(Workers& workers, Passes& passes, Index group, Index spare)
+GroupDesign::GroupDesign(Workers& workers, Passes& passes, Index group, Index spare, bool keeps_pair_sums)
     : workers_(workers),
       passes_(passes),
       group_(group),
       spare_(spare),
       size_(passes.design().layout.size),
       vector_(allocate<Matrix<double>>("vector", 1, size_ + 1)),
-      products_(allocate<Matrix<double>>("products", spare + 1, size_ + 1)) {}
+      products_(allocate<Matrix<double>>("products", spare + 1, size_ + 1)),
+      keeps_pair_sums_(keeps_pair_sums) {}
 
 HostMatrix<double> GroupDesign::sum_tiles(const TileSum& sum) const {
   return passes_.tile_sums(workers_, group_, spare_, sum);
@@ -78,7 +79,13 @@ Vector GroupDesign::project(const std::vector<TermColumns>& parts, int columns) 
 
 HostMatrix<double> GroupDesign::pair_sums(int term, Index size, int width,
                                           const std::vector<NonzeroPair>& pairs) const {
-  return sum_tiles({{Kind::pairs, size * width, width, term}, {}, pairs});
+  if (const auto kept = pair_sums_.find(term); kept != pair_sums_.end()) return kept->second;
+  auto sums = sum_tiles({{Kind::pairs, size * width, width, term}, {}, pairs});
+  if (keeps_pair_sums_) {
+    const HostMatrix<double>& kept = pair_sums_[term] = allocate<HostMatrix<double>>("pair_sums", 1, sums.extent(1));
+    std::copy_n(sums.data(), kept.size(), kept.data());
+  }
+  return sums;
 }
 
 }  // namespace tamarack::internal

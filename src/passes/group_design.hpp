@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/vectors.hpp"
@@ -19,8 +20,9 @@ struct TermColumns {
 /// is on the host. G is ΦᵀWΦ, and y is centred and scaled.
 class GroupDesign {
  public:
-  /// `spare` bounds how many extra copies of a result may exist while it is summed.
-  GroupDesign(Workers& workers, Passes& passes, Index group, Index spare);
+  /// `spare` bounds how many extra copies of a result may exist while it is summed. With `keeps_pair_sums`, each term's
+  /// take only one pass, however often they are asked for.
+  GroupDesign(Workers& workers, Passes& passes, Index group, Index spare, bool keeps_pair_sums = false);
 
   struct Moments {
     Vector sums;      ///< ΦᵀW1
@@ -65,6 +67,8 @@ class GroupDesign {
   Index size_;
   Matrix<double> vector_;
   Matrix<double> products_;
+  bool keeps_pair_sums_;
+  mutable std::map<int, HostMatrix<double>> pair_sums_;  ///< by term
 };
 
 }  // namespace tamarack::internal

@@ -119,8 +119,15 @@ double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Ind
                          const Matrix<double>& products) {
   announce_rows(Request::residuals, groups, spare, vectors);
   double largest = 0;
+  const bool is_lone = groups.size() == 1 && blocks_.holding({groups[0], groups[0] + 1}).size() == 1;
   run(groups, spare, products, {[&](const Design& design, const Segments& segments) {
-        largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
+        if (!is_lone || segments.rows() == 0 || segments.rows() > most_cell_rows_) {
+          largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
+          return;
+        }
+        if (std::exchange(cell_group_, groups[0]) != groups[0] || !cells_)
+          cells_.emplace(workers, basis_, design, segments);
+        largest = cells_->residuals(workers, design, segments, vectors, products);
       }});
   return team_.greatest(largest);
 }
@@ -270,6 +277,8 @@ void Passes::answer(Workers& workers, Request request, Unpacker& arguments) {
     set_iterates(groups, by_member);
   } else if (request == Request::fit_sums) {
     fit_sums(workers, groups, by_member);
+  } else if (request == Request::weighted_rows) {
+    weighted_rows(workers, groups, spare);
   } else if (request == Request::tilts) {
     tilts(workers, groups, by_member);
   } else {

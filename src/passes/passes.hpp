@@ -8,8 +8,16 @@
 #include "passes/gram.hpp"
 #include "passes/serial_sums.hpp"
 #include "passes/tile_sums.hpp"
+#include "passes/tree_cells.hpp"
 
 namespace tamarack::internal {
+
+/// The groups that some members of a batch are.
+inline std::vector<Index> groups_at(const std::vector<Index>& batch, const std::vector<Index>& members) {
+  std::vector<Index> groups(members.size());
+  std::ranges::transform(members, groups.begin(), [&](Index member) { return batch[member]; });
+  return groups;
+}
 
 class Passes {
  public:
@@ -35,6 +43,9 @@ class Passes {
 
   [[nodiscard]] int ranks() const { return team_.size(); }
 
+  /// Lets `residuals` keep the TreeCells of a group that has up to so many rows on this rank, in one block.
+  void keep_tree_cells(Index most_rows) { most_cell_rows_ = most_rows; }
+
   /// See `residual_products`.
   double residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,
                    const Matrix<double>& products);
@@ -48,6 +59,9 @@ class Passes {
   /// See `find_fit_sums` and `find_tilts`.
   std::vector<FitSums> fit_sums(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& steps);
   Matrix<double> tilts(Workers& workers, const std::vector<Index>& groups, const Matrix<double>& inverses);
+
+  /// √W·[Φ, y] itself, row by row, for groups with at most `most_rows` usable rows. Rows of zeros fill the rest.
+  HostMatrix<double> weighted_rows(Workers& workers, const std::vector<Index>& groups, Index most_rows);
 
   /// The first row of the result is the sum.
   HostMatrix<double> tile_sums(Workers& workers, Index group, Index spare, const TileSum& sum);
@@ -72,6 +86,7 @@ class Passes {
     serial_sums,
     iterates,
     fit_sums,
+    weighted_rows,
     tilts
   };
   using Kernel = std::function<void(const Design&, const Segments&)>;
@@ -103,6 +118,9 @@ class Passes {
   Communicator team_;
   Listener listener_;
   std::optional<GramOrder> order_;
+  Index most_cell_rows_ = 0;
+  Index cell_group_ = -1;
+  std::optional<TreeCells> cells_;
   Index ordered_group_ = -1;
   std::vector<Index> places_;  ///< of that group's rows on this rank, in the canonical order; -1 if unusable
 };

@@ -12,6 +12,8 @@ struct ResidualTask {
   Matrix<double> vectors;
   Matrix<double> products;
   Array<double> largest_errors;
+  Array<double> by_row;
+  Index first_position;
 
   struct Scratch {
     Tile tile;
@@ -37,12 +39,15 @@ struct ResidualTask {
       const int rows = round_up(count, lane_count);
       design.load_training(worker, scratch.tile, segment.group, first, count);
       find_linear_predictor(worker, layout, scratch.tile, rows, vector, errors);
+      double* carried = by_row.size() > 0 ? by_row.data() + (first - first_position) : nullptr;
+      if (carried != nullptr) worker.lanes(count, [=](int row) { errors[row] += carried[row]; });
       worker.lanes(rows, [=](int row) { errors[row] = roots[row] * (vector[size] * y[row] - errors[row]); });
 
       const double squares = worker.sum(rows, [=](int row) { return errors[row] * errors[row]; });
       worker.once([=] { product[size] += squares; });
       largest = greater(largest, worker.max(rows, [=](int row) { return math::fabs(errors[row]); }));
       worker.lanes(rows, [=](int row) { errors[row] *= roots[row]; });
+      if (carried != nullptr) worker.lanes(count, [=](int row) { carried[row] = errors[row]; });
       add_moments(worker, layout, scratch.tile, rows, errors, product);
     });
     worker.once([&] { largest_errors(item) = largest; });
@@ -52,10 +57,11 @@ struct ResidualTask {
 }  // namespace
 
 double residual_products(Workers& workers, const Design& design, const Segments& segments,
-                         const Matrix<double>& vectors, const Matrix<double>& products) {
+                         const Matrix<double>& vectors, const Matrix<double>& products, const Array<double>& by_row) {
   const auto largest = allocate<Array<double>>("largest_errors", segments.size());
-  workers.run("residual", segments.size(),
-              ResidualTask{design.lean(), segments.on_device(), vectors, products, largest});
+  workers.run(
+      "residual", segments.size(),
+      ResidualTask{design.lean(), segments.on_device(), vectors, products, largest, by_row, segments.first_position()});
   segments.add_extras(workers, products);
   const auto found = on_host(workers.space(), largest);
   return found.size() == 0 ? 0 : *std::max_element(found.data(), found.data() + found.size());

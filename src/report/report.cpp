@@ -95,7 +95,7 @@ class Report {
     page_.paragraph(fmt::format("{}{}: {} ok, {} empty, {} failed. {} each, from {} in all.",
                                 counted(outline_.groups(), "group"), keys.empty() ? "" : " by " + keys,
                                 counts.with(Status::ok), counts.with(Status::empty), counts.failed(),
-                                counted(outline_.basis.size(), "coefficient"), counted(counts.rows(), "row")));
+                                counted(outline_.basis.full().size(), "coefficient"), counted(counts.rows(), "row")));
     if (const std::string scale = describe_scale(formula_); !scale.empty()) page_.paragraph(scale);
     if (outline_.options.adapt)
       page_.paragraph("Each forecast adapts to " + describe_horizon(outline_.options.horizon) +

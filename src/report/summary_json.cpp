@@ -70,7 +70,7 @@ void write_summary_json(const ModelFile& stored, const Descriptor& file) {
   const Model& model = stored.outline();
   JsonGroups list(file, {{"formula", model.basis.formula().text},
                          {"family", model.basis.formula().family.name()},
-                         {"coefficients", model.basis.size()},
+                         {"coefficients", model.basis.full().size()},
                          {"periods", inferred_periods(model.basis)},
                          {"options", describe_options(model.options)}});
   stored.for_parts([&](const Model& part) {

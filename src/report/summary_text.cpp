@@ -124,7 +124,7 @@ std::string term_table(const Model& model, const Digest& digest) {
     std::vector<std::string> ap;
     for (int margin = term.has_by ? 1 : 0; margin < term.margins; ++margin)
       ap.push_back(describe_ap(model, digest, term.first_margin + margin));
-    text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.columns(index).size(),
+    text += fmt::format("{} {:>7} {:>16}  {}\n", label_cell(term.label), model.basis.full().columns(index).size(),
                         digest.term_edf.describe(index), fmt::join(ap, ", "));
   }
   return text;
@@ -170,7 +170,7 @@ std::string summary_text(const ModelFile& stored) {
   text += fmt::format("groups   {}{}: {} ok, {} empty, {} failed\n", model.groups(),
                       keys.empty() ? "" : " by " + shortened(keys, label_width), counts.with(Status::ok),
                       counts.with(Status::empty), counts.failed());
-  text += fmt::format("size     {} per group, {} used\n", counted(model.basis.size(), "coefficient"),
+  text += fmt::format("size     {} per group, {} used\n", counted(model.basis.full().size(), "coefficient"),
                       counted(counts.rows(), "row"));
   text += describe_solvers(digest) + describe_inputs(model.basis) + describe_knots(model.basis, digest);
   if (const std::string gamma = digest.gamma.describe(0); gamma != "1" && counts.with(Status::ok) > 0)

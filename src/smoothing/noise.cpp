@@ -60,8 +60,7 @@ void estimate_noise(const SolveContext& context, Workers& workers, const std::ve
   const Layout& layout = context.design.layout;
   const auto outcomes = on_host(context.space, solutions.outcomes);
   const auto is_solved = [&](Index member) { return outcomes(member).status == Status::ok; };
-  std::vector<Index> groups(members.size());
-  std::ranges::transform(members, groups.begin(), [&](Index member) { return batch[member]; });
+  const std::vector<Index> groups = groups_at(batch, members);
   std::vector<SerialSums> sums;
   if (measures_noise(context) && std::ranges::any_of(members, is_solved)) {
     const auto fits = allocate<Matrix<double>>("centred_fits", members.size(), layout.size + layout.term_count());

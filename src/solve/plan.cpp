@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "passes/gram.hpp"
 #include "passes/panel_gram.hpp"
+#include "passes/tree_cells.hpp"
 #include "solve/iterative/nystrom.hpp"
 #include "solve/iterative/smooth_directions.hpp"
 
@@ -27,69 +28,83 @@ struct Prices {
   double iteration = 0;           ///< for its launches, and the waits for their results
   double band_node = 0;           ///< in all the substitutions of one solve, which take a node at a time
   double most_band_flops = 3e10;  ///< past which multigrid is better
+  double band_entry = 120;        ///< in one substitution, which waits on memory
 };
 
 /// With a host at 5e10 flop/s. On an H100, passes ran at 1e12 flop/s and a band solve took 11 µs for each node. The
 /// rest are estimates: 1e13 flop/s in BLAS, 6 ns for an entry, and 0.5 ms for an iteration.
-constexpr Prices gpu_prices{1.0 / 200, 1.0 / 20, 300, 2.5e7, 5.5e5, 2e8};
+constexpr Prices gpu_prices{1.0 / 200, 1.0 / 20, 300, 2.5e7, 5.5e5, 2e8, 0};
 
 /// What the costs depend on.
 struct Sizes {
   Prices prices;
   bool has_panels;
   double coefficients;
+  double dual_rows;
+  double solved;  ///< the coefficients of the dense system
   double dense_slots = 2;
   double sparse_slots = 0;
   double rotation_flops = 0;  ///< per group
   double rotation_bytes = 0;
   double tile_bytes;
   double parameters;
+  bool is_gcv;
   bool has_shapes = false;
-  double factor_flops = 0;  ///< of all a dense solve's factors, those of its tuning included
+  bool keeps_directions = false;  ///< that the shapes fix
+  double factor_flops = 0;        ///< of all a dense solve's factors, those of its tuning included
 
   Sizes(const Basis& basis, const JobSize& job)
       : prices(job.on_gpu ? gpu_prices : Prices{}),
         has_panels(suits_panels(TileShape(basis))),
         coefficients(basis.size()),
+        dual_rows(static_cast<double>(job.dual.rows)),
+        solved(job.dual.rows > 0 ? job.dual.coefficients : basis.size()),
         tile_bytes(tile_memory(basis)),
-        parameters(static_cast<double>(job.parameters)) {
+        parameters(static_cast<double>(job.parameters)),
+        is_gcv(job.criterion == Criterion::gcv) {
     has_shapes = basis.formula().has_shapes();
-    const double rest = coefficients - static_cast<double>(job.eliminated);
-    const double tuning = parameters > 0 ? 39 * rest * rest * coefficients : 0;
-    factor_flops = std::pow(coefficients, 3) + tuning;
+    keeps_directions = has_shapes && job.covariance;
+    const double rest = solved - (job.dual.rows > 0 ? 0 : static_cast<double>(job.eliminated));
+    const double tuning = parameters > 0 ? (is_gcv ? 62 : 39) * rest * rest * solved : 0;
+    factor_flops = std::pow(solved, 3) + tuning + 3 * dual_rows * dual_rows * coefficients;
     const auto groups = static_cast<double>(std::max<Index>(1, job.groups));
     const std::vector<double> zeros(2 * basis.formula().inputs.size() + basis.state_size());
     for (const TermLayout& term : lay_out_terms(basis)) {
       (term.shape.is_dense() ? dense_slots : sparse_slots) += static_cast<double>(term.shape.nonzeros());
-      for (int margin = term.first_margin; coefficients <= largest_dense && margin < term.first_margin + term.margins;
+      for (int margin = term.first_margin; solved <= largest_dense && margin < term.first_margin + term.margins;
            ++margin) {
         const UnitPenalty penalty = basis.penalty(margin, zeros.data(), zeros.data());
         const double size = penalty.is_diagonal() ? 0 : penalty.size;
-        rotation_flops += 4 * size * static_cast<double>(term.shape.columns) * coefficients;
+        rotation_flops += 4 * size * static_cast<double>(term.shape.columns) * solved;
         rotation_flops += 60 * size * size * size / (basis.penalty_varies(margin) ? 1 : groups);
         rotation_bytes += 8 * 8 * size * size;
       }
     }
   }
 
-  [[nodiscard]] double matrix_bytes() const { return 8 * std::pow(gram_side(static_cast<int>(coefficients)), 2); }
+  [[nodiscard]] double matrix_bytes() const { return 8 * std::pow(gram_side(static_cast<int>(solved)), 2); }
+
+  [[nodiscard]] double row_bytes() const { return 8 * dual_rows * (coefficients + solved); }
 
   /// Its Gram matrix, its factor, and the state of its tuning.
-  [[nodiscard]] double member_bytes() const { return 2 * matrix_bytes() + 5 * 8 * parameters * parameters; }
+  [[nodiscard]] double member_bytes() const {
+    return (keeps_directions ? 3 : 2) * matrix_bytes() + row_bytes() + 5 * 8 * parameters * parameters;
+  }
 
   /// One member and one worker.
   [[nodiscard]] double dense_bytes() const {
-    const double worker = (parameters > 0 || has_shapes ? 3 : 2) * matrix_bytes() + 8 * parameters * 4 * coefficients;
+    const double worker = (parameters > 0 || has_shapes ? 3 : 2) * matrix_bytes() + 8 * parameters * 4 * solved;
     return member_bytes() + worker + rotation_bytes + 2 * tile_bytes;
   }
 
   [[nodiscard]] double row_flops() const {
+    if (dual_rows > 0) return solved * solved + 20 * coefficients;
     return dense_slots * dense_slots + 20 * sparse_slots * (sparse_slots + dense_slots);
   }
 
   [[nodiscard]] double dense_flops(double rows) const {
     const double algebra = factor_flops * prices.large_flop;
-    const double by_entry = (parameters > 0 ? 15 : 1) * coefficients * coefficients * prices.entry;
+    const double by_entry = (parameters > 0 ? 15 : 1) * solved * solved * prices.entry;
     return rows * row_flops() * (has_panels ? prices.large_flop : prices.row_flop) + algebra + rotation_flops +
            by_entry;
   }
@@ -102,22 +117,22 @@ struct Sizes {
 std::optional<DensePlan> plan_dense(const Sizes& sizes, const JobSize& job, double memory) {
   // A GPU's batches are not held to its cache: each costs launches and waits.
   const double cache_per_worker = job.on_gpu ? 5e5 : 4e6;
-  if (sizes.dense_bytes() > memory || sizes.coefficients > largest_dense) return std::nullopt;
+  if (sizes.dense_bytes() > memory || sizes.solved > largest_dense) return std::nullopt;
   const double matrix = sizes.matrix_bytes();
   const double all_grams = static_cast<double>(job.groups) * matrix;
   // A search holds those of two models.
-  const bool keeps_grams = job.repeats && all_grams <= (memory - sizes.dense_bytes()) / 4;
+  const bool keeps_grams = job.repeats && job.dual.rows == 0 && all_grams <= (memory - sizes.dense_bytes()) / 4;
   const double extra_matrices = (memory - sizes.dense_bytes()) / matrix / 4;
-  const bool small = matrix <= 1e6;
-  const double wanted = std::max(cache_per_worker / (2 * matrix), small ? 8.0 : 1.0) * job.workers;
-  double spare = job.workers == 1 || sizes.has_panels ? 0 : (small ? 4.0 : 1.0) * job.workers;
+  const bool small = matrix + sizes.row_bytes() <= 1e6;
+  const double wanted = std::max(cache_per_worker / (2 * matrix + sizes.row_bytes()), small ? 8.0 : 1.0) * job.workers;
+  double spare = job.workers == 1 || sizes.has_panels || job.dual.rows > 0 ? 0 : (small ? 4.0 : 1.0) * job.workers;
   // A partial matrix must have enough rows to pay for clearing and joining it.
   if (job.on_gpu && job.has_rows)
     spare = std::min(spare, static_cast<double>(job.groups) * job.rows_per_group / sizes.coefficients);
   return DensePlan{std::clamp(static_cast<Index>(std::min(wanted, 1 + extra_matrices * matrix / sizes.member_bytes())),
                               Index{1}, std::max<Index>(job.groups, 1)),
                    static_cast<Index>(std::min(spare, extra_matrices / (keeps_grams ? 4 : 1))), keeps_grams,
-                   sizes.row_flops()};
+                   sizes.row_flops(), job.dual};
 }
 
 /// Gives a grid its share of the coarse space, and a banded factor if that is affordable. Returns the bytes it takes.
@@ -179,6 +194,16 @@ IterativePlan plan_iterative(const Basis& basis, const Sizes& sizes, const JobSi
     plan.bytes += plan.most_rank * bytes_per_rank;
     copy_bytes = std::max(copy_bytes, 8 * sketched * std::min(plan.most_rank, Nystrom::panel));
   }
+  // These two only save time, so they take what is to spare.
+  double stencil_bytes = 0;
+  for (const TermPlan& term : plan.terms) stencil_bytes += term.grid ? term.grid->stencil_bytes() / 2 : 0;
+  plan.keeps_stencils = job.parameters > 0 && stencil_bytes < (memory - plan.bytes) / 4;
+  if (plan.keeps_stencils) plan.bytes += stencil_bytes;
+  if (const double row_bytes = TreeCells::row_bytes(basis); row_bytes > 0 && plan.bytes < memory) {
+    const double all_rows = job.rows_per_group * static_cast<double>(job.groups);
+    plan.most_cell_rows = static_cast<Index>(std::min(2 * all_rows, (memory - plan.bytes) / 2 / row_bytes));
+    plan.bytes += static_cast<double>(plan.most_cell_rows) * row_bytes;
+  }
   // Diagonalising takes about 64 bytes an entry, and past a thousand columns as long as many solves.
   plan.largest_spectrum =
       static_cast<int>(std::clamp(std::sqrt(std::max(0.0, memory - plan.bytes) / 4 / 64), 128.0, 1200.0));
@@ -195,13 +220,15 @@ const TermPlan* lone_grid(const IterativePlan& plan) {
 
 double iterative_flops(const IterativePlan& plan, const Sizes& sizes, double rows, bool banded) {
   const double scores = sizes.parameters > 0 ? 8 : 1;
-  const double solves = sizes.parameters > 0 ? 1 + sizes.parameters + reml_probes(rows) : 1;  // for each score
+  const double for_traces = sizes.is_gcv ? 1 + gcv_probes(rows) * (1 + sizes.parameters) : reml_probes(rows);
+  const double solves = sizes.parameters > 0 ? 1 + sizes.parameters + for_traces : 1;  // for each score
   const Prices& prices = sizes.prices;
   double flops = solves * (banded ? 10 : 100) * (sizes.pass_flops(rows) * prices.row_flop + prices.iteration);
   for (const TermPlan& term : plan.terms) {
     if (!term.grid) continue;
-    const double substitutions =
-        solves * (banded ? 1 : 10) * static_cast<double>(term.grid->nodes()) * prices.band_node;
+    const double substitutions = solves * (banded ? 1 : 10) *
+                                 (static_cast<double>(term.grid->nodes()) * prices.band_node +
+                                  3 * term.grid->band_bytes() / 8 * prices.band_entry);
     flops +=
         term.band.allows(*term.grid) ? 3 * term.grid->band_flops() + substitutions : 2000 * term.grid->stencil_bytes();
   }
@@ -248,9 +275,11 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
   const bool banded = settings.solver != SolverChoice::cg && lone != nullptr && lone->band.allows(*lone->grid);
   const bool allowed = banded || !direct_only;
   const bool fits = allowed && plan.iterative.bytes <= memory;
-  // The dense solver is the surer one, so the other must be clearly cheaper.
-  const bool cheaper =
-      3 * iterative_flops(plan.iterative, sizes, job.rows_per_group, banded) < sizes.dense_flops(job.rows_per_group);
+  // The dense solver is the surer one, so the other must be clearly cheaper. A band's cost is known better than that of
+  // cg, whose iterations depend on the data.
+  const double margin = banded && job.parameters > 0 ? 1.5 : 3;
+  const bool cheaper = margin * iterative_flops(plan.iterative, sizes, job.rows_per_group, banded) <
+                       sizes.dense_flops(job.rows_per_group);
   if (plan.dense && !(fits && cheaper)) return plan;
   if (fits) {
     plan.solver = banded ? Solver::banded : Solver::cg;

@@ -11,11 +11,18 @@
 
 namespace tamarack::internal {
 
+/// How groups with fewer rows than coefficients are solved in the span of their rows; see row_space.hpp.
+struct DualSize {
+  Index rows = 0;        ///< the most of any group, or 0 if they are not
+  int coefficients = 0;  ///< that are left
+};
+
 struct DensePlan {
   Index batch_groups = 1;    ///< groups whose systems exist at one time
   Index spare_segments = 0;  ///< Gram matrices for the parts of groups that are split by rows
   bool keeps_grams = false;  ///< of all groups, for the next penalties
   double row_flops = 0;      ///< of adding one row to a Gram matrix
+  DualSize dual{};
 };
 
 /// A term's part in the preconditioner. One with no grid that is not small is sketched.
@@ -28,10 +35,12 @@ struct TermPlan {
 
 struct IterativePlan {
   std::vector<TermPlan> terms;
-  int most_rank = 0;         ///< of the sketch
-  int shared_rank = 0;       ///< how many of its directions join the coarse space
-  int largest_spectrum = 0;  ///< of the penalties that REML diagonalises
-  int most_probes = 0;       ///< that it holds at one time
+  int most_rank = 0;            ///< of the sketch
+  int shared_rank = 0;          ///< how many of its directions join the coarse space
+  int largest_spectrum = 0;     ///< of the penalties that REML diagonalises
+  int most_probes = 0;          ///< that it holds at one time
+  Index most_cell_rows = 0;     ///< of a group whose TreeCells are kept
+  bool keeps_stencils = false;  ///< the rows' part of each, from one score to the next
   Index spare_segments = 0;
   double bytes = 0;
 };
@@ -55,6 +64,8 @@ struct JobSize {
   bool repeats = false;  ///< each group is solved again, with other penalties
   bool has_rows = true;  ///< and not only Gram matrices
   Index eliminated = 0;  ///< coefficients that tuning does not factor; see wide_category.hpp
+  Criterion criterion = Criterion::reml;
+  DualSize dual{};
   bool on_gpu = !runs_on_cpu;
 };
 
@@ -63,6 +74,9 @@ Plan make_plan(const Basis& basis, const JobSize& job, const SolverSettings& set
 
 /// How many probes REML's traces take. Their error moves the fitted values by about σ / √(probes·rows).
 inline int reml_probes(double rows) { return static_cast<int>(std::clamp(2e5 / rows, 4.0, 128.0)); }
+
+/// The same for GCV's edf.
+inline int gcv_probes(double rows) { return static_cast<int>(std::clamp(1e4 / rows, 2.0, 48.0)); }
 
 /// In how many steps a group's Gram matrix is summed, so that each takes about `seconds` or more.
 Index gram_steps(const DensePlan& plan, Index rows, int coefficients, double workers, double seconds);

@@ -80,8 +80,8 @@ class PenalisedSolver {
   virtual void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                                  const Matrix<double>& unfixed) = 0;
 
-  /// After `solve`, (ΦᵀWΦ + T·P)⁻¹ itself; empty where there is no factor.
-  virtual Matrix<double> inverses() { return {}; }
+  /// After `solve`, (ΦᵀWΦ + T·P)⁻¹ itself for each listed member; empty where there is no factor.
+  virtual Matrix<double> inverses(const std::vector<Index>& /*members*/) { return {}; }
 };
 
 /// Whether the dense solver's REML allows for the tilts of Iterates, which takes whole inverses.

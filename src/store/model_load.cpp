@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "io/hdf5/column.hpp"
+#include "model/all_levels.hpp"
 #include "series/history.hpp"
 #include "shard/dataset.hpp"
 #include "store/checksums.hpp"
@@ -40,9 +41,13 @@ Basis load_basis(const Object& root, const FitOptions& options, Index version) {
   const std::vector<double> periods = per_input("periods", 1, 1);
   const std::vector<double> ends = per_input("period_ends", 2, 2);
   const std::vector<double> crowded = per_input("crowded", 1, 2);
+  const std::vector<double> own_levels =
+      inputs.has_member("own_levels") ? per_input("own_levels", 1, 1) : std::vector<double>(periods.size());
   std::vector<LevelsAndPeriod> levels_and_periods(periods.size());
   for (std::size_t input = 0; input < levels_and_periods.size(); ++input) {
     levels_and_periods[input] = {{}, periods[input], ends[2 * input], ends[2 * input + 1], crowded[input] > 0};
+    levels_and_periods[input].own_levels = levels_and_periods[input].listed_levels =
+        static_cast<int>(clamped<double>(own_levels[input], -1, Category::no_level));
     if (formula.inputs[input].has_levels())
       levels_and_periods[input].levels = load_labels(inputs.member(fmt::format("levels_{}", input)));
   }
@@ -133,7 +138,7 @@ ModelFile::ModelFile(const std::string& path)
   for_each_result([&](const ResultField& field) {
     std::vector shape{outline_.groups()};
     if (field.per != Per::group) shape.push_back(field.width(outline_.basis, outline_.options));
-    if (field.since <= version_) member_of_shape(fits, field.name, shape);
+    if (field.since <= version_) member_of_shape(fits, stored_name(field, outline_.basis), shape);
   });
   verify_seal(root, {"adaptation", "checksums", "fits", "history"});
   if (root.has_member("grid"))
@@ -167,7 +172,8 @@ HostFits ModelFile::load_fits(const Model& model) const {
   const auto load = [&]<class View>(const ResultField& field, const View& view) {
     if (field.since > version_) return fill_result(values_of(view, all), field.in_older_files);
     if (view.size() > 0)
-      group.member(field.name).read(hdf5::native_type<typename View::value_type>(), view.data(), model.held);
+      group.member(stored_name(field, model.basis))
+          .read(hdf5::native_type<typename View::value_type>(), view.data(), model.held);
   };
   for_each_result(load, fits);
   require_known(group, "status", fits.status, status_reasons.size());

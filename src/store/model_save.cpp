@@ -2,6 +2,7 @@
 
 #include "data/missing_values.hpp"
 #include "io/hdf5/output.hpp"
+#include "model/all_levels.hpp"
 #include "series/history.hpp"
 #include "store/checksums.hpp"
 #include "store/model_file.hpp"
@@ -18,6 +19,7 @@ void save_inputs(const OutputGroup& group, const Basis& basis) {
   std::vector<double> periods;
   std::vector<double> period_ends;
   std::vector<Index> crowded;
+  std::vector<Index> own_levels;
   for (std::size_t input = 0; input < basis.levels_and_periods().size(); ++input) {
     const Input& use = basis.formula().inputs[input];
     columns.push_back(use.name());
@@ -25,12 +27,14 @@ void save_inputs(const OutputGroup& group, const Basis& basis) {
     periods.push_back(own.period);
     period_ends.insert(period_ends.end(), {own.least, own.greatest});
     crowded.push_back(own.is_crowded ? 1 : 0);
+    own_levels.push_back(own.own_levels);
     if (use.has_levels()) save_labels(group, fmt::format("levels_{}", input), own.levels);
   }
   group.add("columns", columns);
   group.add("periods", periods);
   group.add("period_ends", period_ends);
   group.add("crowded", crowded);
+  if (basis.has_own_levels()) group.add("own_levels", own_levels);
 }
 
 /// Only for other readers: loading derives these from the formula.
@@ -93,14 +97,12 @@ void reserve_fits(const OutputGroup& group, const Model& model) {
   const auto reserve = [&]<class View>(const ResultField& field, const View& /*view*/) {
     std::vector shape{static_cast<hsize_t>(model.groups())};
     if (field.per != Per::group) shape.push_back(field.width(model.basis, model.options));
-    group.reserve(field.name, hdf5::native_type<typename View::value_type>(), shape);
+    group.reserve(stored_name(field, model.basis), hdf5::native_type<typename View::value_type>(), shape);
   };
   for_each_result(reserve, model.fits);
 }
 
-}  // namespace
-
-void save_model(const Model& model, const RootOutput& output) {
+void write_model(const Model& model, const RootOutput& output) {
   const std::vector<std::string> history = History::tail_columns(model.basis.formula());
   const std::vector<Column> models = history_models(model, history, output.ranks());
   const Index own_rows = model.is_replica ? 0 : model.history.rows();
@@ -144,6 +146,16 @@ void save_model(const Model& model, const RootOutput& output) {
     if (model.options.adapt) writer.write(array++, model.held, states.values.data());
     for (const auto& entry : tail.columns()) writer.write(array++, history_start, entry.second);
   });
+}
+
+}  // namespace
+
+void save_model(const Model& model, const RootOutput& output) {
+  // Other readers expect a column for every level, so a file has them wherever that costs little.
+  constexpr double most_bytes = 1e8;
+  const double bytes = static_cast<double>(model.groups()) * bytes_per_group(model.basis.full(), model.options);
+  if (!model.basis.has_own_levels() || bytes > most_bytes) return write_model(model, output);
+  write_model(output.ranks().collective_make([&] { return with_all_levels(model, model.held); }), output);
 }
 
 }  // namespace tamarack::internal

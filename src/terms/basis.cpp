@@ -24,6 +24,9 @@ void check_levels_and_periods(const Formula& formula, const std::vector<LevelsAn
                                                    levels_and_periods[i].levels.size() > most_columns);
     const bool bad_period = input.kind == Input::Kind::cycle &&
                             (levels_and_periods[i].period <= 0 || !is_finite(levels_and_periods[i].period));
+    const int own = levels_and_periods[i].own_levels;
+    if (own < 0 || own > (input.kind == Input::Kind::level ? levels_and_periods[i].levels.size() : 0))
+      throw Error("column " + in_quotes(input.name()) + " has fewer levels than a group is said to have");
     if (bad_levels || bad_period) {
       throw Error("column " + in_quotes(input.name()) + " has no usable " + (bad_levels ? "set of levels" : "period"));
     }
@@ -48,11 +51,16 @@ void check_size(const Formula& formula) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a scale has no scale
+// NOLINTNEXTLINE(misc-no-recursion): a scale has no scale, and a full basis no own levels
 Basis::Basis(Formula formula, std::vector<LevelsAndPeriod> levels_and_periods)
     : formula_(std::move(formula)), levels_and_periods_(std::move(levels_and_periods)) {
   check_levels_and_periods(formula_, levels_and_periods_);
   if (formula_.scale) scale_ = std::make_shared<const Basis>(Basis(*formula_.scale, levels_and_periods_));
+  if (std::ranges::any_of(levels_and_periods_, [](const LevelsAndPeriod& found) { return found.own_levels > 0; })) {
+    std::vector<LevelsAndPeriod> all = levels_and_periods_;
+    for (LevelsAndPeriod& found : all) found.own_levels = found.listed_levels = 0;
+    full_ = std::make_shared<const Basis>(Basis(formula_, std::move(all)));
+  }
   for (Margin& margin : formula_.margins) {
     std::visit([&](auto& effect) { effect.bind(levels_and_periods_[formula_.axes[margin.first_axis].input]); },
                margin.effect);

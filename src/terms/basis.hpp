@@ -42,6 +42,11 @@ class Basis {
   /// That of the formula's `scale`; null if it has none.
   [[nodiscard]] const Basis* scale() const { return scale_.get(); }
 
+  /// Whether each group has columns for only its own levels of some category.
+  [[nodiscard]] bool has_own_levels() const { return full_ != nullptr; }
+  /// The basis that users see, with a column for every level.
+  [[nodiscard]] const Basis& full() const { return has_own_levels() ? *full_ : *this; }
+
   /// The same columns, for rows past the edge of a trend. Those rows have a non-zero in every column of that spline.
   [[nodiscard]] Basis widened() const;
   [[nodiscard]] bool has_trend() const { return std::ranges::any_of(formula_.axes, &Axis::has_trend); }
@@ -77,6 +82,7 @@ class Basis {
   std::vector<double> constants_;
   std::vector<PenaltyBlock> penalty_blocks_;
   std::shared_ptr<const Basis> scale_;
+  std::shared_ptr<const Basis> full_;
 };
 
 }  // namespace tamarack::internal

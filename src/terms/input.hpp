@@ -40,11 +40,14 @@ struct LevelsAndPeriod {
   double least = missing;  ///< of the values that told a period
   double greatest = missing;
   bool is_crowded = false;  ///< in some group, a long tail or a few far values take up most of the range
+  /// If this is not 0, a group has columns for only so many levels, its own. One more serves all that it lacks.
+  int own_levels = 0;
+  int listed_levels = 0;  ///< the room for them in its state, which is no less
 
   /// Whether the two give a row the same columns.
   bool operator==(const LevelsAndPeriod& other) const {
     return levels == other.levels && (period == other.period || (std::isnan(period) && std::isnan(other.period))) &&
-           is_crowded == other.is_crowded;
+           is_crowded == other.is_crowded && own_levels == other.own_levels;
   }
 };
 

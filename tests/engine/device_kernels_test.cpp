@@ -219,7 +219,12 @@ TEST(Planner, KnowsTheDevice) {
     const Formula formula = Formula::parse("y ~ " + terms, {});
     const Basis basis(formula, std::vector<LevelsAndPeriod>(formula.inputs.size()));
     const auto route = [&](bool on_gpu) {
-      const JobSize job{1, rows, on_gpu ? 2000 : 16, 6e10, 0, parameters, false, false, true, 0, on_gpu};
+      const JobSize job{.groups = 1,
+                        .rows_per_group = rows,
+                        .workers = on_gpu ? 2000 : 16,
+                        .memory = 6e10,
+                        .parameters = parameters,
+                        .on_gpu = on_gpu};
       return make_plan(basis, job, {}).solver;
     };
     return Routes{route(false), route(true)};
@@ -230,6 +235,26 @@ TEST(Planner, KnowsTheDevice) {
   EXPECT_EQ(routes("t(x, n_trees=10, max_depth=8)", 3e3), Routes(Solver::cg, Solver::direct));
   EXPECT_EQ(routes("t(x, n_trees=20, max_depth=9)", 3e3, 1), Routes(Solver::cg, Solver::direct));
   EXPECT_EQ(routes("t(x, n_trees=300, max_depth=6)", 1e5), Routes(Solver::cg, Solver::cg));
+}
+
+TEST(Planner, WeighsATunedBandByItsRowsAndCriterion) {
+  const Formula formula = Formula::parse("y ~ te(s(a), s(b), s(c))", {});
+  const Basis basis(formula, std::vector<LevelsAndPeriod>(formula.inputs.size()));
+  const auto route = [&](double rows, Criterion criterion) {
+    const JobSize job{.groups = 1,
+                      .rows_per_group = rows,
+                      .workers = 2,
+                      .memory = 6e10,
+                      .parameters = 3,
+                      .criterion = criterion,
+                      .on_gpu = false};
+    return make_plan(basis, job, {}).solver;
+  };
+  EXPECT_EQ(route(2e4, Criterion::reml), Solver::banded);
+  EXPECT_EQ(route(2e4, Criterion::gcv), Solver::banded);
+  // Few rows take many probes, and many rows make each pass long.
+  EXPECT_EQ(route(2e3, Criterion::reml), Solver::direct);
+  EXPECT_EQ(route(2e5, Criterion::reml), Solver::direct);
 }
 
 TEST(DeviceChoice, RanksTakeTheVisibleDevicesInTurn) {

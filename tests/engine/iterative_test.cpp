@@ -203,8 +203,9 @@ TEST(Planner, RefusesAJobThatCannotFit) {
   options.solving.memory = 1e7;
   EXPECT_THAT([&] { fit(sample(1, 50), "y ~ te(s(x, k=1000), s(z, k=1000))", options); },
               testing::ThrowsMessage<Error>(testing::ContainsRegex("needs [0-9.]+ GB of memory, but only 10 MB")));
-  EXPECT_THAT([&] { fit(sample(1, 50), "y ~ t(x, n_trees=1000, max_depth=9)", solved_by(SolverChoice::direct)); },
-              fails_with("directly needs"));
+  EXPECT_THAT(
+      [&] { fit(sample(1, 50), "y ~ t(x, n_trees=1000, max_depth=9, ap=-9)", solved_by(SolverChoice::direct)); },
+      fails_with("directly needs"));
 }
 
 }  // namespace

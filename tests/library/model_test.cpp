@@ -91,5 +91,32 @@ TEST(Library, SavesAndLoads) {
 }
 #endif
 
+TEST(Model, GivesACoefficientForEachLevelThatAGroupLacks) {
+  // Each of 40 stores has two items of its own, with two rows each, at 1 above and 1 below its mean.
+  Values store;
+  Values item;
+  Values y;
+  for (int row = 0; row < 160; ++row) {
+    store.push_back(std::floor(row / 4.0));
+    item.push_back(std::floor(row / 2.0));
+    y.push_back(store.back() + (row % 4 < 2 ? 1 : -1));
+  }
+  Table table;
+  table.add("store", store.data(), 160).add("item", item.data(), 160).add("y", y.data(), 160);
+  const Model model =
+      fit(ExecutionSpace(), table, Formula("y ~ c(item, ap=0)"), {.group = {"store"}, .covariance = true});
+  Values expected(81);
+  expected[0] = 7;
+  expected[1 + 14] = 2.0 / (2 + 4);
+  expected[1 + 15] = -2.0 / (2 + 4);
+  EXPECT_THAT(model.summary(7).coefficients, is_near(expected, 1e-12));
+  const Values covariance = model.result(7, "covariance");
+  ASSERT_EQ(covariance.size(), 81 * 81);
+  EXPECT_NEAR(covariance[81 * 30 + 30], std::pow(model.summary(7).sigma, 2) / 4, 1e-12);
+  EXPECT_EQ(covariance[81 * 30 + 31], 0);
+  const Values lacked{30};
+  EXPECT_NEAR(model.predict_row(7, lacked.data(), 1), 7, 1e-12);
+}
+
 }  // namespace
 }  // namespace tamarack::test

@@ -62,3 +62,16 @@ def test_a_sketch_from_a_sample_of_sorted_rows_still_converges(extra, ranks):
     found = fitted_values("data.h5", "--solver", "cg", *(["--memory", "4M"] if extra else []), ranks=ranks, **options)
     assert np.abs(found - expected).max() < 1e-4 * np.nanstd(y)
     assert summary()["groups"][0]["iterations"] <= 100
+
+
+@WAYS
+def test_forests_whose_cells_are_kept_give_the_direct_solution(extra, ranks):
+    random = np.random.default_rng(5)
+    x, z, w = random.random((3, 9000))
+    y = np.where(random.random(9000) < 0.1, np.nan, np.sin(9 * x) * z + random.normal(0, 0.1, 9000))
+    write_hdf5("data.h5", {"site": np.arange(9000) % 5 // 4, "x": x, "z": z, "w": w, "y": y})
+    formula = "y ~ t(x, others='z', n_trees=27, max_depth=3) + s(z) + t(z, n_trees=9, max_leaves=5)"
+    options = ["--ap", "-4", "--weights", "w"]
+    expected = fitted_values("data.h5", *options, "--solver", "direct", formula=formula)
+    options += ["--solver", "cg", "--tolerance", "1e-8", *(["--memory", "3M"] if extra else [])]
+    assert_allclose(fitted_values("data.h5", *options, formula=formula, ranks=ranks), expected, rtol=0, atol=1e-7)

@@ -1,6 +1,7 @@
 #include "api/cpp/access.hpp"
 #include "core/text.hpp"
 #include "forecast/forecaster.hpp"
+#include "model/all_levels.hpp"
 
 #if TAMARACK_HAS_HDF5
 #include "forecast/update.hpp"
@@ -169,6 +170,10 @@ std::vector<double> Model::result(std::int64_t group, const std::string& name) c
   const auto read = [&](const internal::ResultField& field, const auto& view) {
     if (name != field.name) return;
     std::vector<double>& numbers = found.emplace();
+    if (internal::depends_on_own_levels(field, state_->model.basis)) {
+      numbers = internal::with_all_levels(state_->model, field, group);
+      return;
+    }
     for (const auto value : internal::values_of(view, {group, group + 1}))
       numbers.push_back(static_cast<double>(value));
   };

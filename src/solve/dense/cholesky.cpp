@@ -1,5 +1,6 @@
 // Kokkos Kernels has no Cholesky, so this one is built by panels from its batched Gemm and Trsm. A CPU thread runs it
-// on several matrices at once, one per SIMD lane. Large matrices go to LAPACK, and teams have forms of their own.
+// on several matrices at once, one per SIMD lane. Middling ones go to triangles.hpp and large ones to LAPACK, and teams
+// have forms of their own.
 #include "solve/dense/steps.hpp"
 
 #ifdef TAMARACK_TEAM_WORKERS
@@ -27,6 +28,7 @@ void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, c
 // clang-format on
 
 #include "core/lapack.hpp"
+#include "solve/dense/triangles.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -129,9 +131,22 @@ struct BatchedTask {
   }
 };
 
+struct RegisterTask {
+  /// From this size one matrix fills the lanes better than a pack of them fits the cache.
+  static constexpr int smallest = 16;
+  Matrix<double> matrices;
+  Array<Index> members;
+  int size;
+  Index stride;
+
+  double* scratch(Arena& arena) const { return arena.take<double>(2 * stride * stride); }
+
+  void operator()(const Worker& /*worker*/, double* spare, Index item) const {
+    invert_factor_in_registers(size, stride, row_of(matrices, members(item)), spare);
+  }
+};
+
 struct LapackTask : WithoutScratch {
-  /// From this size a pack of matrices leaves the cache, and LAPACK is faster.
-  static constexpr int smallest = 64;
   /// From this size LAPACK's own threads pay.
   static constexpr int smallest_threaded = 512;
   Matrix<double> matrices;
@@ -150,12 +165,14 @@ struct LapackTask : WithoutScratch {
 void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, const Array<Index>& members, int size,
                              int stride) {
   const auto count = static_cast<Index>(members.size());
-  if (size >= LapackTask::smallest) {
+  if (size > largest_in_registers) {
     const LapackTask task{{}, matrices, members, size, stride};
     if (size < LapackTask::smallest_threaded || count >= workers.count()) return workers.run("cholesky", count, task);
     for (Index item = 0; item < count; ++item) task({}, {}, item);
     return;
   }
+  if (size >= RegisterTask::smallest)
+    return workers.run("cholesky", count, RegisterTask{matrices, members, size, stride});
   workers.run("batched_cholesky", divide_up(count, pack_width), BatchedTask{matrices, members, size, stride});
 }
 

@@ -1,3 +1,4 @@
+#include "solve/dense/row_space.hpp"
 #include "solve/dense/shapes.hpp"
 #include "solve/dense/steps.hpp"
 #include "solve/dense/wide_category.hpp"
@@ -44,19 +45,22 @@ class DenseSolver : public PenalisedSolver {
         plan_(context.plan.dense.value_or(DensePlan{})),
         workers_(space_, context.plan.worker_memory),
         spectra_(context.basis, context.statistics.ranges, context.state),
-        tuned_(upload(space_, "tuned_blocks", context.tuned)),
-        shapes_(space_, context.basis, context.design.state, plan_.batch_groups) {
-    const Index side = gram_side(size_);
+        shapes_(space_, context.basis, context.design.state, plan_.batch_groups, context.options.covariance) {
     const Index most = plan_.batch_groups;
-    systems_ = {context.design.layout, context.design.ranges, context.design.totals, context.options.jitter};
-    systems_.grams = allocate<Matrix<double>>("grams", most + plan_.spare_segments, side * side);
-    systems_.matrices = allocate<Matrix<double>>("matrices", most, side * side);
-    systems_.vectors = allocate<Matrix<double>>("vectors", most, DenseBatch::vector_count * side);
-    systems_.progress = allocate<Array<SolveState>>("solve_states", most);
+    systems_ = {context.design.layout, context.design.ranges, context.design.totals, context.options.jitter,
+                upload(space_, "full_columns", term_columns(context.basis.full()))};
+    std::vector<PenaltyBlock> tuned = context.tuned;
+    if (plan_.dual.rows > 0) {
+      systems_.layout = with_columns(space_, context.basis, systems_.layout,
+                                     dual_.emplace(context, plan_.dual.rows, spectra_).columns(), tuned);
+      size_ = systems_.layout.size;
+    }
+    tuned_ = upload(space_, "tuned_blocks", tuned);
+    allocate_systems(systems_, most, plan_.spare_segments);
     solutions_ = {allocate<Array<Solution>>("outcomes", most), allocate<Matrix<double>>("solutions", most, size_),
                   allocate<Matrix<double>>("column_means", most, size_),
                   allocate<Matrix<double>>("term_edf", most, context.design.layout.term_count())};
-    if (const auto wide = find_wide_category(context.basis, context.options))
+    if (const auto wide = find_wide_category(context.basis, context.options); wide && !dual_)
       wide_.emplace(space_, context.basis, systems_, *wide, context.tuned);
     if (plan_.keeps_grams && context.kept.size() == 0) {
       context.kept = NormalEquations(size_);
@@ -71,12 +75,7 @@ class DenseSolver : public PenalisedSolver {
     groups_ = groups;
     systems_.groups = upload(space_, "batch_groups", groups);
     systems_.spectra = spectra_.build(space_, groups);
-    NormalEquations& kept = context_.kept;
-    std::vector<Index> lacking = groups;
-    std::erase_if(lacking, [&](Index group) { return kept.size() > 0 && kept.has(group); });
-    sum_grams(lacking);
-    if (kept.size() > 0) kept.add(workers_, equations_in(systems_.grams, lacking), lacking);
-    if (lacking.size() < groups.size()) kept.copy_to(workers_, groups, equations_in(systems_.grams, groups));
+    dual_ ? dual_->load(workers_, groups, systems_.grams) : load_grams(groups);
     rotate_grams(workers_, systems_);
   }
 
@@ -91,39 +90,68 @@ class DenseSolver : public PenalisedSolver {
     }
     assemble_systems(workers_, systems_, members);
     exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
-    if (takes_tilts(context_.basis.formula().family, size_))
-      tilt_sensitivities(workers_, systems_, context_.design.iterates, tuned_, members, sensitivities);
+    if (takes_tilts(context_.basis.formula().family, context_.basis.size()))
+      tilt_sensitivities(workers_, systems_, dual_ ? dual_->iterates() : context_.design.iterates,
+                         dual_ ? all_members() : systems_.groups, tuned_, members, sensitivities);
     return true;
   }
 
   Solutions solve(const Matrix<double>& ap) override {
     systems_.ap = ap;
     solve_from_grams(workers_, systems_);
-    context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
+    const auto residuals = [&](const std::vector<Index>& members, const Matrix<double>& vectors,
+                               const Matrix<double>& products) {
+      if (dual_) return dual_->residuals(members, vectors, products);
+      context_.passes->residuals(workers_, groups_at(groups_, members), ample_spare(workers_), vectors, products);
+    };
+    context_.passes != nullptr ? refine_systems(workers_, systems_, residuals)
                                : settle_without_rows(workers_, systems_);
     shapes_.hold(workers_, systems_);
     workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
-    return solutions_;
+    return dual_ ? dual_->in_full(solutions_) : solutions_;
   }
 
   void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                          const Matrix<double>& unfixed) override {
-    find_covariances(workers_, systems_, spreads, covariances, unfixed);
+    covariances_of(list_of({0, std::ssize(groups_)}), groups_, spreads, covariances, unfixed);
     shapes_.narrow_covariances(workers_, systems_, spreads, covariances);
   }
 
-  Matrix<double> inverses() override {
-    const Index members = std::ssize(groups_);
-    auto found = allocate<Matrix<double>>("inverses", members, Index{size_} * size_);
-    DenseBatch by_member = systems_;
-    by_member.groups = upload(space_, "members", list_of({0, members}));
-    find_covariances(workers_, by_member, upload(space_, "spreads", Vector(members, 1)), found,
-                     allocate<Matrix<double>>("unfixed", members, size_));
+  Matrix<double> inverses(const std::vector<Index>& members) override {
+    const Index size = context_.basis.size();
+    auto found = allocate<Matrix<double>>("inverses", members.size(), size * size);
+    covariances_of(members, list_of({0, std::ssize(members)}), upload(space_, "spreads", Vector(groups_.size(), 1)),
+                   found, allocate<Matrix<double>>("unfixed", members.size(), size));
     return found;
   }
 
  private:
   static constexpr auto stage = ResumeStore::Stage::gram;
+
+  [[nodiscard]] Array<Index> all_members() const {
+    return upload(space_, "members", list_of({0, std::ssize(groups_)}));
+  }
+
+  void covariances_of(const std::vector<Index>& members, const std::vector<Index>& places, const Array<double>& spreads,
+                      const Matrix<double>& covariances, const Matrix<double>& unfixed) {
+    const Array<Index> listed = upload(space_, "members", members);
+    if (!dual_)
+      return find_covariances(workers_, systems_, listed, upload(space_, "places", places), spreads, covariances,
+                              unfixed);
+    const auto own = allocate<Matrix<double>>("dual_covariances", members.size(), Index{size_} * size_);
+    const auto own_unfixed = allocate<Matrix<double>>("dual_unfixed", members.size(), size_);
+    find_covariances(workers_, systems_, listed, all_members(), spreads, own, own_unfixed);
+    dual_->write_in_full(members, places, {own, own_unfixed}, {covariances, unfixed});
+  }
+
+  void load_grams(const std::vector<Index>& groups) {
+    NormalEquations& kept = context_.kept;
+    std::vector<Index> lacking = groups;
+    std::erase_if(lacking, [&](Index group) { return kept.size() > 0 && kept.has(group); });
+    sum_grams(lacking);
+    if (kept.size() > 0) kept.add(workers_, equations_in(systems_.grams, lacking), lacking);
+    if (lacking.size() < groups.size()) kept.copy_to(workers_, groups, equations_in(systems_.grams, groups));
+  }
 
   [[nodiscard]] NormalEquations equations_in(const Matrix<double>& grams, const std::vector<Index>& groups) const {
     return {space_, size_, grams, totals_of(context_.statistics.totals, groups)};
@@ -180,6 +208,7 @@ class DenseSolver : public PenalisedSolver {
   Array<PenaltyBlock> tuned_;
   Shapes shapes_;
   std::optional<WideCategory> wide_;
+  std::optional<RowSpace> dual_;
   std::vector<Index> groups_;
   DenseBatch systems_;
   Solutions solutions_;

@@ -133,7 +133,12 @@ struct AssembleTask {
     const int columns = static_cast<int>(term.shape.columns);
     const Index step = system.side + 1;
     const double* diagonal = system.gram + term.column * step;
-    const double mean = worker.sum(columns, [=](int i) { return diagonal[i * step]; }) / columns;
+    // Lacked levels count as zeros, so that terms share what nothing fixes as they do with a column for every level.
+    // But a diagonal far above 1 would round the null directions away.
+    constexpr Index most_dilution = 8;
+    const Index all = systems.full_columns(systems.layout.margins(term.first_margin).penalty.term);
+    const double mean = worker.sum(columns, [=](int i) { return diagonal[i * step]; }) /
+                        static_cast<double>(lesser(all, most_dilution * columns));
     const bool held =
         all_constant(&systems.layout.axes(term.first_axis), term.axes, row_of(systems.ranges, systems.groups(member)));
     worker.each(columns, [&](int i) {
@@ -144,6 +149,36 @@ struct AssembleTask {
 };
 
 }  // namespace
+
+void allocate_systems(DenseBatch& systems, Index members, Index spare) {
+  const Index side = systems.side();
+  systems.grams = allocate<Matrix<double>>("grams", members + spare, side * side);
+  systems.matrices = allocate<Matrix<double>>("matrices", members, side * side);
+  systems.vectors = allocate<Matrix<double>>("vectors", members, DenseBatch::vector_count * side);
+  systems.progress = allocate<Array<SolveState>>("solve_states", members);
+}
+
+std::vector<Index> term_columns(const Basis& basis) {
+  std::vector<Index> columns = list_of({0, std::ssize(basis.formula().terms)});
+  for (Index& term : columns) term = basis.columns(term).size();
+  return columns;
+}
+
+Layout with_columns(const ExecutionSpace& space, const Basis& basis, Layout layout, const std::vector<Index>& columns,
+                    std::vector<PenaltyBlock>& blocks) {
+  std::vector<TermLayout> terms = lay_out_terms(basis);
+  layout.size = 1;
+  for (std::size_t t = 0; t < terms.size(); ++t) {
+    terms[t].shape = Shape::dense(columns[t]);
+    terms[t].column = std::exchange(layout.size, layout.size + static_cast<int>(columns[t]));
+  }
+  for (PenaltyBlock& block : blocks) {
+    block.first_column = terms[block.term].column;
+    block.columns = static_cast<int>(columns[block.term]);
+  }
+  layout.terms = upload(space, "terms", terms);
+  return layout;
+}
 
 std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& systems, SolveState::Stage first,
                               SolveState::Stage last) {

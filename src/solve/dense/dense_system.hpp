@@ -142,6 +142,7 @@ struct DenseBatch {
   Matrix<double> ranges;  ///< by group, as `totals` are
   Array<GroupTotals> totals;
   double jitter = 0;
+  Array<Index> full_columns{};  ///< of each term; those that a system leaves out would be zero in every row
 
   Array<Index> groups{};  ///< by member, as all below are
   Matrix<double> ap{};
@@ -188,6 +189,15 @@ struct DenseBatch {
     spectra.rotate(worker, layout, member, true, coefficients, 1, spare);
   }
 };
+
+/// Gives a batch the matrices and vectors for so many members, and `spare` more Gram matrices.
+void allocate_systems(DenseBatch& systems, Index members, Index spare = 0);
+
+std::vector<Index> term_columns(const Basis& basis);
+
+/// The layout, and the blocks, of systems in which the terms have these numbers of columns.
+Layout with_columns(const ExecutionSpace& space, const Basis& basis, Layout layout, const std::vector<Index>& columns,
+                    std::vector<PenaltyBlock>& blocks);
 
 /// The members that are at one of the given stages.
 std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& systems, SolveState::Stage first,

@@ -157,20 +157,18 @@ void settle_without_rows(Workers& workers, const DenseBatch& systems) {
   workers.run("settle", static_cast<Index>(systems.groups.size()), SettleTask{{}, systems});
 }
 
-void refine_systems(Workers& workers, Passes& passes, const DenseBatch& systems, const std::vector<Index>& groups) {
+void refine_systems(Workers& workers, const DenseBatch& systems, const Residuals& residuals) {
   const ExecutionSpace& space = workers.space();
   std::vector<Index> members = members_at(space, systems, Stage::check, Stage::search);
   if (members.empty()) return;
   const Index side = systems.side();
-  const auto searches = allocate<Matrix<double>>("searches", groups.size(), Search::vector_count * side);
+  const auto searches = allocate<Matrix<double>>("searches", systems.groups.size(), Search::vector_count * side);
   const auto vectors = allocate<Matrix<double>>("refine_vectors", members.size(), side);
   const auto products = allocate<Matrix<double>>("refine_products", members.size() + ample_spare(workers), side);
   for (; !members.empty(); members = members_at(space, systems, Stage::check, Stage::search)) {
-    std::vector<Index> active(members.size());
-    std::ranges::transform(members, active.begin(), [&](Index member) { return groups[member]; });
     const Array<Index> listed = upload(space, "refined_members", members);
     workers.run("propose", std::ssize(members), ProposeTask{{systems, listed, searches, vectors}});
-    passes.residuals(workers, active, ample_spare(workers), vectors, products);
+    residuals(members, vectors, products);
     workers.run("advance", std::ssize(members), AdvanceTask{{systems, listed, searches, products}});
   }
 }

@@ -22,7 +22,7 @@ struct BracketTask : WithoutScratch {
       double trace = 0;
       for (Index i = block.first_column; i < block.first_column + block.columns; ++i)
         trace += system.gram[i * system.side + i];
-      const double level = trace > 0 ? trace / block.columns : system.gram[0];
+      const double level = trace > 0 ? trace / static_cast<double>(systems.full_columns(block.term)) : system.gram[0];
       brackets(member, j) = Bracket(level / rows, spectrum.least, spectrum.largest, reach);
     });
   }
@@ -54,6 +54,8 @@ struct SensitivityTask {
     return {rows(count), {nullptr, rows(count), rows(count), rows(1), rows(count), side}, rows(1)};
   }
 
+  [[nodiscard]] const double* first_factor(Index item) const { return systems[members(item)].matrix; }
+
   /// The squares are B, and then for GCV B·S·B.
   KOKKOS_FUNCTION void write_panel(const Worker& worker, const Scratch& scratch, double* panel, Index item,
                                    int step) const {
@@ -62,8 +64,10 @@ struct SensitivityTask {
     const Index side = system.side;
     double* roots = scratch.spare;
     worker.lanes(system.size, [&](int i) { roots[i] = math::sqrt(system.penalty[i]); });
-    worker.grid(system.size, system.size,
-                [=, b = panel + side * side](int i, int j) { panel[i * side + j] = b[i * side + j] * roots[j]; });
+    worker.grid(system.size, systems.side(), [=, size = system.size, b = panel + side * side](int i, int j) {
+      const double entry = b[i * side + j] * roots[j];
+      panel[i * side + j] = j < size ? entry : 0.0;
+    });
   }
 
   KOKKOS_FUNCTION void finish(const Worker& worker, Scratch scratch, double* panel, Index item) const {

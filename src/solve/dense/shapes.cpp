@@ -6,6 +6,9 @@ namespace tamarack::internal {
 namespace {
 
 struct HoldTask : ShapeProgram::Batch {
+  Matrix<double> fixed;
+  Array<int> fixed_counts;
+
   KOKKOS_FUNCTION void operator()(const Worker& worker, const ShapeProgram::Scratch& scratch, Index member) const {
     const DenseSystem system = systems[member];
     SolveState progress = system.progress;
@@ -37,30 +40,31 @@ struct HoldTask : ShapeProgram::Batch {
       program.multiply_gram(move, product);
       worker.lanes(size, [&](int i) { system.freedom[i] -= move[i] * product[i]; });
       progress.edf -= worker.sum(size, [=](int i) { return move[i] * product[i]; });
+      if (fixed.size() > 0)
+        systems.to_coefficients(worker, member, move, row_of(fixed, member) + Index{k} * size, scratch.spare);
     }
+    worker.once([&, count = program.active().count] { fixed_counts(member) = count; });
     if (!is_solved) progress.status = Status::unsettled;
     worker.once([&] { system.progress = progress; });
   }
 };
 
-/// The covariance is L⁻ᵀ(I - QQᵀ)L⁻¹, for the part of Q that lies in w. The program is solved again, since Q is too
-/// large to keep for a batch.
-struct NarrowTask : ShapeProgram::Batch {
+/// The covariance is L⁻ᵀ(I - QQᵀ)L⁻¹, for the part of Q that lies in w.
+struct NarrowTask : WithoutScratch {
+  DenseBatch systems;
+  Matrix<double> fixed;
+  Array<int> fixed_counts;
   Array<double> spreads;
   Matrix<double> covariances;
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, const ShapeProgram::Scratch& scratch, Index member) const {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, Scratch /*scratch*/, Index member) const {
     if (systems[member].progress.status != Status::ok) return;
-    ShapeProgram program(worker, *this, scratch, member);
-    static_cast<void>(program.solve());
     const int size = systems.layout.size;
-    double* fixed = scratch.move;
-    for (int k = 0; k < program.active().count; ++k) {
-      systems[member].solve_upper(worker, program.active().direction(k), fixed);
-      systems.to_coefficients(worker, member, fixed, fixed, scratch.spare);
-      worker.lanes(size, [=, spread = spreads(member)](int i) { fixed[i] *= spread; });
-      worker.grid(size, size, [=, out = row_of(covariances, systems.groups(member))](int i, int j) {
-        out[Index{i} * size + j] -= fixed[i] * fixed[j];
+    const double spread = spreads(member);
+    double* out = row_of(covariances, systems.groups(member));
+    for (Index k = 0; k < fixed_counts(member); ++k) {
+      worker.grid(size, size, [=, own = row_of(fixed, member) + k * size](int i, int j) {
+        out[Index{i} * size + j] -= (spread * own[i]) * (spread * own[j]);
       });
     }
   }
@@ -68,7 +72,8 @@ struct NarrowTask : ShapeProgram::Batch {
 
 }  // namespace
 
-Shapes::Shapes(const ExecutionSpace& space, const Basis& basis, Matrix<double> state, Index most_members)
+Shapes::Shapes(const ExecutionSpace& space, const Basis& basis, Matrix<double> state, Index most_members,
+               bool keeps_directions)
     : state_(std::move(state)) {
   std::vector<Inequality> list;
   for (const PenaltyBlock& block : basis.penalty_blocks()) {
@@ -81,19 +86,22 @@ Shapes::Shapes(const ExecutionSpace& space, const Basis& basis, Matrix<double> s
   if (list.empty()) return;
   inequalities_ = upload(space, "inequalities", list);
   starts_ = allocate<Matrix<double>>("unshaped_solutions", most_members, basis.size());
+  const Index directions = keeps_directions ? std::min<Index>(basis.size(), std::ssize(list)) : 0;
+  fixed_ = allocate<Matrix<double>>("fixed_directions", most_members, directions * basis.size());
+  fixed_counts_ = allocate<Array<int>>("fixed_counts", most_members);
 }
 
 void Shapes::hold(Workers& workers, const DenseBatch& systems) const {
   if (inequalities_.size() == 0) return;
   workers.run("hold_shapes", static_cast<Index>(systems.groups.size()),
-              HoldTask{{systems, inequalities_, state_, starts_}});
+              HoldTask{{systems, inequalities_, state_, starts_}, fixed_, fixed_counts_});
 }
 
 void Shapes::narrow_covariances(Workers& workers, const DenseBatch& systems, const Array<double>& spreads,
                                 const Matrix<double>& covariances) const {
   if (inequalities_.size() == 0) return;
   workers.run("narrow_covariances", static_cast<Index>(systems.groups.size()),
-              NarrowTask{{systems, inequalities_, state_, starts_}, spreads, covariances});
+              NarrowTask{{}, systems, fixed_, fixed_counts_, spreads, covariances});
 }
 
 }  // namespace tamarack::internal

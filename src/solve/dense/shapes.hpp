@@ -16,8 +16,9 @@ struct Inequality {
 /// The `shape=` of a basis's splines, for the batches of a dense solver. With none, it does nothing.
 class Shapes {
  public:
-  /// `state` is what the terms learnt from each group.
-  Shapes(const ExecutionSpace& space, const Basis& basis, Matrix<double> state, Index most_members);
+  /// `state` is what the terms learnt from each group. `narrow_covariances` needs `keeps_directions`.
+  Shapes(const ExecutionSpace& space, const Basis& basis, Matrix<double> state, Index most_members,
+         bool keeps_directions);
 
   /// Moves each solved member to the best solution that has the shapes, with its edf and residual sum of squares.
   void hold(Workers& workers, const DenseBatch& systems) const;
@@ -30,6 +31,8 @@ class Shapes {
   Array<Inequality> inequalities_;
   Matrix<double> state_;
   Matrix<double> starts_;  ///< x₀, by member
+  Matrix<double> fixed_;   ///< by member: the directions that its active inequalities fix, as coefficients
+  Array<int> fixed_counts_;
 };
 
 }  // namespace tamarack::internal

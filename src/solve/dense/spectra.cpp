@@ -50,6 +50,7 @@ Spectra SpectraBuilder::build(const ExecutionSpace& space, const std::vector<Ind
     entry.place = {first, vectors.empty() ? -1 : first + std::ssize(values), least,
                    values.empty() ? 0 : std::ranges::max(values), entry.graded};
     numbers.insert(numbers.end(), values.begin(), values.end());
+    if (std::ranges::count(flattened_, key.first) > 0) std::fill(numbers.begin() + first, numbers.end(), 1);
     numbers.insert(numbers.end(), vectors.begin(), vectors.end());
   }
   std::vector<Spectra::Place> places(uses.size());

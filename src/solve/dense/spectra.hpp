@@ -67,6 +67,9 @@ class SpectraBuilder {
   /// A penalty that is not diagonal, and has more than `largest` columns, gets no values and is not rotated.
   SpectraBuilder(const Basis& basis, HostMatrix<double> ranges, HostMatrix<double> state, int largest = most_columns);
 
+  /// Gives a diagonal penalty the values 1, for columns that are divided by their roots. Its extremes stay.
+  void flatten(Index margin) { flattened_.push_back(margin); }
+
   Spectra build(const ExecutionSpace& space, const std::vector<Index>& groups);
 
  private:
@@ -86,6 +89,7 @@ class SpectraBuilder {
   HostMatrix<double> ranges_;
   HostMatrix<double> state_;
   int largest_;
+  std::vector<Index> flattened_;
   std::map<Key, Entry> known_;
   Spectra shared_;  ///< kept when no penalty varies
 };

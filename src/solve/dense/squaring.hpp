@@ -1,10 +1,12 @@
 // For tasks whose O(D³) work is squaring matrices. Each item has `Task::matrices` of them, side × side and adjacent.
 // For each step below `steps`, `task.write_panel` fills the first, and matrix 1 + step becomes its square.
+// A task with `first_factor` has the transpose of that lower triangle as its first panel.
 // `task.finish` does the rest. A CPU thread does all that for its item; a GPU squares many items' panels in one call.
 #pragma once
 
 #include "core/dense.hpp"
 #include "core/device_blas.hpp"
+#include "solve/dense/triangles.hpp"
 
 namespace tamarack::internal {
 
@@ -41,7 +43,13 @@ struct SquaringTask {
   Scratch scratch(Arena& arena) const { return {arena.take<double>(length()), task.scratch(arena)}; }
 
   void operator()(const Worker& worker, const Scratch& scratch, Index item) const {
-    for (int step = 0; step < steps; ++step) {
+    int step = 0;
+    if constexpr (requires { task.first_factor(item); }) {
+      if (size <= largest_in_registers)
+        square_lower_in_registers(size, side, task.first_factor(item), scratch.matrices + ++step * side * side,
+                                  scratch.matrices);
+    }
+    for (; step < steps; ++step) {
       task.write_panel(worker, scratch.own, scratch.matrices, item, step);
       square(worker, size, side, scratch.matrices, scratch.matrices + (1 + step) * side * side);
     }

@@ -10,6 +10,7 @@ namespace {
 struct TiltedTask {
   DenseBatch systems;
   Matrix<double> iterates;
+  Array<Index> places;
   Array<PenaltyBlock> tuned;
   Array<Index> members;
   Matrix<double> sensitivities;
@@ -20,7 +21,7 @@ struct TiltedTask {
     const Index member = members(item);
     const DenseSystem system = systems[member];
     const int size = system.size;
-    const double* tilt = Iterate(size, row_of(iterates, systems.groups(member))).tilt();
+    const double* tilt = Iterate(size, row_of(iterates, places(member))).tilt();
     if (worker.max(size, [=](int i) { return math::fabs(tilt[i]); }) == 0) return;
     const Sensitivity fit(static_cast<int>(tuned.size()), row_of(sensitivities, member));
     const double* solution = system.solution;
@@ -58,9 +59,10 @@ struct TiltedTask {
 }  // namespace
 
 void tilt_sensitivities(Workers& workers, const DenseBatch& systems, const Matrix<double>& iterates,
-                        const Array<PenaltyBlock>& tuned, const Array<Index>& members,
+                        const Array<Index>& places, const Array<PenaltyBlock>& tuned, const Array<Index>& members,
                         const Matrix<double>& sensitivities) {
-  workers.run("tilt", static_cast<Index>(members.size()), TiltedTask{systems, iterates, tuned, members, sensitivities});
+  workers.run("tilt", static_cast<Index>(members.size()),
+              TiltedTask{systems, iterates, places, tuned, members, sensitivities});
 }
 
 }  // namespace tamarack::internal

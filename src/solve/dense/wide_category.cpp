@@ -1,5 +1,6 @@
 #include "solve/dense/wide_category.hpp"
 
+#include "model/options.hpp"
 #include "solve/solver.hpp"
 #include "terms/axis_range.hpp"
 
@@ -16,13 +17,11 @@ struct Elimination {
   [[nodiscard]] KOKKOS_FUNCTION int length() const { return round_up(wide.columns, lane_count); }
   [[nodiscard]] KOKKOS_FUNCTION Index full_column(int i) const { return i < wide.first_column ? i : i + wide.columns; }
 
-  [[nodiscard]] KOKKOS_FUNCTION double weight(Index member, const PenaltyBlock& block) const {
-    return PenaltyBlock::weight(systems.totals(systems.groups(member)).rows, systems.ap(member, block.margin));
-  }
+  [[nodiscard]] KOKKOS_FUNCTION double weight(Index member) const { return systems.share_of(member, wide).weight; }
 
   /// Each level's entry of T·P.
   [[nodiscard]] KOKKOS_FUNCTION double ridge(Index member) const {
-    return weight(member, wide) + systems.jitter * static_cast<double>(systems.totals(systems.groups(member)).rows);
+    return weight(member) + systems.jitter * static_cast<double>(systems.totals(systems.groups(member)).rows);
   }
 
   [[nodiscard]] KOKKOS_FUNCTION bool is_held(Index member) const {
@@ -130,15 +129,12 @@ struct RestoreTask : Elimination {
     const Sensitivity fit(static_cast<int>(tuned.size()), row_of(sensitivities, member));
     find_levels(worker, scratch, member);
     find_couplings(worker, scratch, own);
-    const double lambda = weight(member, wide);
+    const double lambda = weight(member);
     for (int j = 0; j < fit.size(); ++j) {
       const PenaltyBlock block = tuned(j);
       const auto sum_share = [&](const double* values) {
-        return weight(member, block) *
-               worker.sum(block.columns, [=, unit = rest.spectra.of(member, block.margin).values](int i) {
-                 const int column = block.first_column + i;
-                 return own.scale[column] * unit[block.entry_of(i)] * own.scale[column] * values[column];
-               });
+        return worker.sum(block.columns, [share = rest.share_of(member, block),
+                                          first = values + block.first_column](int i) { return share(i) * first[i]; });
       };
       const double of_misfit = 2 * lambda * sum_share(scratch.shifts);
       const double of_complexity = -lambda * sum_share(scratch.spreads);
@@ -179,9 +175,7 @@ struct RestoreTask : Elimination {
     double* outer = scratch.outer;
     worker.grid(side, side, [&](int i, int j) { outer[i * own.side + j] = 0; });
     add_products(worker, own.size, length(), scratch.h, length(), outer, side);
-    worker.each(own.size, [&](int i) {
-      for (int j = 0; j < i; ++j) outer[j * own.side + i] = outer[i * own.side + j];
-    });
+    mirror_lower(worker, own.size, own.side, outer);
     multiply(worker, {scratch.root, own.size, own.size, side}, {outer, own.size, own.size, side}, scratch.product,
              side);
     multiply(worker, {scratch.h, own.size, length(), length()}, {scratch.effects, length(), 1, 1}, scratch.pull, 1);
@@ -199,7 +193,7 @@ struct RestoreTask : Elimination {
                                          const Sensitivity& fit) const {
     const int size = rest.layout.size;
     const int levels = is_held(member) ? 0 : wide.columns;
-    const double lambda = weight(member, wide);
+    const double lambda = weight(member);
     const double added = ridge(member);
     const double share = lambda / added;
     const double* inverse = scratch.inverse;
@@ -236,9 +230,8 @@ std::optional<PenaltyBlock> find_wide_category(const Basis& basis, const FitOpti
   for (const PenaltyBlock& block : basis.penalty_blocks()) {
     const Category* category = std::get_if<Category>(&formula.margins[block.margin].effect);
     const Term& term = formula.terms[block.term];
-    const StatedPenalty& penalty = formula.penalties[block.margin];
     // A stated penalty may be so faint that it leaves null directions among the levels.
-    const bool is_tuned = penalty.is_auto || !(penalty.ap || options.ap);
+    const bool is_tuned = penalty_source(formula.penalties[block.margin], options) == PenaltySource::tuned;
     if (category != nullptr && category->topology == Category::Topology::nominal && is_tuned &&
         term.margins == (term.has_by ? 2 : 1) && block.columns >= std::max(fewest_levels, basis.size() / 2))
       return block;
@@ -249,24 +242,12 @@ std::optional<PenaltyBlock> find_wide_category(const Basis& basis, const FitOpti
 WideCategory::WideCategory(const ExecutionSpace& space, const Basis& basis, const DenseBatch& systems,
                            PenaltyBlock wide, std::vector<PenaltyBlock> tuned)
     : wide_(wide), rest_(systems) {
-  std::vector<TermLayout> terms = lay_out_terms(basis);
-  terms[wide.term].shape = Shape::dense(0);
-  for (TermLayout& term : terms) term.column -= term.column > wide.first_column ? wide.columns : 0;
-  for (PenaltyBlock& block : tuned) {
-    block.first_column = terms[block.term].column;
-    if (block.margin != wide.margin) continue;
-    block.columns = 0;
-    parameter_ = static_cast<int>(&block - tuned.data());
-  }
+  std::vector<Index> columns = term_columns(basis);
+  columns[wide.term] = 0;
+  rest_.layout = with_columns(space, basis, systems.layout, columns, tuned);
+  parameter_ = static_cast<int>(std::ranges::find(tuned, wide.margin, &PenaltyBlock::margin) - tuned.begin());
   tuned_ = upload(space, "tuned_blocks", tuned);
-  rest_.layout.terms = upload(space, "terms", terms);
-  rest_.layout.size -= wide.columns;
-  const Index side = rest_.side();
-  const auto most = static_cast<Index>(systems.progress.size());
-  rest_.grams = allocate<Matrix<double>>("grams", most, side * side);
-  rest_.matrices = allocate<Matrix<double>>("matrices", most, side * side);
-  rest_.vectors = allocate<Matrix<double>>("vectors", most, DenseBatch::vector_count * side);
-  rest_.progress = allocate<Array<SolveState>>("solve_states", most);
+  allocate_systems(rest_, static_cast<Index>(systems.progress.size()));
 }
 
 void WideCategory::differentiate(Workers& workers, const DenseBatch& systems, const Array<Index>& members,

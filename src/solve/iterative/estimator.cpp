@@ -104,7 +104,7 @@ double Estimator::differentiate_rss(const std::vector<PenaltyBlock>& tuned, cons
 }
 
 double Estimator::differentiate_edf(const std::vector<PenaltyBlock>& tuned, const Sensitivity& fit) {
-  const int count = std::clamp(static_cast<int>(1e4 / rows_), 2, 48);
+  const int count = gcv_probes(rows_);
   double edf = 0;
   for (int probe = 0; probe < count; ++probe) {
     const DeviceVector right = system_.probe(probe);

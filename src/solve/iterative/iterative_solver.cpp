@@ -37,7 +37,8 @@ class IterativeSolver : public PenalisedSolver {
   void load(const std::vector<Index>& groups) override {
     group_ = groups[0];
     design_.reset();
-    design_ = std::make_unique<GroupDesign>(workers_, *context_.passes, group_, context_.plan.iterative.spare_segments);
+    design_ = std::make_unique<GroupDesign>(workers_, *context_.passes, group_, context_.plan.iterative.spare_segments,
+                                            context_.plan.iterative.keeps_stencils);
     moments_ = design_->moments();
     if (context_.options.criterion == Criterion::reml && !context_.tuned.empty())
       eigenbasis_ = {context_.design.layout, spectra_.build(context_.space, groups),
