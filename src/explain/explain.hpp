@@ -14,6 +14,6 @@ struct Explanation {
 
 /// For a group that the model holds, in this process alone.
 /// Throws if the group is not `ok`, or if the matrices cannot fit in memory.
-Explanation explain(const ExecutionSpace& space, const Model& model, const Dataset& dataset, Index group);
+Explanation explain(const ExecutionSpace& space, const Model& fitted, const Dataset& dataset, Index group);
 
 }  // namespace tamarack::internal

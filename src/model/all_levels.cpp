@@ -129,7 +129,7 @@ Model with_all_levels(const Model& model, Span groups) {
   full.fits = allocate_fits(full.basis, full.options, groups.size());
   const Span own{groups.begin - model.held.begin, groups.end - model.held.begin};
   const auto copy = [&](const ResultField& field, const auto& from, const auto& to) {
-    if (!depends_on_own_levels(field, model.basis)) std::ranges::copy(values_of(from, own), to.data());
+    if (to.size() > 0 && !depends_on_own_levels(field, model.basis)) std::ranges::copy(values_of(from, own), to.data());
   };
   for_each_result(copy, model.fits, full.fits);
   for_host_items("all_levels", groups.size(), [&](Index item) {

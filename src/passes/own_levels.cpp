@@ -8,7 +8,8 @@ using LevelLists = std::vector<std::vector<int>>;
 /// Those whose terms have so many columns that it pays to look.
 std::vector<Index> wide_inputs(const Basis& basis) {
   constexpr Index fewest_columns = 64;
-  constexpr Index fewest_levels = 4;
+  // To look, the host must fetch any columns that are on a GPU.
+  constexpr Index fewest_levels = runs_on_cpu ? 4 : 64;
   const Formula& formula = basis.formula();
   std::vector<Index> columns(formula.inputs.size());
   for (const PenaltyBlock& block : basis.penalty_blocks()) {

@@ -161,23 +161,49 @@ struct ColumnsBody {
 };
 
 struct PairsBody {
+  /// A cubic spline's non-zeros are four in a row, and so are their sums with any one other.
+  static constexpr int together = 4;
   int term;
   int width;
-  Array<NonzeroPair> pairs;
+  int nonzeros = 0;
+  Array<NonzeroPair> runs;  ///< the first pair of each such four
+  Array<NonzeroPair> singles;
 
-  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return 0; }
+  PairsBody(const ExecutionSpace& space, const TileSum& sum) : term(sum.shape.term), width(sum.shape.width) {
+    const std::vector<NonzeroPair>& pairs = sum.pairs;
+    const auto breaks = [](NonzeroPair a, NonzeroPair b) {
+      return b.left != a.left || b.right != a.right + 1 || b.place != a.place + 1;
+    };
+    std::vector<NonzeroPair> firsts;
+    std::vector<NonzeroPair> rest;
+    for (auto pair = pairs.begin(); pair != pairs.end();) {
+      const bool is_run =
+          pairs.end() - pair >= together && std::adjacent_find(pair, pair + together, breaks) == pair + together;
+      (is_run ? firsts : rest).push_back(*pair);
+      nonzeros = std::max(nonzeros, pair->left + 1);
+      pair += is_run ? together : 1;
+    }
+    runs = upload(space, "pairs", firsts);
+    singles = upload(space, "pairs", rest);
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION int spare_per_row() const { return nonzeros; }
 
   KOKKOS_FUNCTION void operator()(const Worker& worker, const Layout& layout, const Tile& tile, int rows,
-                                  double* /*spare*/, double* sums) const {
+                                  double* by_row, double* sums) const {
     const Nonzeros own = tile.of(layout.terms(term));
-    const NonzeroPair* first = pairs.data();
-    const NonzeroPair* last = first + pairs.size();
-    worker.each(rows, [=, stride = tile.stride, per_column = Index{width}](int row) {
-      double* corner = sums + own.starts[row] * per_column;
-      const double* values = own.values + row;
-      for (const NonzeroPair* pair = first; pair != last; ++pair) {
-        Worker::add(corner[pair->place], values[pair->left * stride] * values[pair->right * stride]);
+    const Index count = nonzeros;
+    worker.grid(rows, nonzeros,
+                [=, stride = tile.stride](int row, int i) { by_row[row * count + i] = own.values[i * stride + row]; });
+    worker.each(rows, [&](int row) {
+      double* corner = sums + own.starts[row] * Index{width};
+      const double* values = by_row + row * count;
+      for (const NonzeroPair* pair = runs.data(); pair != runs.data() + runs.size(); ++pair) {
+        Worker::inner(together, [to = corner + pair->place, left = values[pair->left],
+                                 right = values + pair->right](int j) { Worker::add(to[j], left * right[j]); });
       }
+      for (const NonzeroPair* pair = singles.data(); pair != singles.data() + singles.size(); ++pair)
+        Worker::add(corner[pair->place], values[pair->left] * values[pair->right]);
     });
   }
 };
@@ -199,7 +225,7 @@ void sum_tiles(Workers& workers, const Design& design, const Segments& segments,
   } else if (shape.kind == Kind::root_moments) {
     run("root_moments", RootMomentsBody{values, shape.first_position});
   } else if (shape.kind == Kind::pairs) {
-    run("pair_sums", PairsBody{shape.term, shape.width, upload(space, "pairs", sum.pairs)});
+    run("pair_sums", PairsBody(space, sum));
   } else {
     run("columns", ColumnsBody{upload(space, "parts", sum.parts), values, shape.width, shape.kind == Kind::project});
   }

@@ -158,11 +158,12 @@ void RowSpace::factor(Index term, Index group, double* rows, Member& own) const 
     for (int j = 0; j < count; ++j) sizes[j] += std::fabs(block[i * width + j]);
   }
   std::vector<int>& order = rotation.order;
-  order.resize(count);
-  std::iota(order.begin(), order.end(), 0);
-  // NOLINTNEXTLINE(modernize-use-ranges): the clang of ROCm 5 cannot compile libstdc++'s subrange
-  const auto used = static_cast<int>(
-      std::stable_partition(order.begin(), order.end(), [&](int j) { return sizes[j] != 0; }) - order.begin());
+  for (const bool has_rows : {true, false}) {
+    for (int j = 0; j < count; ++j) {
+      if ((sizes[j] != 0) == has_rows) order.push_back(j);
+    }
+  }
+  const int used = count - static_cast<int>(std::ranges::count(sizes, 0));
   for (Index i = 0; i < own.rows; ++i) {
     for (int j = 0; j < used; ++j) block[i * width + j] = block[i * width + order[j]] * rotation.scales[order[j]];
   }

@@ -9,8 +9,9 @@
 
 namespace tamarack::internal {
 
-/// Past this size the columns that a block reads leave the cache, and BLAS is faster.
-inline constexpr int largest_in_registers = 400;
+/// Past this size the columns that a block reads leave the cache, and BLAS is faster. It is so far sooner in a
+/// build without wide registers, since it chooses its instructions as it runs.
+inline constexpr int largest_in_registers = detail::register_lanes >= 4 ? 400 : 63;
 
 /// `height` rows by `lane_count` columns.
 class RegisterBlock {
