@@ -25,7 +25,8 @@ GroupDesign::GroupDesign(Workers& workers, Passes& passes, Index group, Index sp
       size_(passes.design().layout.size),
       vector_(allocate<Matrix<double>>("vector", 1, size_ + 1)),
       products_(allocate<Matrix<double>>("products", spare + 1, size_ + 1)),
-      keeps_pair_sums_(keeps_pair_sums) {}
+      keeps_pair_sums_(keeps_pair_sums),
+      pair_sums_(passes.design().layout.term_count()) {}
 
 HostMatrix<double> GroupDesign::sum_tiles(const TileSum& sum) const {
   return passes_.tile_sums(workers_, group_, spare_, sum);
@@ -79,12 +80,10 @@ Vector GroupDesign::project(const std::vector<TermColumns>& parts, int columns) 
 
 HostMatrix<double> GroupDesign::pair_sums(int term, Index size, int width,
                                           const std::vector<NonzeroPair>& pairs) const {
-  if (const auto kept = pair_sums_.find(term); kept != pair_sums_.end()) return kept->second;
+  Vector& kept = pair_sums_[term];
+  if (!kept.empty()) return HostMatrix<double>(kept.data(), 1, kept.size());
   auto sums = sum_tiles({{Kind::pairs, size * width, width, term}, {}, pairs});
-  if (keeps_pair_sums_) {
-    const HostMatrix<double>& kept = pair_sums_[term] = allocate<HostMatrix<double>>("pair_sums", 1, sums.extent(1));
-    std::copy_n(sums.data(), kept.size(), kept.data());
-  }
+  if (keeps_pair_sums_) kept.assign(sums.data(), row_of(sums, 1));
   return sums;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "core/vectors.hpp"
@@ -68,7 +67,7 @@ class GroupDesign {
   Matrix<double> vector_;
   Matrix<double> products_;
   bool keeps_pair_sums_;
-  mutable std::map<int, HostMatrix<double>> pair_sums_;  ///< by term
+  mutable std::vector<Vector> pair_sums_;  ///< by term; empty until they are kept
 };
 
 }  // namespace tamarack::internal
