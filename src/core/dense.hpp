@@ -1,58 +1,13 @@
 // Dense products for one worker. A CPU thread hands the large ones to BLAS and keeps the small ones in registers.
 #pragma once
 
-#include <cstring>
-
 #include "core/lapack.hpp"
+#include "core/small_matrices.hpp"
 #include "core/worker.hpp"
 
 namespace tamarack::internal {
 
-#ifndef TAMARACK_TEAM_WORKERS
-namespace detail {
-
-#if defined(__AVX512F__)
-using Register = double __attribute__((vector_size(64)));
-#elif defined(__AVX__)
-using Register = double __attribute__((vector_size(32)));
-#else
-using Register = double __attribute__((vector_size(16)));
-#endif
-inline constexpr int register_lanes = sizeof(Register) / sizeof(double);
-
-inline Register load_register(const double* source) {
-  Register value;
-  std::memcpy(&value, source, sizeof value);
-  return value;
-}
-
-/// The products of three rows of a panel with three others. Rows past the end repeat the last one and are not stored.
-inline void add_block_products(int top, int left, int size, int length, const double* panel, Index panel_stride,
-                               double* sums, Index sums_stride) {
-  constexpr int block = 3;
-  std::array<std::array<Register, block>, block> products{};
-  for (int k = 0; k < length; k += register_lanes) {
-    for (int i = 0; i < block; ++i) {
-      const Register row = load_register(panel + lesser(top + i, size - 1) * panel_stride + k);
-      for (int j = 0; j < block; ++j) {
-        products[i][j] += row * load_register(panel + lesser(left + j, size - 1) * panel_stride + k);
-      }
-    }
-  }
-  for (int i = 0; i < block; ++i) {
-    for (int j = 0; j < block; ++j) {
-      if (top + i >= size || left + j > top + i) continue;
-      double total = 0;
-      for (int lane = 0; lane < register_lanes; ++lane) total += products[i][j][lane];
-      sums[(top + i) * sums_stride + left + j] += total;
-    }
-  }
-}
-
-}  // namespace detail
-#endif
-
-/// From this many rows of a panel, BLAS is faster than the loops here.
+/// From this many rows, a panel must be long for its products to reach their speed.
 inline constexpr int blas_panel_size = 40;
 
 /// The lower triangle of `sums` gains panel·panelᵀ. The panel is `size` × `length`, a multiple of `lane_count`.
@@ -66,12 +21,7 @@ KOKKOS_INLINE_FUNCTION void add_products([[maybe_unused]] const Worker& worker, 
     sums[Index{i} * sums_stride + j] += total;
   });
 #else
-  if (size >= blas_panel_size) return lapack::add_products(size, length, panel, panel_stride, sums, sums_stride);
-  for (int top = 0; top < size; top += 3) {
-    for (int left = 0; left <= top; left += 3) {
-      detail::add_block_products(top, left, size, length, panel, panel_stride, sums, sums_stride);
-    }
-  }
+  small_matrices::add_products(size, length, panel, panel_stride, sums, sums_stride);
 #endif
 }
 
@@ -127,6 +77,7 @@ KOKKOS_INLINE_FUNCTION void multiply(const Worker& worker, MatrixView a, MatrixV
                                      bool add = false) {
 #ifndef TAMARACK_TEAM_WORKERS
   if (Index{a.rows} * a.columns * b.columns >= 4096) return lapack::multiply(a, b, result, stride, add);
+  if (b.columns % lane_count == 0 && !b.is_transposed) return small_matrices::multiply(a, b, result, stride, add);
   if (b.columns >= lane_count && !b.is_transposed) {
     if (!add) worker.grid(a.rows, b.columns, [=](int i, int j) { result[Index{i} * stride + j] = 0; });
     for (Index k = 0; k < a.columns; ++k) {

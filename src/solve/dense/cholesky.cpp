@@ -26,7 +26,7 @@ void invert_cholesky_factors(Workers& workers, const Matrix<double>& matrices, c
 #include <KokkosBatched_Trsm_Serial_Impl.hpp>
 // clang-format on
 
-#include "core/lapack.hpp"
+#include "core/small_matrices.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -130,8 +130,8 @@ struct BatchedTask {
 };
 
 struct LapackTask : WithoutScratch {
-  /// From this size a pack of matrices leaves the cache, and LAPACK is faster.
-  static constexpr int smallest = 64;
+  /// From this size a pack of matrices leaves the cache, and one at a time is faster.
+  static constexpr int smallest = 40;
   /// From this size LAPACK's own threads pay.
   static constexpr int smallest_threaded = 512;
   Matrix<double> matrices;
@@ -141,7 +141,7 @@ struct LapackTask : WithoutScratch {
 
   void operator()(const Worker& /*worker*/, Scratch /*scratch*/, Index item) const {
     double* matrix = row_of(matrices, members(item));
-    if (!lapack::invert_cholesky_factor(size, matrix, stride)) matrix[0] = missing;
+    if (!small_matrices::invert_cholesky_factor(size, matrix, stride)) matrix[0] = missing;
   }
 };
 
