@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "data/grid.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -19,6 +20,13 @@ Column take_texts(const Column& column, std::span<const Index> rows) {
     codes[i] = entry->second;
   }
   return {std::move(codes), std::move(texts)};
+}
+
+template <class T>
+void copy_strided(const T* from, Index step, Index count, T* to) {
+  if (step == 0) return static_cast<void>(std::fill_n(to, count, *from));
+  if (step == 1) return static_cast<void>(std::copy_n(from, count, to));
+  for (Index i = 0; i < count; ++i) to[i] = from[i * step];
 }
 
 Column join_texts(const std::vector<Column>& parts) {
@@ -48,6 +56,33 @@ Column take_rows(const Column& column, std::span<const Index> rows) {
 Table take_rows(const Table& table, std::span<const Index> rows) {
   Table taken(std::ssize(rows));
   for (const auto& [name, column] : table.columns()) taken.add(name, take_rows(column, rows));
+  return taken;
+}
+
+Column take_box(const Column& column, const std::vector<Span>& box, std::vector<int> order,
+                const std::vector<Index>& strides) {
+  const Index length = box[order.back()].size();
+  const Index step = strides[order.back()];
+  if (column.is_text()) return take_texts(column, ArrayGrid::offsets_in(box, order, strides));
+  order.pop_back();
+  const std::vector<Index> starts = ArrayGrid::offsets_in(box, order, strides);
+  Column taken;
+  column.view().visit([&]<class T>(const T* values) {
+    const auto copy = allocate<HostArray<T>>("taken_rows", std::ssize(starts) * length);
+    // In short pieces of a few lines at a time, so that a transpose uses each cache line that it reads.
+    constexpr Index band = 16;
+    constexpr Index piece = 256;
+    for_host_parts("take_box", std::ssize(starts), [&](int /*part*/, Span own) {
+      for (Index top = own.begin; top < own.end; top += band) {
+        for (Index left = 0; left < length; left += piece) {
+          for (Index line = top; line < std::min(top + band, own.end); ++line)
+            copy_strided(values + starts[line] + left * step, step, std::min(piece, length - left),
+                         &copy(line * length + left));
+        }
+      }
+    });
+    taken = column_of(copy, column.view().fill);
+  });
   return taken;
 }
 

@@ -12,6 +12,10 @@ namespace tamarack::internal {
 Column take_rows(const Column& column, std::span<const Index> rows);
 Table take_rows(const Table& table, std::span<const Index> rows);
 
+/// The same for each point of a box, with the axes gone through in `order`. See `ArrayGrid::offsets_in`.
+Column take_box(const Column& column, const std::vector<Span>& box, std::vector<int> order,
+                const std::vector<Index>& strides);
+
 /// Whether the values of `part` can join those of `whole` as they are.
 bool stored_alike(const Column& whole, const Column& part);
 

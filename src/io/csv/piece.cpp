@@ -43,7 +43,7 @@ class RowSink {
     }
   }
 
-  /// Most cells are unread, or a plain number, whose reading finds its end too.
+  /// Most cells are unread, a label that starts with a digit, or a plain number, whose reading finds its end too.
   [[gnu::flatten]] std::size_t usual_fields(std::string_view bytes, Index line) {
     const char separator = columns_.layout.separator;
     const bool knows_points = line > piece_.marks.points.surely_decimal;
@@ -56,6 +56,10 @@ class RowSink {
       double value = 0;
       if (cells.use == Use::presence) {
         length = field_end(rest, 0, separator);
+      } else if (cells.use == Use::labels) {
+        if (rest[0] < '0' || rest[0] > '9' || columns_.has_decimal_commas) break;
+        length = field_end(rest, 0, separator);
+        if (rest[length - 1] <= ' ') break;
       } else if (cells.use == Use::numbers) {
         length =
             fast_float::from_chars(std::to_address(rest.begin()), std::to_address(rest.end()), value).ptr - rest.data();
@@ -64,6 +68,7 @@ class RowSink {
       const char after = rest[length];
       if (length == 0 || (after != separator && after != '\n' && after != '\r')) break;
       if (cells.use == Use::numbers) cells.numbers.push_back(value);
+      if (cells.use == Use::labels) cells.labels.add(rest.substr(0, length));
       stored_ = ++fields_;
       taken += length + 1;
       if (after != separator) break;

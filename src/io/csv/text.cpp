@@ -1,7 +1,9 @@
 #include "io/csv/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <numeric>
 
 #include "io/csv/layout.hpp"
 #include "io/csv/parser.hpp"
@@ -16,12 +18,14 @@ constexpr std::size_t longest_footer = 4096;
 
 /// Byte-wide counts vectorise far better than std::count's.
 Index count_of(std::string_view text, char wanted) {
-  constexpr std::size_t block = 192;
+  constexpr std::size_t lanes = 64;
   Index total = 0;
-  for (; text.size() >= block; text.remove_prefix(block)) {
-    std::uint8_t count = 0;
-    for (std::size_t i = 0; i < block; ++i) count += text[i] == wanted ? 1 : 0;
-    total += count;
+  while (text.size() >= lanes) {
+    std::array<std::uint8_t, lanes> counts{};
+    for (int round = 0; round < 255 && text.size() >= lanes; ++round, text.remove_prefix(lanes)) {
+      for (std::size_t i = 0; i < lanes; ++i) counts[i] += text[i] == wanted ? 1 : 0;
+    }
+    total = std::accumulate(counts.begin(), counts.end(), total);
   }
   return total + std::ranges::count(text, wanted);
 }

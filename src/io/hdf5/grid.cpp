@@ -241,8 +241,7 @@ Column GridColumn::read(const InputFile& file, const ArrayGrid& grid, Span rows)
     for (const int axis : axes_) ranges.push_back(axis < 0 ? Span{0, 1} : box[axis]);
     const Column stored =
         dataset_ ? read_column(file, *dataset_, Object::Rows(ranges)) : take_rows(coordinates_, list_of(ranges[0]));
-    parts.push_back(
-        take_rows(stored, ArrayGrid::offsets_in(box, grid.table_order(), ArrayGrid::strides_in(box, order))));
+    parts.push_back(take_box(stored, box, grid.table_order(), ArrayGrid::strides_in(box, order)));
   }
   return parts.empty() ? Column(std::vector<double>()) : concatenate(parts);
 }
