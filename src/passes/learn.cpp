@@ -41,11 +41,11 @@ class MarginSamples {
     return needs_rows;
   }
 
-  void see(const LoadedBlock& block, Index group, const double* ranges) {
-    std::vector<Index> usable;
-    for (Index position = block.positions_of(group).begin; position < block.positions_of(group).end; ++position) {
-      if (const Index row = block.grouping.row(position); block.rows.is_usable(row)) usable.push_back(row);
-    }
+  void see(const LoadedBlock& block, Index group, const GroupStatistics& statistics) {
+    const Span positions = block.positions_of(group);
+    std::vector<Index> usable = list_of(positions);
+    for (Index& row : usable) row = block.grouping.row(row);
+    if (statistics.dropped[group] > 0) std::erase_if(usable, [&](Index row) { return !block.rows.is_usable(row); });
     rows_seen_ += std::ssize(usable);
     for (auto& [index, sample] : samples_) {
       if (!reads_rows(index, sample)) continue;
@@ -54,11 +54,15 @@ class MarginSamples {
       sample.rows += std::ssize(usable);
       for (int i = 0; i < margin.axes; ++i) {
         const Axis& axis = basis_->formula().axes[margin.first_axis + i];
-        const AxisRange range(axis, ranges);
-        for (const Index row : usable) {
-          const double x = sample.x[i].emplace_back(block.rows.input(axis.input).value(row));
-          sample.u[i].push_back(range.half_span() == 0 ? 0 : clamped(range.to_unit(x), -edge, edge));
-        }
+        const AxisRange range(axis, row_of(statistics.ranges, group));
+        const auto x = sample.x[i].insert(sample.x[i].end(), usable.size(), 0.0);
+        const auto u = sample.u[i].insert(sample.u[i].end(), usable.size(), 0.0);
+        const ColumnView column = block.rows.input(axis.input).view();
+        column.visit([&](const auto* values) {
+          std::ranges::transform(usable, x, [&](Index row) { return column.decode(values[row]); });
+        });
+        if (range.half_span() != 0)
+          std::transform(x, sample.x[i].end(), u, [=](double own) { return clamped(range.to_unit(own), -edge, edge); });
       }
     }
   }
@@ -132,7 +136,7 @@ void learn_state(const Basis& basis, Blocks& blocks, const GroupStatistics& stat
         const auto open = unfinished.find(group);
         MarginSamples& seen = open == unfinished.end() ? own : open->second;
         if (!seen.begin(statistics, group)) return seen.learn(row_of(state, group));
-        seen.see(block, group, row_of(statistics.ranges, group));
+        seen.see(block, group, statistics);
         if (seen.rows_seen() < statistics.totals(group).rows) {
           seen.thin();
           check_size(group, seen);

@@ -43,12 +43,13 @@ struct Radial : Effect {
   KOKKOS_INLINE_FUNCTION void evaluate(const Worker& worker, const EffectTile<T>& tile) const {
     worker.spread(centres, tile.rows, [&](const auto& own, int centre) {
       T* values = tile.value(centre);
-      own.lanes(tile.rows, [=](int row) { values[row] = 0.0; });
-      if (centre >= tile.state[found_at]) return;
-      for (int axis = 0; axis < dimensions; ++axis) {
-        const double place = tile.state[centres_at + centre * dimensions + axis];
-        own.lanes(tile.rows, [=, u = tile.input(axis)](int row) {
-          values[row] = values[row] + (u[row] - place) * (u[row] - place);
+      if (centre >= tile.state[found_at]) return own.lanes(tile.rows, [=](int row) { values[row] = 0.0; });
+      const double* place = tile.state + centres_at + centre * dimensions;
+      own.lanes(tile.rows,
+                [=, u = tile.input(0), at = place[0]](int row) { values[row] = (u[row] - at) * (u[row] - at); });
+      for (int axis = 1; axis < dimensions; ++axis) {
+        own.lanes(tile.rows, [=, u = tile.input(axis), at = place[axis]](int row) {
+          values[row] = values[row] + (u[row] - at) * (u[row] - at);
         });
       }
       apply_kernel(own, tile, values);
