@@ -1,5 +1,6 @@
 #include "solve/dense/row_space.hpp"
 #include "solve/dense/shapes.hpp"
+#include "solve/dense/shared_factors.hpp"
 #include "solve/dense/steps.hpp"
 #include "solve/dense/wide_category.hpp"
 #include "solve/solver.hpp"
@@ -12,10 +13,12 @@ struct SolutionTask {
   DenseBatch systems;
   Array<PenaltyBlock> tuned;
   Solutions solutions;
+  Array<Index> members;
 
   KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(systems.side()); }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index member) const {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
+    const Index member = members(item);
     const DenseSystem system = systems[member];
     const SolveState state = system.progress;
     systems.mark_penalised(worker, member, tuned, spare);
@@ -76,14 +79,18 @@ class DenseSolver : public PenalisedSolver {
     systems_.groups = upload(space_, "batch_groups", groups);
     systems_.spectra = spectra_.build(space_, groups);
     dual_ ? dual_->load(workers_, groups, systems_.grams) : load_grams(groups);
-    rotate_grams(workers_, systems_);
+    is_rotated_.assign(groups.size(), false);
   }
 
-  void find_brackets(const Matrix<Bracket>& brackets) override { exact_brackets(workers_, systems_, tuned_, brackets); }
+  void find_brackets(const Matrix<Bracket>& brackets) override {
+    rotate(all_members());
+    exact_brackets(workers_, systems_, tuned_, brackets);
+  }
 
   bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
+    rotate(all_members());
     if (wide_) {
       wide_->differentiate(workers_, systems_, members, sensitivities);
       return true;
@@ -92,28 +99,25 @@ class DenseSolver : public PenalisedSolver {
     exact_sensitivities(workers_, systems_, context_.options.criterion, tuned_, members, sensitivities);
     if (takes_tilts(context_.basis.formula().family, context_.basis.size()))
       tilt_sensitivities(workers_, systems_, dual_ ? dual_->iterates() : context_.design.iterates,
-                         dual_ ? all_members() : systems_.groups, tuned_, members, sensitivities);
+                         dual_ ? listed_members() : systems_.groups, tuned_, members, sensitivities);
     return true;
   }
 
   Solutions solve(const Matrix<double>& ap) override {
     systems_.ap = ap;
-    solve_from_grams(workers_, systems_);
-    const auto residuals = [&](const std::vector<Index>& members, const Matrix<double>& vectors,
-                               const Matrix<double>& products) {
-      if (dual_) return dual_->residuals(members, vectors, products);
-      context_.passes->residuals(workers_, groups_at(groups_, members), ample_spare(workers_), vectors, products);
-    };
-    context_.passes != nullptr ? refine_systems(workers_, systems_, residuals)
-                               : settle_without_rows(workers_, systems_);
-    shapes_.hold(workers_, systems_);
-    workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
+    const auto solve_members = [this](const std::vector<Index>& members) { solve_alone(members); };
+    // Tuning has rotated the Gram matrices, and has given each group its own penalties.
+    if (dual_ || std::ranges::count(is_rotated_, true) > 0) {
+      solve_members(all_members());
+    } else {
+      shared_factors_.solve(context_, workers_, systems_, solutions_, solve_members);
+    }
     return dual_ ? dual_->in_full(solutions_) : solutions_;
   }
 
   void write_covariances(const Array<double>& spreads, const Matrix<double>& covariances,
                          const Matrix<double>& unfixed) override {
-    covariances_of(list_of({0, std::ssize(groups_)}), groups_, spreads, covariances, unfixed);
+    covariances_of(all_members(), groups_, spreads, covariances, unfixed);
     shapes_.narrow_covariances(workers_, systems_, spreads, covariances);
   }
 
@@ -128,9 +132,8 @@ class DenseSolver : public PenalisedSolver {
  private:
   static constexpr auto stage = ResumeStore::Stage::gram;
 
-  [[nodiscard]] Array<Index> all_members() const {
-    return upload(space_, "members", list_of({0, std::ssize(groups_)}));
-  }
+  [[nodiscard]] std::vector<Index> all_members() const { return list_of({0, std::ssize(groups_)}); }
+  [[nodiscard]] Array<Index> listed_members() const { return upload(space_, "members", all_members()); }
 
   void covariances_of(const std::vector<Index>& members, const std::vector<Index>& places, const Array<double>& spreads,
                       const Matrix<double>& covariances, const Matrix<double>& unfixed) {
@@ -140,7 +143,7 @@ class DenseSolver : public PenalisedSolver {
                               unfixed);
     const auto own = allocate<Matrix<double>>("dual_covariances", members.size(), Index{size_} * size_);
     const auto own_unfixed = allocate<Matrix<double>>("dual_unfixed", members.size(), size_);
-    find_covariances(workers_, systems_, listed, all_members(), spreads, own, own_unfixed);
+    find_covariances(workers_, systems_, listed, listed_members(), spreads, own, own_unfixed);
     dual_->write_in_full(members, places, {own, own_unfixed}, {covariances, unfixed});
   }
 
@@ -151,6 +154,31 @@ class DenseSolver : public PenalisedSolver {
     sum_grams(lacking);
     if (kept.size() > 0) kept.add(workers_, equations_in(systems_.grams, lacking), lacking);
     if (lacking.size() < groups.size()) kept.copy_to(workers_, groups, equations_in(systems_.grams, groups));
+  }
+
+  /// Only on demand, since a member that takes another's factor does without.
+  void rotate(std::vector<Index> members) {
+    std::erase_if(members, [&](Index member) { return is_rotated_[member]; });
+    if (members.empty()) return;
+    for (const Index member : members) is_rotated_[member] = true;
+    if (context_.passes != nullptr && !dual_) context_.passes->finish_grams(groups_, members, systems_.grams);
+    rotate_grams(workers_, systems_, upload(space_, "rotated_members", members));
+  }
+
+  /// Every other member must be at Stage::done.
+  void solve_alone(const std::vector<Index>& members) {
+    rotate(members);
+    solve_from_grams(workers_, systems_);
+    const auto residuals = [&](const std::vector<Index>& refined, const Matrix<double>& vectors,
+                               const Matrix<double>& products) {
+      if (dual_) return dual_->residuals(refined, vectors, products);
+      context_.passes->residuals(workers_, groups_at(groups_, refined), ample_spare(workers_), vectors, products);
+    };
+    context_.passes != nullptr ? refine_systems(workers_, systems_, residuals)
+                               : settle_without_rows(workers_, systems_);
+    shapes_.hold(workers_, systems_);
+    workers_.run("solutions", std::ssize(members),
+                 SolutionTask{systems_, tuned_, solutions_, upload(space_, "solved_members", members)});
   }
 
   [[nodiscard]] NormalEquations equations_in(const Matrix<double>& grams, const std::vector<Index>& groups) const {
@@ -171,7 +199,8 @@ class DenseSolver : public PenalisedSolver {
       const Index member = first - groups.begin();
       const Matrix<double> rest(row_of(grams, member), grams.extent(0) - member, grams.extent(1));
       if (const auto last = std::find_if(first, groups.end(), is_long); last != first) {
-        context_.passes->grams(workers_, {std::exchange(first, last), last}, plan_.spare_segments, rest);
+        const bool may_defer = last - first == std::ssize(groups_) && context_.kept.size() == 0;
+        context_.passes->grams(workers_, {std::exchange(first, last), last}, plan_.spare_segments, rest, may_defer);
       } else {
         sum_in_steps(*first++, rest);
       }
@@ -210,6 +239,8 @@ class DenseSolver : public PenalisedSolver {
   std::optional<WideCategory> wide_;
   std::optional<RowSpace> dual_;
   std::vector<Index> groups_;
+  std::vector<bool> is_rotated_;  ///< by member
+  SharedFactors shared_factors_;
   DenseBatch systems_;
   Solutions solutions_;
 };

@@ -6,32 +6,32 @@
 #ifndef TAMARACK_TEAM_WORKERS
 
 #include "core/dense.hpp"
+#include "core/registers.hpp"
 
 namespace tamarack::internal {
 
 /// Past this size the columns that a block reads leave the cache, and BLAS is faster. It is so far sooner in a
 /// build without wide registers, since it chooses its instructions as it runs.
-inline constexpr int largest_in_registers = detail::register_lanes >= 4 ? 400 : 63;
+inline constexpr int largest_in_registers = register_lanes >= 4 ? 400 : 63;
 
 /// `height` rows by `lane_count` columns.
 class RegisterBlock {
  public:
-  static constexpr int height = detail::register_lanes;
+  static constexpr int height = register_lanes;
 
   [[gnu::always_inline]] void load(const double* corner, Index side) {
-    for_registers([&](int i, int j) { rows_[i][j] = detail::load_register(corner + i * side + j * height); });
+    for_registers([&](int i, int j) { rows_[i][j] = load_register(corner + i * side + j * height); });
   }
 
   [[gnu::always_inline]] void store(double* corner, Index side) const {
-    for_registers([&](int i, int j) { std::memcpy(corner + i * side + j * height, &rows_[i][j], sizeof(Register)); });
+    for_registers([&](int i, int j) { store_register(corner + i * side + j * height, rows_[i][j]); });
   }
 
   /// Adds sign·leftᵀ·right, over some rows of both.
   template <int Sign>
   [[gnu::always_inline]] void add_products(const double* left, const double* right, Span rows, Index side) {
     for (Index k = rows.begin * side; k < rows.end * side; k += side)
-      for_registers(
-          [&](int i, int j) { rows_[i][j] += Sign * left[k + i] * detail::load_register(right + k + j * height); });
+      for_registers([&](int i, int j) { rows_[i][j] += Sign * left[k + i] * load_register(right + k + j * height); });
   }
 
   /// Multiplies by the inverse of upperᵀ, whose diagonal has these reciprocals.
@@ -44,7 +44,6 @@ class RegisterBlock {
   }
 
  private:
-  using Register = detail::Register;
   static constexpr int width = lane_count / height;
 
   template <class Body>
