@@ -175,7 +175,7 @@ TEST(GramPaths, OnlyGroupsWithEqualRowsShareADesign) {
 TEST(GramPaths, CellsGiveThePlainSums) {
   // The last group is too short for cells, and the one before has too many hours.
   Data data = sample(5, 12'000);
-  data["g"] = generate(12'000, [](Index row) { return row < 11'000 ? 0 : (row < 11'960 ? 1 : 2); });
+  data["g"] = generate(12'000, [](Index row) { return (row < 11'000 ? 0 : 1) + (row < 11'960 ? 0 : 1); });
   for (Index row = 11'000; row < 12'000; ++row) data["hour"][row] += data["z"][row] / 3;
   for (Index row = 0; row < 12'000; row += 97)
     data[std::array{"x", "z", "hour", "day", "y", "v"}[row % 6]][row] = missing;
