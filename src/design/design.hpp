@@ -117,6 +117,7 @@ struct Design {
       zeros[row] = 0;
     });
     for (int input = 0; input < layout.inputs; ++input) {
+      if (input < 64 && (layout.unread_inputs >> input & 1U) != 0) continue;
       const InputColumn& column = source.inputs(input);
       double* x = tile.inputs + input * tile.stride;
       source.load(worker, column.values, first, count, x);
@@ -125,7 +126,7 @@ struct Design {
         faults[row] = greater(faults[row], is_finite(x[row]) ? Fault::none : fault);
       });
       if (!column.has_levels) continue;
-      worker.each(count, [=, levels = column.levels](int row) { x[row] = levels.find(x[row]); });
+      column.levels.find_all(worker, rows, x);
       worker.lanes(rows, [=](int row) {
         faults[row] = greater(faults[row], x[row] == LevelIndex::unseen ? Fault::unseen_level : Fault::none);
       });

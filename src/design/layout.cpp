@@ -33,28 +33,46 @@ std::vector<TermLayout> lay_out_terms(const Basis& basis) {
       terms.back().height = height_of(last);
     }
   }
-  int slot = 1;
-  for (TermLayout& term : terms) {
-    if (term.shape.is_dense()) term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.columns));
-  }
-  ++slot;
-  int run = 0;
-  for (const bool indicators : {false, true}) {
-    for (TermLayout& term : terms) {
-      if (term.shape.is_dense() || (term.height != 0) != indicators) continue;
-      term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.nonzeros()));
-      term.run = std::exchange(run, run + static_cast<int>(term.shape.runs));
-    }
-  }
+  place_terms(terms);
   return terms;
 }
 
-TileShape::TileShape(const Basis& basis)
-    : size(basis.size()),
-      inputs(static_cast<int>(basis.formula().inputs.size())),
-      dense_slots(2),
-      slots(2),
-      lean_slots(2) {
+void place_terms(std::vector<TermLayout>& terms, int pinned) {
+  const auto is_in_panel = [&](const TermLayout& term) {
+    return term.shape.is_dense() || &term - terms.data() == pinned;
+  };
+  int slot = 1;
+  int run = 0;
+  const auto place = [&](TermLayout& term) {
+    term.slot = std::exchange(slot, slot + static_cast<int>(term.shape.nonzeros()));
+    if (!term.shape.is_dense()) term.run = std::exchange(run, run + static_cast<int>(term.shape.runs));
+  };
+  for (TermLayout& term : terms) {
+    if (is_in_panel(term)) place(term);
+  }
+  ++slot;
+  for (const bool indicators : {false, true}) {
+    for (TermLayout& term : terms) {
+      if (!is_in_panel(term) && (term.height != 0) == indicators) place(term);
+    }
+  }
+}
+
+void TileShape::count_slots(const std::vector<TermLayout>& terms, int pinned) {
+  dense_slots = slots = lean_slots = 2;
+  runs = 0;
+  for (const TermLayout& term : terms) {
+    const auto nonzeros = static_cast<int>(term.shape.nonzeros());
+    slots += nonzeros;
+    lean_slots += term.height != 0 ? 0 : nonzeros;
+    dense_slots += term.shape.is_dense() || &term - terms.data() == pinned ? nonzeros : 0;
+    runs += term.shape.is_dense() ? 0 : static_cast<int>(term.shape.runs);
+  }
+  tile_rows = choose_tile_rows(slots + most_temporaries, dense_slots);
+  lean_tile_rows = choose_tile_rows(lean_slots + most_temporaries + runs / 16, 0);
+}
+
+TileShape::TileShape(const Basis& basis) : size(basis.size()), inputs(static_cast<int>(basis.formula().inputs.size())) {
   const auto raise = [](int& most, Index value) { most = std::max(most, static_cast<int>(value)); };
   for (Index i = 0; i < std::ssize(basis.formula().margins); ++i) {
     const Margin& margin = basis.formula().margins[i];
@@ -62,11 +80,8 @@ TileShape::TileShape(const Basis& basis)
     raise(most_temporaries, std::visit([](const auto& effect) { return effect.temporaries(); }, margin.effect));
     if (margin.extrapolation >= Extrapolation::linear) raise(most_sloped, basis.margin_shape(i).nonzeros());
   }
-  for (const TermLayout& term : lay_out_terms(basis)) {
-    slots += static_cast<int>(term.shape.nonzeros());
-    lean_slots += term.height != 0 ? 0 : static_cast<int>(term.shape.nonzeros());
-    dense_slots += term.shape.is_dense() ? static_cast<int>(term.shape.columns) : 0;
-    runs += term.shape.is_dense() ? 0 : static_cast<int>(term.shape.runs);
+  const std::vector<TermLayout> terms = lay_out_terms(basis);
+  for (const TermLayout& term : terms) {
     Index product = 1;
     for (int i = 0; term.margins > 1 && i < term.margins; ++i) {
       const Index nonzeros = basis.margin_shape(term.first_margin + i).nonzeros();
@@ -74,8 +89,7 @@ TileShape::TileShape(const Basis& basis)
       product *= nonzeros;
     }
   }
-  tile_rows = choose_tile_rows(slots + most_temporaries, dense_slots);
-  lean_tile_rows = choose_tile_rows(lean_slots + most_temporaries + runs / 16, 0);
+  count_slots(terms);
 }
 
 Layout::Layout(const ExecutionSpace& space, const Basis& basis)

@@ -56,6 +56,9 @@ struct TileShape {
     tile_rows = lean_tile_rows;
   }
 
+  /// Sets the numbers of slots, runs and rows, once `most_temporaries` is known.
+  void count_slots(const std::vector<TermLayout>& terms, int pinned = -1);
+
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int target_slot() const { return dense_slots - 1; }
 
   /// The padding keeps a tile's slots out of each other's cache sets, and its starts on whole cache lines.
@@ -73,12 +76,16 @@ struct Layout : TileShape {
   Array<double> constants;
   Array<int> offsets;  ///< as in Formula
   Family family;
+  std::uint64_t unread_inputs = 0;  ///< a bit for each that no term needs, in a layout with only some terms
 
   [[nodiscard]] KOKKOS_INLINE_FUNCTION int term_count() const { return static_cast<int>(terms.size()); }
 };
 
 /// The bytes of one worker's Tile, lean or not.
 double tile_memory(const Basis& basis);
+
+/// Gives each term its slot and its run. The `pinned` one, if any, has its slots among the dense ones.
+void place_terms(std::vector<TermLayout>& terms, int pinned = -1);
 
 /// The terms of `Layout`, on the host.
 std::vector<TermLayout> lay_out_terms(const Basis& basis);

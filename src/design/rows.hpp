@@ -32,6 +32,19 @@ struct LevelIndex {
     }
     return values[place] == value && levels[place] != unseen ? levels[place] : newcomer;
   }
+
+  /// Replaces each value by its index.
+  KOKKOS_INLINE_FUNCTION void find_all(const Worker& worker, int rows, double* x) const {
+    if (!consecutive || count == 0) return worker.each(rows, [=, own = *this](int row) { x[row] = own.find(x[row]); });
+    worker.lanes(rows, [x, first = values[0], last = count - 1.0, known = levels, other = newcomer](int row) {
+      const double value = x[row];
+      const int place = static_cast<int>(clamped(value - first, 0.0, last));
+      const double level = known[place];
+      const double found = level != unseen ? level : other;
+      const double absent = is_missing(value) ? value : other;
+      x[row] = first + place == value ? found : absent;
+    });
+  }
 };
 
 struct InputColumn {

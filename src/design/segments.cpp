@@ -40,24 +40,44 @@ struct AddExtras : WithoutScratch {
 };
 #endif
 
+std::vector<Segment> whole_groups(const std::vector<Index>& members, const Block& block, bool adds) {
+  std::vector<Segment> uncut(members.size());
+  for (Index member = 0; member < std::ssize(members); ++member)
+    uncut[member] = {members[member], member, member, block.positions_of(members[member]), adds};
+  return uncut;
+}
+
 }  // namespace
 
 Segments::Segments(const ExecutionSpace& space, const std::vector<Index>& members, const Block& block, Index spare,
-                   bool after_other_blocks) {
+                   bool after_other_blocks)
+    : Segments(space, whole_groups(members, block, after_other_blocks), spare) {}
+
+Segments::Segments(const ExecutionSpace& space, std::vector<Segment> uncut, Index spare)
+    : uncut_(std::move(uncut)), spare_(spare) {
   // A GPU has thousands of teams to keep busy.
   constexpr Index shortest = runs_on_cpu ? 2048 : 512;
-  for (const Index group : members) rows_ += block.positions_of(group).size();
+  for (const Segment& whole : uncut_) rows_ += whole.positions.size();
   const Index longest = std::max(shortest, divide_up(rows_, std::max<Index>(1, spare)));
-  for (Index member = 0; member < std::ssize(members); ++member) {
-    const Span rows = block.positions_of(members[member]);
-    const Index parts = std::max<Index>(after_other_blocks ? 0 : 1, divide_up(rows.size(), longest));
+  all_.reserve(uncut_.size());
+  for (const Segment& whole : uncut_) {
+    const Index parts = std::max<Index>(whole.adds ? 0 : 1, divide_up(whole.positions.size(), longest));
     for (Index part = 0; part < parts; ++part) {
-      all_.push_back({members[member], member, part == 0 ? member : std::ssize(members) + std::ssize(extras_),
-                      rows.part(part, parts), after_other_blocks && part == 0});
+      all_.push_back({whole.group, whole.member, part == 0 ? whole.member : std::ssize(uncut_) + std::ssize(extras_),
+                      whole.positions.part(part, parts), whole.adds && part == 0});
       if (part > 0) extras_.push_back(all_.back());
     }
   }
   on_device_ = upload(space, "segments", all_);
+}
+
+Segments Segments::without(const ExecutionSpace& space, const std::vector<bool>& left_out) const {
+  std::vector<Segment> kept = uncut_;
+  for (Segment& whole : kept) {
+    // Adding no rows takes no segment.
+    if (left_out[whole.member]) whole = {whole.group, whole.member, whole.output, {}, true};
+  }
+  return {space, std::move(kept), spare_};
 }
 
 void Segments::add_extras(Workers& workers, const Matrix<double>& results) const {

@@ -24,6 +24,16 @@ class Segments {
   Segments(const ExecutionSpace& space, const std::vector<Index>& members, const Block& block, Index spare,
            bool after_other_blocks = false);
 
+  /// The same for any rows of a group each. Their `member` and `output` are their places in the list.
+  Segments(const ExecutionSpace& space, std::vector<Segment> uncut, Index spare);
+
+  /// The same, without the members whose flag is set.
+  [[nodiscard]] Segments without(const ExecutionSpace& space, const std::vector<bool>& left_out) const;
+
+  /// One segment for each member, before any is cut.
+  [[nodiscard]] const std::vector<Segment>& uncut() const { return uncut_; }
+
+  [[nodiscard]] Index spare() const { return spare_; }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index first_position() const { return all_.empty() ? 0 : all_[0].positions.begin; }
   [[nodiscard]] Index size() const { return std::ssize(all_); }
@@ -37,6 +47,8 @@ class Segments {
   void add_extras(Workers& workers, const Matrix<double>& results) const;
 
  private:
+  std::vector<Segment> uncut_;
+  Index spare_;
   Index rows_ = 0;
   std::vector<Segment> all_;
   std::vector<Segment> extras_;

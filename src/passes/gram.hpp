@@ -16,17 +16,24 @@ struct Piece {
   int width;
   int run;       ///< whose start shifts it, or -1 for a dense piece
   int position;  ///< in the sums, before that shift
+  int starts;    ///< how many shifts it can have
+
+  // For PairTables.
+  int first_start = 0;  ///< among those of all pieces
+  int first_block = 0;
 };
 
 /// The order of the sums, which suits the kernel: dense columns, then wide runs, then single non-zeros.
 struct GramOrder {
-  GramOrder(const ExecutionSpace& space, const Basis& basis, const Layout& layout);
+  GramOrder() = default;
+  GramOrder(const ExecutionSpace& space, const std::vector<TermLayout>& terms, const TileShape& layout);
 
   Array<Piece> pieces;
   Array<int> columns;    ///< by position: the column of [Φ, y]
-  int dense_octets = 0;  ///< the dense slots go by eight, and up to four that are left as a piece
+  int dense_octets = 0;  ///< the dense slots go by eight, unless they fit in one piece
   int dense_pieces = 0;
   int wide_pieces = 0;  ///< the dense ones included
+  int pair_blocks = 0;  ///< of its PairTables; 0 if those would leave the cache
 };
 
 /// The side of a stored Gram matrix: D + 1, padded to whole lanes.

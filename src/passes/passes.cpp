@@ -4,6 +4,7 @@
 
 #include "core/random.hpp"
 #include "passes/canonical_order.hpp"
+#include "passes/gram_sums.hpp"
 #include "passes/residual.hpp"
 
 namespace tamarack::internal {
@@ -57,7 +58,8 @@ Passes::Passes(const ExecutionSpace& space, Blocks& blocks, const Basis& basis, 
       basis_(basis),
       design_(std::move(design)),
       team_(blocks.shard().team()),
-      listener_(std::move(listener)) {}
+      listener_(std::move(listener)),
+      gram_sums_(std::make_shared<GramSums>()) {}
 
 template <class... Arguments>
 void Passes::announce(Request request, const Arguments&... arguments) {
@@ -79,7 +81,7 @@ void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<dou
     const Span wanted = blocks_.holding({groups.front(), groups.back() + 1});
     if (wanted.size() <= 0 && !pass.adds) Kokkos::deep_copy(space_, sums, 0);
     for (Index number = wanted.begin; number < wanted.end; ++number) {
-      const LoadedBlock& block = blocks_.load(number);
+      const LoadedBlock& block = blocks_.load(block_ = number);
       const Block sample = pass.pick ? pass.pick(block) : Block();
       const Segments segments(space_, groups, pass.pick ? sample : block, spare, pass.adds || number > wanted.begin);
       Design design = design_;
@@ -96,23 +98,41 @@ void Passes::run(const std::vector<Index>& groups, Index spare, const Matrix<dou
   space_.fence();
 }
 
-void Passes::grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams) {
+void Passes::grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams,
+                   bool may_defer) {
   announce(Request::grams, groups, spare);
-  run(groups, spare, grams, {gram_kernel(workers, grams), true});
+  // Other blocks and ranks would add to the rest.
+  const bool defers =
+      may_defer && team_.size() == 1 && blocks_.holding({groups.front(), groups.back() + 1}).size() == 1;
+  gram_sums_->shared().begin_list(defers ? std::ssize(groups) : 0);
+  const auto kernel = [&](const Design& design, const Segments& segments) {
+    gram_sums_->add_sharing(workers, basis_, design, block_, segments, grams);
+  };
+  run(groups, spare, grams, {kernel, true});
 }
+
+void Passes::finish_grams(const std::vector<Index>& groups, const std::vector<Index>& members,
+                          const Matrix<double>& grams) const {
+  gram_sums_->shared().finish(groups, members, design_.layout.size, grams);
+}
+
+Index Passes::shared_design(Index group) const {
+  // Rows are compared within a block, so that must be all that either group has.
+  const auto is_whole = [&](Index own) { return own >= 0 && blocks_.holding({own, own + 1}).size() == 1; };
+  const Index reference = gram_sums_->shared().design_of(group);
+  return team_.size() == 1 && is_whole(reference) && is_whole(group) ? reference : -1;
+}
+
+Index Passes::shared_designs() const { return gram_sums_->shared().designs(); }
 
 void Passes::gram_slices(Workers& workers, Index group, Index spare, Span wanted, const Matrix<double>& grams) {
   announce(Request::gram_slices, group, spare, wanted);
-  run({group}, spare, grams,
-      {gram_kernel(workers, grams), true, [&](const LoadedBlock& block) { return slices_of(block, group, wanted); },
-       wanted.begin > 0 && team_.is_root()});
-}
-
-Passes::Kernel Passes::gram_kernel(Workers& workers, const Matrix<double>& grams) {
-  return [this, &workers, grams](const Design& design, const Segments& segments) {
-    if (!order_) order_.emplace(space_, basis_, design_.layout);
-    accumulate_grams(workers, design, *order_, segments, grams);
+  const auto kernel = [&](const Design& design, const Segments& segments) {
+    gram_sums_->add(workers, basis_, design, segments, grams);
   };
+  run({group}, spare, grams,
+      {kernel, true, [&](const LoadedBlock& block) { return slices_of(block, group, wanted); },
+       wanted.begin > 0 && team_.is_root()});
 }
 
 double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& vectors,

@@ -11,6 +11,8 @@
 
 namespace tamarack::internal {
 
+class GramSums;
+
 class Passes {
  public:
   /// Hears of each block that is done, and of its rows if they went into Gram matrices. It may throw.
@@ -24,8 +26,18 @@ class Passes {
 
   // `groups` are in ascending order. Results have a row for each, and `spare` more for partial sums.
 
-  /// See `accumulate_grams`.
-  void grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams);
+  /// See `accumulate_grams`. With `may_defer`, a group with a `shared_design` may get only y's row of its matrix.
+  void grams(Workers& workers, const std::vector<Index>& groups, Index spare, const Matrix<double>& grams,
+             bool may_defer = false);
+
+  /// Gives these members of a list the rest of their matrices, if the last call of `grams` left that out.
+  void finish_grams(const std::vector<Index>& groups, const std::vector<Index>& members,
+                    const Matrix<double>& grams) const;
+
+  /// Groups whose Gram matrices `grams` found to differ only in y have the same number here. It is -1 for any other.
+  [[nodiscard]] Index shared_design(Index group) const;
+  /// For how many of those it keeps a Gram matrix, within the memory that it has.
+  [[nodiscard]] Index shared_designs() const;
 
   /// A row's numbers put it in one of this many slices, whatever the order of the rows and the number of ranks.
   static constexpr Index slices = 256;
@@ -83,8 +95,6 @@ class Passes {
     bool adds = false;                                ///< to the results that are there
   };
 
-  [[nodiscard]] Kernel gram_kernel(Workers& workers, const Matrix<double>& grams);
-
   template <class... Arguments>
   void announce(Request request, const Arguments&... arguments);
   void announce_rows(Request request, const std::vector<Index>& groups, Index spare, const Matrix<double>& by_member);
@@ -102,7 +112,8 @@ class Passes {
   Design design_;
   Communicator team_;
   Listener listener_;
-  std::optional<GramOrder> order_;
+  std::shared_ptr<GramSums> gram_sums_;
+  Index block_ = 0;  ///< that a pass is in
   Index ordered_group_ = -1;
   std::vector<Index> places_;  ///< of that group's rows on this rank, in the canonical order; -1 if unusable
 };

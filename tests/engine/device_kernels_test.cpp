@@ -75,7 +75,7 @@ struct UnevenGroups {
     const Matrix<double> sums = matrix_on_device(Values((groups + spare) * side * side, missing), groups + spare);
     Workers workers(space, memory);
     for (int time = 0; time < times; ++time) {
-      accumulate_grams(workers, design, {space, model.basis, design.layout},
+      accumulate_grams(workers, design, {space, lay_out_terms(model.basis), design.layout},
                        {space, list_of({0, groups}), block, spare, time > 0}, sums);
     }
     return fetched(sums, groups);

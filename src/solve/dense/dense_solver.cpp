@@ -1,4 +1,5 @@
 #include "solve/dense/shapes.hpp"
+#include "solve/dense/shared_factors.hpp"
 #include "solve/dense/steps.hpp"
 #include "solve/dense/wide_category.hpp"
 #include "solve/solver.hpp"
@@ -11,10 +12,12 @@ struct SolutionTask {
   DenseBatch systems;
   Array<PenaltyBlock> tuned;
   Solutions solutions;
+  Array<Index> members;
 
   KOKKOS_FUNCTION double* scratch(Arena& arena) const { return arena.take<double>(systems.side()); }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index member) const {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
+    const Index member = members(item);
     const DenseSystem system = systems[member];
     const SolveState state = system.progress;
     systems.mark_penalised(worker, member, tuned, spare);
@@ -77,14 +80,18 @@ class DenseSolver : public PenalisedSolver {
     sum_grams(lacking);
     if (kept.size() > 0) kept.add(workers_, equations_in(systems_.grams, lacking), lacking);
     if (lacking.size() < groups.size()) kept.copy_to(workers_, groups, equations_in(systems_.grams, groups));
-    rotate_grams(workers_, systems_);
+    is_rotated_.assign(groups.size(), false);
   }
 
-  void find_brackets(const Matrix<Bracket>& brackets) override { exact_brackets(workers_, systems_, tuned_, brackets); }
+  void find_brackets(const Matrix<Bracket>& brackets) override {
+    rotate(all_members());
+    exact_brackets(workers_, systems_, tuned_, brackets);
+  }
 
   bool differentiate(const Matrix<double>& ap, const Array<Index>& members,
                      const Matrix<double>& sensitivities) override {
     systems_.ap = ap;
+    rotate(all_members());
     if (wide_) {
       wide_->differentiate(workers_, systems_, members, sensitivities);
       return true;
@@ -98,11 +105,13 @@ class DenseSolver : public PenalisedSolver {
 
   Solutions solve(const Matrix<double>& ap) override {
     systems_.ap = ap;
-    solve_from_grams(workers_, systems_);
-    context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
-                               : settle_without_rows(workers_, systems_);
-    shapes_.hold(workers_, systems_);
-    workers_.run("solutions", std::ssize(groups_), SolutionTask{systems_, tuned_, solutions_});
+    const auto solve_members = [this](const std::vector<Index>& members) { solve_alone(members); };
+    // Tuning has rotated the Gram matrices, and has given each group its own penalties.
+    if (std::ranges::count(is_rotated_, true) > 0) {
+      solve_members(all_members());
+    } else {
+      shared_factors_.solve(context_, workers_, systems_, solutions_, solve_members);
+    }
     return solutions_;
   }
 
@@ -125,6 +134,28 @@ class DenseSolver : public PenalisedSolver {
  private:
   static constexpr auto stage = ResumeStore::Stage::gram;
 
+  [[nodiscard]] std::vector<Index> all_members() const { return list_of({0, std::ssize(groups_)}); }
+
+  /// Only on demand, since a member that takes another's factor does without.
+  void rotate(std::vector<Index> members) {
+    std::erase_if(members, [&](Index member) { return is_rotated_[member]; });
+    if (members.empty()) return;
+    for (const Index member : members) is_rotated_[member] = true;
+    if (context_.passes != nullptr) context_.passes->finish_grams(groups_, members, systems_.grams);
+    rotate_grams(workers_, systems_, upload(space_, "rotated_members", members));
+  }
+
+  /// Every other member must be at Stage::done.
+  void solve_alone(const std::vector<Index>& members) {
+    rotate(members);
+    solve_from_grams(workers_, systems_);
+    context_.passes != nullptr ? refine_systems(workers_, *context_.passes, systems_, groups_)
+                               : settle_without_rows(workers_, systems_);
+    shapes_.hold(workers_, systems_);
+    workers_.run("solutions", std::ssize(members),
+                 SolutionTask{systems_, tuned_, solutions_, upload(space_, "solved_members", members)});
+  }
+
   [[nodiscard]] NormalEquations equations_in(const Matrix<double>& grams, const std::vector<Index>& groups) const {
     return {space_, size_, grams, totals_of(context_.statistics.totals, groups)};
   }
@@ -143,7 +174,8 @@ class DenseSolver : public PenalisedSolver {
       const Index member = first - groups.begin();
       const Matrix<double> rest(row_of(grams, member), grams.extent(0) - member, grams.extent(1));
       if (const auto last = std::find_if(first, groups.end(), is_long); last != first) {
-        context_.passes->grams(workers_, {std::exchange(first, last), last}, plan_.spare_segments, rest);
+        const bool may_defer = last - first == std::ssize(groups_) && context_.kept.size() == 0;
+        context_.passes->grams(workers_, {std::exchange(first, last), last}, plan_.spare_segments, rest, may_defer);
       } else {
         sum_in_steps(*first++, rest);
       }
@@ -181,6 +213,8 @@ class DenseSolver : public PenalisedSolver {
   Shapes shapes_;
   std::optional<WideCategory> wide_;
   std::vector<Index> groups_;
+  std::vector<bool> is_rotated_;  ///< by member
+  SharedFactors shared_factors_;
   DenseBatch systems_;
   Solutions solutions_;
 };

@@ -8,13 +8,15 @@ namespace {
 
 struct RotateTask {
   DenseBatch systems;
+  Array<Index> members;
 
   KOKKOS_FUNCTION double* scratch(Arena& arena) const {
     return arena.take<double>(Index{systems.layout.size} * systems.side());
   }
 
-  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index member) const {
+  KOKKOS_FUNCTION void operator()(const Worker& worker, double* spare, Index item) const {
     constexpr int band = 32;
+    const Index member = members(item);
     const DenseSystem system = systems[member];
     double* gram = system.gram;
     const Index side = system.side;
@@ -155,8 +157,8 @@ std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& sys
   return members;
 }
 
-void rotate_grams(Workers& workers, const DenseBatch& systems) {
-  workers.run("rotate", static_cast<Index>(systems.groups.size()), RotateTask{systems}, systems.team());
+void rotate_grams(Workers& workers, const DenseBatch& systems, const Array<Index>& members) {
+  workers.run("rotate", static_cast<Index>(members.size()), RotateTask{systems, members}, systems.team());
 }
 
 void assemble_systems(Workers& workers, const DenseBatch& systems, const Array<Index>& members) {

@@ -37,6 +37,15 @@ struct Solved {
   double edf;
   double rss;
   double trace;  ///< of A⁻¹; not finite if the factor is not
+
+  /// Whether it needs no check against the rows.
+  [[nodiscard]] KOKKOS_INLINE_FUNCTION bool is_trusted(double target_squares) const {
+    // The Gram matrix's rounding error, near 1e-15, reaches the solution times the trace of A⁻¹.
+    constexpr double largest_trace = 1e7;
+    // Below this share of y's sum of squares, the residual's has lost too many digits to cancellation.
+    constexpr double least_residual = 1e-5;
+    return trace <= largest_trace && rss >= least_residual * target_squares;
+  }
 };
 
 /// One group's penalised system A·x = b, in the eigenbasis of its penalty and scaled to a diagonal near 1.
@@ -193,8 +202,8 @@ struct DenseBatch {
 std::vector<Index> members_at(const ExecutionSpace& space, const DenseBatch& systems, SolveState::Stage first,
                               SolveState::Stage last);
 
-/// Takes the Gram matrices into the eigenbasis, and starts each member's SolveState.
-void rotate_grams(Workers& workers, const DenseBatch& systems);
+/// Takes these members' Gram matrices into the eigenbasis, and starts their SolveStates.
+void rotate_grams(Workers& workers, const DenseBatch& systems, const Array<Index>& members);
 
 /// Builds A and b. Directions that nothing fixes are tied to zero, so A is positive definite.
 void assemble_systems(Workers& workers, const DenseBatch& systems, const Array<Index>& members);

@@ -6,10 +6,6 @@ namespace {
 using Stage = SolveState::Stage;
 
 struct SolveTask {
-  /// The Gram matrix's rounding error, near 1e-15, reaches the solution times the trace of A⁻¹.
-  static constexpr double largest_trusted_trace = 1e7;
-  /// Below this share of y's sum of squares, the residual's has lost too many digits to cancellation.
-  static constexpr double least_trusted_residual = 1e-5;
   static constexpr double first_shift = 1e-14;
   static constexpr double last_shift = 1e-10;
 
@@ -27,7 +23,7 @@ struct SolveTask {
     progress.rss = solved.rss;
     progress.trace = solved.trace;
     if (is_finite(solved.trace)) {
-      const bool trusted = solved.trace <= largest_trusted_trace && progress.rss >= least_trusted_residual * squares;
+      const bool trusted = solved.is_trusted(squares);
       progress.stage = squares == 0 || (trusted && !progress.inexact_factor) ? Stage::done : Stage::check;
     } else {
       retry_or_fail(worker, system, progress);
