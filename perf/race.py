@@ -24,18 +24,18 @@ from workloads import WORKLOADS, read, write
 # Workload: (how many times faster than the fastest peer, the peers with the fastest first).
 # TAM 1.2.6 did not finish `cells` or `long` in 150 s.
 RACES = {
-    "load": (10, ["scipy", "tam", "mgcv", "pygam"]),
-    "tuned": (20, ["mgcv", "tam"]),
-    "meters": (15, ["scipy", "mgcv", "tam"]),
-    "cells": (12, ["scipy"]),
-    "long": (25, ["scipy", "mgcv"]),
-    "dense": (2, ["scipy", "tam"]),
-    "surface": (5, ["scipy"]),
+    "load": (12, ["scipy", "tam", "mgcv", "pygam"]),
+    "tuned": (25, ["mgcv", "tam"]),
+    "meters": (30, ["scipy", "mgcv", "tam"]),
+    "cells": (20, ["scipy"]),
+    "long": (50, ["scipy", "mgcv"]),
+    "dense": (2.3, ["scipy", "tam"]),
+    "surface": (7, ["scipy"]),
     "forest": (10, ["scipy"]),
-    "counts": (25, ["mgcv"]),
-    "events": (7.5, ["mgcv"]),
-    "peaks": (20, ["mgcv"]),
-    "panel": (50, ["mgcv"]),
+    "counts": (50, ["mgcv"]),
+    "events": (15, ["mgcv"]),
+    "peaks": (40, ["mgcv"]),
+    "panel": (100, ["mgcv"]),
 }
 ERROR_MARGIN = 1.15  # speed counts only at the peer's accuracy; random bases differ from draw to draw
 

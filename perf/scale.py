@@ -1,6 +1,6 @@
 """Measure how Tamarack scales: with ranks, past its memory budget, in groups and in coefficients.
 
-    python scale.py PATH/TO/tamarack [ranks|memory|history|groups|coefficients|traffic ...]
+    python scale.py PATH/TO/tamarack [ranks|memory|history|groups|shared|coefficients|traffic ...]
 
 The tables take up to 3 GB of TMPDIR. `traffic` needs Open MPI.
 """
@@ -103,6 +103,19 @@ def groups(program: Path) -> None:
         print(f"cells, {scale * short.groups} groups of 60 rows: {seconds:.2f} s, {peak:.0f} MB")
 
 
+def shared(program: Path) -> None:
+    """A grid whose inputs vary by time alone, against one where each cell has its own."""
+    rng, shape = np.random.default_rng(0), (120, 250, 400)
+    for name, inputs in (("shared.h5", shape[:1]), ("own.h5", shape)):
+        arrays = {column: rng.random(inputs, np.float32) for column in "abc"}
+        write(arrays | {"t": np.arange(shape[0]), "y": rng.standard_normal(shape, np.float32)}, Path(name))
+    os.sync()
+    for terms in ("s(a) + l(b) + l(c)", "s(a) + s(b) + f(c, m=3)", "s(a, k=20) + te(s(b, k=4), s(c, k=4))"):
+        options = ["--formula", f"y ~ {terms}", "--ap", "-4", "--time", "t", "-o", "model.h5"]
+        one, each = (measure(program, "fit", name, *options, runs=2)[0] for name in ("shared.h5", "own.h5"))
+        print(f"{terms}: {one:.2f} s with shared inputs, {each:.2f} s with their own: {each / one:.1f}x", flush=True)
+
+
 def coefficients(program: Path) -> None:
     generate(WORKLOADS["surface"], 4)
     seconds, peak = measure(program, *fit("y ~ te(s(x0, k=1000), s(x1, k=1000), ap=-5)"), runs=1)
@@ -126,7 +139,7 @@ def traffic(program: Path) -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (ranks, memory, history, groups, coefficients, traffic)}
+    studies = {study.__name__: study for study in (ranks, memory, history, groups, shared, coefficients, traffic)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", type=Path)
     parser.add_argument("names", nargs="*", default=list(studies))

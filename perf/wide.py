@@ -1,16 +1,14 @@
-"""Time every term, every kind of table and every command, to find what is slow.
+"""Time every kind of table and every command, to find what is slow.
 
-    python wide.py PATH/TO/tamarack [terms|tables|commands|csv ...] [--rows N] [--tam]
+    python wide.py PATH/TO/tamarack [tables|commands|csv ...] [--rows N]
 
---tam also fits each term with TAM, where it has that term. `csv` needs pandas.
+`csv` needs pandas.
 """
 
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,45 +17,18 @@ import numpy as np
 from scale import measure
 from workloads import WORKLOADS, Table, write
 
-GROUPS = 20
-TERMS = [
-    "l(x, ap=-4)",
-    "s(x, k=20, ap=-4)",
-    "s(x, k=20, deg=1, ap=-4)",
-    "s(x, k=20, deg=5, ap=-4)",
-    "f(x, m=10, ap=-4)",
-    "p(x, deg=8, ap=-4)",
-    "c(day, n_cat=7, ap=-4)",
-    "c(day, n_cat=7, topo='fourier', ap=-4)",
-    "c(shop, n_cat=1000, ap=-4)",
-    "te(s(x, k=8, ap=-4), s(z, k=8, ap=-4), ap=0)",
-    "te(s(x, k=4, ap=-4), s(z, k=4, ap=-4), s(v, k=4, ap=-4), ap=0)",
-    "w(x, ap=-4)",
-    "rbf(x, others='z', ap=-4)",
-    "n(x, others='z', ap=-4)",
-    "t(x, others='z', n_trees=20, max_depth=4, ap=-4)",
-    "lt(x, max_depth=4, ap=-4)",
-    "pid(x, ap=-4)",
-    "phys(x, D2=1, ap=-4)",
-    "s(x, ap=-4) + f(z, m=4, ap=-4) + c(day, n_cat=7, ap=-4) + rbf(v, n_centers=20, ap=-4)",
-]
-UNLIKE_TAM = [
-    "rbf(x, others='z', nu=0.9, ap=-4)",
-    "c(item, ap=-4) + s(x, ap=-4)",
-    "s(lag(x, 1), ap=-4) + l(ewm(lag(y, 1), 0.1), ap=-4)",
-]
 MIXED = "y ~ s(x, k=20, ap=-4) + f(z, m=4, ap=-4) + c(day, ap=-4) + te(s(z, k=5), s(v, k=5), ap=-4)"
 
 
-def generate(rows: int) -> Table:
+def generate(rows: int, groups: int = 20) -> Table:
     rng = np.random.default_rng(7)
-    each = rows // GROUPS
-    table: Table = {"g": np.repeat(np.arange(GROUPS), each), "t": np.tile(np.arange(each), GROUPS)}
-    table |= {name: rng.random(each * GROUPS) for name in ("x", "z", "v", "w")}
+    each = rows // groups
+    table: Table = {"g": np.repeat(np.arange(groups), each), "t": np.tile(np.arange(each), groups)}
+    table |= {name: rng.random(each * groups) for name in ("x", "z", "v", "w")}
     table |= {
-        name: rng.integers(count, size=each * GROUPS) for name, count in [("day", 7), ("shop", 1000), ("item", 10_000)]
+        name: rng.integers(count, size=each * groups) for name, count in [("day", 7), ("shop", 1000), ("item", 10_000)]
     }
-    return table | {"y": np.sin(6 * table["x"]) + table["z"] * table["v"] + rng.normal(0, 0.3, each * GROUPS)}
+    return table | {"y": np.sin(6 * table["x"]) + table["z"] * table["v"] + rng.normal(0, 0.3, each * groups)}
 
 
 def seconds(program: Path, *arguments: str) -> float:
@@ -69,26 +40,6 @@ def fit_and_predict(program: Path, formula: str, *options: str) -> tuple[float, 
         program, "fit", "data.h5", "--formula", formula, "--group", "g", "--time", "t", "-o", "model.h5", *options
     )
     return fit, seconds(program, "predict", "model.h5", "data.h5", "-o", "out.h5")
-
-
-def tam_seconds(formula: str, table: Table) -> float:
-    import pandas as pd
-    import tam
-
-    frame = pd.DataFrame(table)
-    with contextlib.redirect_stdout(sys.stderr):
-        model = tam.StaticTAM(formula=formula, group_col="g", date_col="t")
-        start = time.perf_counter()
-        model.fit(frame)
-    return time.perf_counter() - start
-
-
-def terms(program: Path, table: Table, with_tam: bool) -> None:
-    write(table, Path("data.h5"))
-    for term in TERMS + UNLIKE_TAM:
-        fit, predict = fit_and_predict(program, f"y ~ {term}")
-        ratio = f"{tam_seconds(f'y ~ {term}', table) / fit:6.1f}x TAM" if with_tam and term in TERMS else ""
-        print(f"fit {fit:.3f} s, predict {predict:.3f} s {ratio}  {term}", flush=True)
 
 
 def tables(program: Path, table: Table) -> None:
@@ -160,15 +111,12 @@ def csv(program: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", type=Path)
-    parser.add_argument("parts", nargs="*", default=["terms", "tables", "commands", "csv"])
+    parser.add_argument("parts", nargs="*", default=["tables", "commands", "csv"])
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--tam", action="store_true")
     args = parser.parse_args()
     path, data = args.program.resolve(), generate(args.rows)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        if "terms" in args.parts:
-            terms(path, data, args.tam)
         if "tables" in args.parts:
             tables(path, data)
         if "commands" in args.parts:
