@@ -2,6 +2,7 @@
 #include "core/small_matrices.hpp"
 #include "engine/fixtures.hpp"
 #include "passes/gram_sums.hpp"
+#include "solve/dense/triangles.hpp"
 
 namespace tamarack::internal::test {
 namespace {
@@ -235,10 +236,17 @@ TEST(SmallMatrices, MatchPlainLoops) {
     lapack::multiply(left, {panel.data(), size, length, length}, by_blas.data(), length, false);
     EXPECT_LT(distance(product, by_blas), 1e-11);
 
-    Values indefinite = square;
-    indefinite.back() = 0;
-    EXPECT_FALSE(small_matrices::invert_cholesky_factor(size, indefinite.data(), size));
-    ASSERT_TRUE(small_matrices::invert_cholesky_factor(size, square.data(), size));
+    const int side = round_up(size, lane_count);
+    Values padded(Index{side} * side);
+    Values spare(2 * padded.size());
+    for (Index i = 0; i < size; ++i) std::copy_n(&square[i * size], i + 1, &padded[i * side]);
+    Values indefinite = padded;
+    const Index last = Index{size - 1} * (side + 1);
+    indefinite[last] = 0;
+    invert_factor_in_registers(size, side, indefinite.data(), spare.data());
+    EXPECT_FALSE(std::isfinite(indefinite[last]));
+    invert_factor_in_registers(size, side, padded.data(), spare.data());
+    for (Index i = 0; i < size; ++i) std::copy_n(&padded[i * side], i + 1, &square[i * size]);
     ASSERT_TRUE(lapack::invert_cholesky_factor(size, expected.data(), size));
     EXPECT_LT(distance(square, expected), 1e-12);
   }

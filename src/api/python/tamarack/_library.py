@@ -1,5 +1,6 @@
 """Loads the compiled module, unless its instructions would crash this CPU."""
 
+import os
 from pathlib import Path
 
 from tamarack._schema import CPU_FLAGS
@@ -22,4 +23,13 @@ if _lacking := _lacking_flags():
         " or make a portable wheel with ./bootstrap wheel -DTAMARACK_ENABLE_NATIVE=OFF"
     )
 
-from tamarack import _core as core  # noqa: E402
+# GCC's OpenMP reads this as it loads. Its threads would otherwise spin for milliseconds while they wait, which beside
+# any other work makes a fit many times slower.
+_sets_spins = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+if _sets_spins:
+    os.environ["GOMP_SPINCOUNT"] = "500"
+try:
+    from tamarack import _core as core
+finally:
+    if _sets_spins:
+        del os.environ["GOMP_SPINCOUNT"]
