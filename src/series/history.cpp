@@ -207,6 +207,8 @@ Column History::window_of(const Input& input) {
   for_host_items("history", timeline_.groups(), [&](Index group) {
     std::vector<double> run;
     std::vector<Index> rows;
+    run.reserve(timeline_.of_group(group).size());
+    rows.reserve(run.capacity());
     const auto end_run = [&] {
       run = input.kind == Input::Kind::previous ? previous_values(std::move(run)) : recent_means(run, input.window);
       for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -217,9 +219,10 @@ Column History::window_of(const Input& input) {
     };
     double time = missing;
     for (const Timeline::Moment& now : timeline_.of_group(group)) {
-      if (!std::isfinite(values.value(now.row))) continue;
+      const double value = values.value(now.row);
+      if (!std::isfinite(value)) continue;
       if (steps_in(now.time - std::exchange(time, now.time), timeline_.usual_step(group)) > input.window) end_run();
-      run.push_back(values.value(now.row));
+      run.push_back(value);
       rows.push_back(now.row);
     }
     end_run();

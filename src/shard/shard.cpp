@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "data/coordinates.hpp"
 #include "shard/absences.hpp"
+#include "shard/cell_groups.hpp"
 #include "shard/repeated_times.hpp"
 #include "shard/shuffle.hpp"
 #include "shard/time_survey.hpp"
@@ -18,12 +19,13 @@ const std::string origin_column("\0origin", 7);
 const std::string owner_column("\0owner", 6);
 
 /// Gives the cells along an axis the coordinates of training, where the two differ only by rounding.
-void match_coordinates(Source& source, const CellAxis& axis, const Labels& trained) {
+void match_coordinates(Source& source, CellAxis& axis, const Labels& trained) {
   const KnownCoordinates known(trained.numbers);
   bool differs = false;
   for (Index i = 0; !axis.coordinates.is_text() && i < axis.coordinates.size(); ++i)
     differs = differs || known.match(axis.coordinates.value(i)) != axis.coordinates.value(i);
   if (!differs) return;
+  axis.coordinates = map_values(axis.coordinates, [&](double value) { return known.match(value); });
   source.change_columns([known, key = axis.name](const std::string& name, const Column& column) {
     return name == key ? map_values(column, [&](double value) { return known.match(value); }) : column;
   });
@@ -75,6 +77,10 @@ void Shard::open(const Dataset& dataset, const ShardRequest& request) {
   source_.time_encoding.trained = request.trained_units;
   columns_ = names_of(request.data.columns);
   std::erase_if(columns_, [&](const std::string& name) { return !source_.has(name); });
+  const auto reads_time = [&](const ColumnRequest& own) {
+    return own.name == data.time && own.use != ColumnRequest::Use::presence;
+  };
+  if (std::ranges::none_of(request.data.columns, reads_time)) std::erase(columns_, data.time);
   mark_listed(source_, listed_);
   std::vector<std::string> identifying = request.keys != nullptr ? request.keys->columns : request.key_columns;
   identifying.push_back(data.time);
@@ -92,7 +98,7 @@ void Shard::open(const Dataset& dataset, const ShardRequest& request) {
 void Shard::choose_keys(const ShardRequest& request) {
   keys_ = request.keys != nullptr ? *request.keys : GroupKeys{request.key_columns, {}, {}};
   Index added = 0;
-  for (const CellAxis& axis : source_.cell_axes) {
+  for (CellAxis& axis : source_.cell_axes) {
     const auto key = std::ranges::find(keys_.columns, axis.name) - keys_.columns.begin();
     const bool is_key = key < std::ssize(keys_.columns);
     if (request.keys == nullptr && !is_key) keys_.columns.insert(keys_.columns.begin() + added++, axis.name);
@@ -168,15 +174,19 @@ std::map<Index, Index> Shard::sections_needed(const std::vector<Index>& sizes) c
 }
 
 void Shard::hold_whole(const ShardRequest& request) {
-  std::vector<std::string> names = keys_.columns;
+  const auto groups_of_table = [&](const Table& table) {
+    return request.keys != nullptr ? match_groups(table, keys_) : discover_groups(table, keys_, request.spellings);
+  };
+  std::optional<Grouping> by_cell =
+      columns_.empty() ? std::nullopt : group_cells(source_, keys_.columns, groups_of_table);
+  std::vector<std::string> names = by_cell ? std::vector<std::string>() : keys_.columns;
   names.insert(names.end(), columns_.begin(), columns_.end());
   Table table = source_.read({0, source_.rows}, names);
   source_.read = [table, stored = source_.read](Span rows, const std::vector<std::string>& wanted) {
     const bool is_held = std::ranges::all_of(wanted, [&](const std::string& name) { return table.has(name); });
     return is_held && rows.size() == table.rows() ? table : stored(rows, wanted);
   };
-  Grouping grouping =
-      request.keys != nullptr ? match_groups(table, keys_) : discover_groups(table, keys_, request.spellings);
+  Grouping grouping = by_cell ? std::move(*by_cell) : groups_of_table(table);
   if (teams_.empty()) teams_ = {{{0, keys_.size()}, {0, 1}}};
   groups_ = teams_[0].groups;
   grouping.groups.resize(groups_.end);
