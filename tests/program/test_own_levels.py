@@ -54,6 +54,23 @@ def test_each_group_is_as_with_a_column_for_every_level(formula, extra, ranks):
             assert_allclose(found[name], expected, rtol=1e-5, atol=1e-7, err_msg=name)
 
 
+@pytest.mark.parametrize(
+    "terms", [f"te({ITEM}, s(x, k=3)) + s(w)", f"{ITEM} + s(hour) + f(hour, m=4) + l(w)"], ids=["cells", "values"]
+)
+def test_long_groups_that_share_their_inputs_are_as_each_alone(terms):
+    columns = stores([3, 9], rows=3000)
+    columns["hour"] = np.floor(6 * columns["x"])
+    twins = columns | {"site": columns["site"] + 2, "y": columns["y"] ** 2}
+    columns = {name: np.r_[values, twins[name]] for name, values in columns.items()}
+    write_hdf5("data.h5", columns)
+    fit("data.h5", "--ap=-3", formula=f"y ~ {terms}")
+    together = predict("data.h5")["prediction"]
+    for group in 0, 3:
+        write_hdf5("one.h5", rows_of(columns, columns["site"] == group))
+        fit("one.h5", "--ap=-3", formula=f"y ~ {terms}")
+        assert_allclose(together[columns["site"] == group], predict("one.h5")["prediction"], atol=1e-8)
+
+
 def test_a_large_model_keeps_only_each_groups_own_levels():
     counts, levels = [2, 5] * 30, 600
     columns = stores(counts, levels, rows=30)
