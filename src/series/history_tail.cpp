@@ -152,6 +152,22 @@ class KeptRows {
   std::vector<Kept> kept_;
 };
 
+KeptRows::Reach reach_of(const Formula& formula, const Table& variables, const Times& times, bool keeps_forecasts) {
+  KeptRows::Reach reach;
+  for (const Input& input : formula.inputs) {
+    for (const Step& step : input.variable.steps) {
+      if (step.kind == Step::Kind::lag) reach.time = std::max(reach.time, time_to_keep(times, step.by));
+      if (step.kind == Step::Kind::ewm)
+        reach.values.push_back(last_means(step, variables[step.label], times, formula.rules > 1));
+    }
+    if (input.window > 0) reach.values.push_back({variables[input.name()], input.window});
+    // A recursion goes on from its last forecasts, in rows that have no values of their own.
+    if (keeps_forecasts && input.variable.column == formula.target)
+      reach.rows = std::max(reach.rows, Index{input.window > 0 ? input.window : 1});
+  }
+  return reach;
+}
+
 }  // namespace
 
 bool History::corrects_tail(const Formula& formula, Index row) const {
@@ -180,19 +196,7 @@ std::vector<std::string> History::tail_columns(const Formula& formula) {
 Table History::tail(const Formula& formula, const std::vector<Part>& parts) const {
   Table variables;
   for (const std::string& label : kept_labels(formula)) variables.add(label, with_tail(label));
-  KeptRows::Reach reach;
-  for (const Input& input : formula.inputs) {
-    for (const Step& step : input.variable.steps) {
-      if (step.kind == Step::Kind::lag) reach.time = std::max(reach.time, time_to_keep(timeline_.times(), step.by));
-      if (step.kind == Step::Kind::ewm)
-        reach.values.push_back(last_means(step, variables[step.label], timeline_.times(), formula.rules > 1));
-    }
-    if (input.window > 0) reach.values.push_back({variables[input.name()], input.window});
-    // A recursion goes on from its last forecasts, in rows that have no values of their own.
-    if (parts.empty() && input.variable.column == formula.target)
-      reach.rows = std::max(reach.rows, Index{input.window > 0 ? input.window : 1});
-  }
-  KeptRows kept(timeline_, std::move(reach));
+  KeptRows kept(timeline_, reach_of(formula, variables, timeline_.times(), parts.empty()));
   const bool has_stored = timeline_.tail().rows() > 0;
   const Column was_trained = has_stored ? timeline_.tail()["trained"] : Column();
   const auto part_of = [&](const Timeline::Moment& now) {

@@ -82,7 +82,7 @@ void require_known(const Object& group, const char* name, const HostArray<Enum>&
 
 AdaptiveStates load_states(const Object& stored, const Model& model) {
   const int inputs = 1 + static_cast<int>(model.basis.formula().terms.size());
-  const std::vector<Index> shape = stored.shape();
+  const std::vector<Index>& shape = stored.shape();
   const Index fixed = AdaptiveStates::width_for(inputs, 0);
   const Index each = AdaptiveStates::width_for(inputs, 1) - fixed;
   require(shape.size() == 2 && shape[0] == model.groups() && shape[1] > fixed && (shape[1] - fixed) % each == 0, stored,
