@@ -180,7 +180,7 @@ History::Values History::ewm_of(const Variable& variable, std::size_t step) cons
     StoredMeans kept{timeline_, before, operand_before, !timeline_.resumes_stored(run)};
     for (const Timeline::Moment& now : own.has_half_life() ? timeline_.of_series(run) : timeline_.of_group(run)) {
       const Index old = timeline_.tail_row(now.row);
-      const bool stands = kept.stands(old, operand.value(now.row), mean, time, now.time);
+      const bool stands = timeline_.overlaps() && kept.stands(old, operand.value(now.row), mean, time, now.time);
       const bool resumes =
           stands || (old >= 0 && now.row >= given_rows && (std::isnan(mean) || timeline_.is_settled(now.row)));
       const double value = resumes ? before.value(old) : operand.value(now.row);
