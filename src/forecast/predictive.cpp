@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "adapt/observation.hpp"
-#include "families/response.hpp"
 #include "forecast/distributions.hpp"
+#include "forecast/group_response.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -23,7 +23,7 @@ double reach_of(const Model& model, Index group, double level) {
 class Predictive {
  public:
   Predictive(const Model& model, Index group, const std::vector<double>& levels)
-      : response(model.basis.formula().family, model.fits.smearing(group), model.fits.target_ranges(group, 0)),
+      : response(response_of(model, group)),
         family_(model.basis.formula().family),
         distribution_(family_.traits().distribution),
         dispersion_(model.fits.dispersion(group)),
@@ -144,7 +144,7 @@ void set_adapted_noise(const Model& model, Index group, double noise, double dou
 
 double adapted_bound(const Model& model, Index group, const NewRow& row, double standard) {
   const Family& family = model.basis.formula().family;
-  const Response response(family, model.fits.smearing(group), model.fits.target_ranges(group, 0));
+  const Response response = response_of(model, group);
   const double reach = standard * std::hypot(row.se, row.noise);
   if (family.link == Link::identity) return response.bound(row.linear + reach);
   return within(family.targets, response.mean(row.linear) + reach * response.slope(row.linear));

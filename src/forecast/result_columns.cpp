@@ -30,7 +30,7 @@ void check_levels(const Family& family, const ForecastOptions& options) {
 }  // namespace
 
 ResultColumns::ResultColumns(const Formula& formula, const FitOptions& fit, const ForecastOptions& options)
-    : names{"prediction"}, with_terms(options.with_terms) {
+    : names{"prediction"} {
   check_levels(formula.family, options);
   if (options.needs_covariance(fit) && !fit.covariance)
     throw UsageError(std::string(options.interval ? "--interval" : "--quantiles") +
@@ -42,14 +42,14 @@ ResultColumns::ResultColumns(const Formula& formula, const FitOptions& fit, cons
     names.push_back(std::move(name));
     return static_cast<int>(names.size()) - 1;
   };
-  if (with_terms) {
+  if (options.with_terms) {
     add("intercept");
     for (const Term& term : formula.terms) add("term:" + term.label);
     if (!formula.offsets.empty()) offset = add("offset");
   }
-  if (formula.adapts && (with_terms || options.with_adaptation)) adaptation = add("adaptation");
-  if (with_terms && !formula.family.is_linear()) link = add("link");
-  if (with_terms && reconciles) reconciliation = add("reconciliation");
+  if (formula.adapts && (options.with_terms || options.with_adaptation)) adaptation = add("adaptation");
+  if (options.with_terms && !formula.family.is_linear()) link = add("link");
+  if (options.with_terms && reconciles) reconciliation = add("reconciliation");
   if (options.has_bounds()) {
     se = add("se");
     if (formula.scale) sigma = add("sigma");

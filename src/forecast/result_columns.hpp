@@ -39,7 +39,6 @@ struct ResultColumns {
 
   std::vector<std::string> names;
   Index count = 0;  ///< with those that have no name, which come last and only serve the work
-  bool with_terms;
   int offset = -1;
   int adaptation = -1;
   int link = -1;  ///< the sum of those parts, where that is not the prediction

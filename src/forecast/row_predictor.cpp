@@ -8,8 +8,8 @@
 #include "core/text.hpp"
 #include "design/evaluate.hpp"
 #include "design/tile_products.hpp"
-#include "families/response.hpp"
 #include "forecast/axis_limits.hpp"
+#include "forecast/group_response.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -159,8 +159,7 @@ double RowPredictor::evaluate(const RowLayout& own, Index group, const double* v
 }
 
 double RowPredictor::predict(Index group, const double* values) const {
-  return Response(model_.basis.formula().family, model_.fits.smearing(group), model_.fits.target_ranges(group, 0))
-      .mean(linear(group, values));
+  return response_of(model_, group).mean(linear(group, values));
 }
 
 double RowPredictor::linear(Index group, const double* values, double* contributions) const {

@@ -1,7 +1,7 @@
 #include "forecast/stages.hpp"
 
 #include "adapt/tracker.hpp"
-#include "families/response.hpp"
+#include "forecast/group_response.hpp"
 
 namespace tamarack::internal {
 namespace {
@@ -135,15 +135,14 @@ std::vector<RowDoubt> OrderedStages::find_doubts(const OpenRows& open, const Res
   BlockPredictor predictor(space_, model_, {.interval = 0.5, .copies = options_.copies}, true);
   const HostMatrix<double> results = on_host(space_, predictor.predict(block, grouping_of(owners, block.groups)));
   const NewRows new_rows(model_, predictor.columns(), block, results, result.changes.adapted);
-  const HostFits& fits = model_.fits;
   std::vector<RowDoubt> doubts(open.size());
   for_host_items("doubts", open.size(), [&](Index slot) {
     const OpenRows::Row& own = open.list[slot];
     if (own.row >= rows || !own.is_fitted) return;
     const NewRow row = new_rows.of(own.group, own.row);
     if (std::isnan(row.linear)) return;
-    const Response response(model_.basis.formula().family, fits.smearing(own.group), fits.target_ranges(own.group, 0));
-    doubts[slot] = {row.noise, row.se, response.slope(row.linear), greater(0.0, fits.rho(own.group))};
+    doubts[slot] = {row.noise, row.se, response_of(model_, own.group).slope(row.linear),
+                    greater(0.0, model_.fits.rho(own.group))};
     if (!adapter_) return;
     // A fresh state's errors are independent. What an old one misses is what the errors of the last horizon would have
     // taught it.

@@ -4,8 +4,8 @@
 
 #include "adapt/tracker.hpp"
 #include "core/text.hpp"
-#include "families/response.hpp"
 #include "forecast/distributions.hpp"
+#include "forecast/group_response.hpp"
 #include "forecast/predictive.hpp"
 
 namespace tamarack::internal {
@@ -90,8 +90,7 @@ double Stepper::predict(Index group, double time, const double* values, std::opt
   tracker.advance_to(now, family);
   std::array<double, Tracker::filters> forecasts{};
   row.linear += tracker.shift_of(terms, 1, forecasts.data());
-  if (!level)
-    return Response(family, model_.fits.smearing(group), model_.fits.target_ranges(group, 0)).mean(row.linear);
+  if (!level) return response_of(model_, group).mean(row.linear);
   set_adapted_noise(model_, group, tracker.noise(tracker.bounds().scale()), tracker.doubt_at(now.time), row);
   return adapted_bound(model_, group, row, tracker.bounds().bound(ConformalBounds::Place::of(normal_quantile(*level))));
 }
