@@ -14,6 +14,10 @@ Array<double> first_rows(const Matrix<double>& matrix, std::size_t rows) {
   return Array<double>(matrix.data(), rows * matrix.extent(1));
 }
 
+bool are_in_one_block(const Blocks& blocks, Index first, Index last) {
+  return blocks.holding({first, last + 1}).size() == 1;
+}
+
 struct ScatterTask : WithoutScratch {
   Array<Index> groups;
   Matrix<double> by_member;
@@ -102,8 +106,7 @@ void Passes::grams(Workers& workers, const std::vector<Index>& groups, Index spa
                    bool may_defer) {
   announce(Request::grams, groups, spare);
   // Other blocks and ranks would add to the rest.
-  const bool defers =
-      may_defer && team_.size() == 1 && blocks_.holding({groups.front(), groups.back() + 1}).size() == 1;
+  const bool defers = may_defer && team_.size() == 1 && are_in_one_block(blocks_, groups.front(), groups.back());
   gram_sums_->shared().begin_list(defers ? std::ssize(groups) : 0);
   const auto kernel = [&](const Design& design, const Segments& segments) {
     gram_sums_->add_sharing(workers, basis_, design, block_, segments, grams);
@@ -118,7 +121,7 @@ void Passes::finish_grams(const std::vector<Index>& groups, const std::vector<In
 
 Index Passes::shared_design(Index group) const {
   // Rows are compared within a block, so that must be all that either group has.
-  const auto is_whole = [&](Index own) { return own >= 0 && blocks_.holding({own, own + 1}).size() == 1; };
+  const auto is_whole = [&](Index own) { return own >= 0 && are_in_one_block(blocks_, own, own); };
   const Index reference = gram_sums_->shared().design_of(group);
   return team_.size() == 1 && is_whole(reference) && is_whole(group) ? reference : -1;
 }
@@ -139,7 +142,7 @@ double Passes::residuals(Workers& workers, const std::vector<Index>& groups, Ind
                          const Matrix<double>& products) {
   announce_rows(Request::residuals, groups, spare, vectors);
   double largest = 0;
-  const bool is_lone = groups.size() == 1 && blocks_.holding({groups[0], groups[0] + 1}).size() == 1;
+  const bool is_lone = groups.size() == 1 && are_in_one_block(blocks_, groups[0], groups[0]);
   run(groups, spare, products, {[&](const Design& design, const Segments& segments) {
         if (!is_lone || segments.rows() == 0 || segments.rows() > most_cell_rows_) {
           largest = std::max(largest, residual_products(workers, design, segments, vectors, products));
