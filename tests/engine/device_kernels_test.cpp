@@ -35,13 +35,7 @@ struct UnevenGroups {
   explicit UnevenGroups(const std::string& formula)
       : model(fit(take_rows(data, list_of({0, 60})), formula)), phi(explain(model, data).design) {
     data["w"][5] = 0;
-    const Table table = table_of(data);
-    std::vector<Column> inputs;
-    for (const Input& input : model.basis.formula().inputs) inputs.push_back(table[input.name()]);
-    Rows& own = source.emplace(space, inputs, model.basis.formula());
-    own.add_target(table, "y");
-    own.add_weights(table, "w");
-    own.index_levels(model.basis.levels_and_periods());
+    const Rows& own = source.emplace(weighted_rows_of(table_of(data), model));
     const auto for_each_group = [](const HostMatrix<double>& first) {
       const HostMatrix<double> all("test", groups, first.extent(1));
       for (Index group = 0; group < groups; ++group) std::copy_n(first.data(), first.size(), row_of(all, group));

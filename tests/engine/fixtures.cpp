@@ -173,4 +173,14 @@ double distance(const Values& a, const Values& b) {
   return largest;
 }
 
+Rows weighted_rows_of(const Table& table, const Model& model) {
+  std::vector<Column> inputs;
+  for (const Input& input : model.basis.formula().inputs) inputs.push_back(table[input.name()]);
+  Rows rows(ExecutionSpace(), inputs, model.basis.formula());
+  rows.add_target(table, "y");
+  rows.add_weights(table, "w");
+  rows.index_levels(model.basis.levels_and_periods());
+  return rows;
+}
+
 }  // namespace tamarack::internal::test

@@ -83,4 +83,7 @@ auto fails_with(const std::string& text) {
   return testing::ThrowsMessage<Exception>(testing::HasSubstr(text));
 }
 
+/// A table's inputs as a model reads them, with the target `y` and the weights `w`.
+Rows weighted_rows_of(const Table& table, const Model& model);
+
 }  // namespace tamarack::internal::test

@@ -108,12 +108,7 @@ struct GramProblem {
       : table(table_of(data)), model(fit(data, "y ~ " + terms, weighted(grouped()))) {
     GroupKeys keys{{"g"}, {}, {}};
     block = {{0, model.groups()}, {}, discover_groups(table, keys)};
-    std::vector<Column> inputs;
-    for (const Input& input : model.basis.formula().inputs) inputs.push_back(table[input.name()]);
-    Rows& own = source.emplace(space, inputs, model.basis.formula());
-    own.add_target(table, "y");
-    own.add_weights(table, "w");
-    own.index_levels(model.basis.levels_and_periods());
+    Rows& own = source.emplace(weighted_rows_of(table, model));
     own.set_order(block.grouping);
     const HostArray<GroupTotals> totals("test", model.groups());
     // As if the groups had other rows in other blocks, these counts tell nothing.
